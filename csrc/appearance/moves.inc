@@ -1,0 +1,64 @@
+// The bounded moves at one pixel. The constants belong to the trained planner: it learned its
+// amounts and dials with exactly these.
+
+// Keeps the logarithm of deep shadows, and their noise, in bounds.
+constexpr float kBlackOffset = 0.03f;
+
+FAGANS_INLINE Real Mean(const Real* rgb) { return (rgb[0] + rgb[1] + rgb[2]) * (1.f / 3); }
+
+// Fades out large differences: they are nostrils, frames or hair, not blemishes.
+FAGANS_INLINE Real UnlessEdge(Real difference, float limit) {
+  return difference * Exp(difference * difference * (-1 / (limit * limit)));
+}
+
+// 1 for the skin's mean log colour, falling to 0 for a fringe, glasses or a beard.
+FAGANS_INLINE Real SkinLikeness(const Real* offset) {
+  const Real luma = Mean(offset);
+  Real chroma = 0.f;
+  for (int c = 0; c < 3; ++c) chroma = chroma + (offset[c] - luma) * (offset[c] - luma);
+  const Real brightness = luma * luma * (1 / 0.49f), colour = chroma * (1 / 0.09f);
+  // The cap keeps weights out of the denormal range, where arithmetic is slow.
+  return Exp(-Min(brightness * brightness + colour * colour, 30.f));
+}
+
+// A pixel against the skin round it, in log intensities.
+struct Contrast {
+  Real luma;
+  Real fine;     // Against the skin within a few pixels: spots and bumps.
+  Real wide;     // That skin against the wider area: shadows and shine.
+  Real tint[3];  // Colour against the wider area: blotches.
+};
+
+FAGANS_INLINE Contrast Compare(const Real* colour, Real near_luma, const Real* far_colour) {
+  const Real luma = Mean(colour), far_luma = Mean(far_colour);
+  Contrast contrast{luma, luma - near_luma, near_luma - far_luma, {0.f, 0.f, 0.f}};
+  for (int c = 0; c < 3; ++c) contrast.tint[c] = (colour[c] - luma) - (far_colour[c] - far_luma);
+  return contrast;
+}
+
+FAGANS_INLINE void EvenSkin(const Contrast& contrast, const Real* amounts, Real* gain) {
+  const Real fine = UnlessEdge(contrast.fine, 0.35f), wide = UnlessEdge(contrast.wide, 0.5f);
+  const Real lift = -fine * Select(fine < 0.f, 0.9f * amounts[kSpots], 0.8f * amounts[kBumps]) -
+                    wide * Select(wide < 0.f, 0.6f * amounts[kShadows], 0.5f * amounts[kShine]);
+  for (int c = 0; c < 3; ++c) {
+    gain[c] = lift - 0.7f * amounts[kBlotches] * UnlessEdge(contrast.tint[c], 0.25f);
+  }
+}
+
+FAGANS_INLINE Real Darkness(const Contrast& contrast) {
+  return Clamp(contrast.fine + contrast.wide, -0.8f, 0.f);
+}
+
+FAGANS_INLINE Real DefineEyes(const Contrast& contrast, const float* dials, Real lashes, Real eyes,
+                              Real brows, float eye_luma) {
+  return Darkness(contrast) * (0.35f * dials[kLashes] * lashes + 0.3f * dials[kBrowDepth] * brows) +
+         0.4f * dials[kWhites] * Clamp(contrast.luma - eye_luma, 0.f, 0.6f) * eyes;
+}
+
+// Deepens the red that the lips already have, at constant mean log intensity.
+FAGANS_INLINE void DefineLips(const Contrast& contrast, const float* dials, Real lips, Real* gain) {
+  const Real depth = 0.25f * dials[kLipDepth] * Darkness(contrast);
+  const Real red = 0.9f * dials[kLipColour] * Clamp(contrast.tint[0] - contrast.tint[1], 0.f, 0.3f);
+  constexpr float kTint[] = {0.5f, -0.35f, -0.15f};
+  for (int c = 0; c < 3; ++c) gain[c] = lips * (depth + red * kTint[c]);
+}

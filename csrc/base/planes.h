@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <memory>
+#include <stdexcept>
+
+namespace fagans {
+
+// The widest vector that any target loads.
+inline constexpr int kMaxLanes = 16;
+
+// Float images of one size, stored one after another without gaps.
+struct PlanesView {
+  const float* data;
+  int count, height, width;
+};
+
+// Owns planes, uninitialised, with slack so that a whole vector can be loaded at any element.
+class Planes {
+ public:
+  Planes(int count, int height, int width) : count_(count), height_(height), width_(width) {
+    if (static_cast<double>(count) * height * width > std::numeric_limits<int>::max() - kMaxLanes) {
+      throw std::length_error("the working image is too large");
+    }
+    data_.reset(new float[size() + kMaxLanes]);
+  }
+
+  int count() const { return count_; }
+  int height() const { return height_; }
+  int width() const { return width_; }
+  int size() const { return count_ * height_ * width_; }
+
+  float* row(int plane, int y) { return data_.get() + (plane * height_ + y) * width_; }
+  const float* row(int plane, int y) const { return data_.get() + (plane * height_ + y) * width_; }
+  PlanesView view() const { return {data_.get(), count_, height_, width_}; }
+
+ private:
+  int count_, height_, width_;
+  std::unique_ptr<float[]> data_;
+};
+
+inline const float* Row(const PlanesView& planes, int plane, int y) {
+  return planes.data + (static_cast<std::ptrdiff_t>(plane) * planes.height + y) * planes.width;
+}
+
+}  // namespace fagans

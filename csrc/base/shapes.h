@@ -1,0 +1,65 @@
+// Points, boxes and transforms. Everywhere, pixel centres lie on whole numbers.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+namespace fagans {
+
+struct Point {
+  float x, y;
+};
+
+using Polygon = std::vector<Point>;
+
+// The pixels [left, right) x [top, bottom).
+struct Box {
+  int left, top, right, bottom;
+
+  int width() const { return right - left; }
+  int height() const { return bottom - top; }
+  bool empty() const { return right <= left || bottom <= top; }
+
+  Box operator&(const Box& other) const {
+    return {std::max(left, other.left), std::max(top, other.top), std::min(right, other.right),
+            std::min(bottom, other.bottom)};
+  }
+  Box operator|(const Box& other) const {
+    return {std::min(left, other.left), std::min(top, other.top), std::max(right, other.right),
+            std::max(bottom, other.bottom)};
+  }
+};
+
+// The pixels within `margin` of the points' extent. Defined for any float, NaN included.
+inline Box BoxAround(const Polygon& points, float margin = 0) {
+  constexpr float kFar = 1 << 29;
+  const auto whole = [](float v) { return static_cast<int>(std::fmax(std::fmin(v, kFar), -kFar)); };
+  Box box{whole(kFar), whole(kFar), whole(-kFar), whole(-kFar)};
+  for (const Point& p : points) {
+    box = box | Box{whole(std::floor(p.x - margin)), whole(std::floor(p.y - margin)),
+                    whole(std::ceil(p.x + margin)) + 1, whole(std::ceil(p.y + margin)) + 1};
+  }
+  return box;
+}
+
+// (x, y) -> (xx * x + xy * y + x0, yx * x + yy * y + y0)
+struct Affine {
+  float xx, xy, x0, yx, yy, y0;
+
+  Point operator()(float x, float y) const { return {xx * x + xy * y + x0, yx * x + yy * y + y0}; }
+  float Determinant() const { return xx * yy - xy * yx; }
+
+  Affine Inverse() const {
+    const float d = Determinant();
+    return {yy / d, -xy / d, (xy * y0 - yy * x0) / d, -yx / d, xx / d, (yx * x0 - xx * y0) / d};
+  }
+
+  // Where the centres of a box's corner pixels go.
+  Polygon Corners(const Box& box) const {
+    const float left = box.left, top = box.top, right = box.right - 1, bottom = box.bottom - 1;
+    return {(*this)(left, top), (*this)(right, top), (*this)(right, bottom), (*this)(left, bottom)};
+  }
+};
+
+}  // namespace fagans

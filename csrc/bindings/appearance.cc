@@ -1,0 +1,46 @@
+#include "appearance/gain.h"
+#include "bindings/arrays.h"
+#include "face/regions.h"
+
+namespace fagans::bindings {
+namespace {
+
+PlanesView ToCrop(const Dense<float>& crop) {
+  const bool fine = ToPlanes(crop, 3).width == 2 * kCropSize;
+  return ToSquarePlanes(crop, 3, fine ? 2 * kCropSize : kCropSize);
+}
+
+PlanesView ToRegions(const Dense<float>& regions) {
+  return ToSquarePlanes(regions, kRegionCount, kRegionSize);
+}
+
+}  // namespace
+
+void BindAppearance(py::module_& module) {
+  module.attr("CROP_SIZE") = kCropSize;
+  module.attr("AMOUNT_SIZE") = kAmountSize;
+  module.def(
+      "normal_exposure",
+      [](const Dense<float>& crop, const Dense<float>& regions) {
+        return NormalExposure(ToCrop(crop), ToRegions(regions));
+      },
+      "crop"_a, "regions"_a);
+  module.def(
+      "planner_input",
+      [](const Dense<float>& crop, float exposure) {
+        return ToArray(PlannerInput(ToCrop(crop), exposure));
+      },
+      "crop"_a, "exposure"_a);
+  module.def(
+      "compute_gain",
+      [](const Dense<float>& crop, float exposure, const Dense<float>& regions,
+         const Dense<float>& amounts, const std::array<float, kDialCount>& dials, int threads) {
+        const GainRequest request{ToCrop(crop), exposure, ToRegions(regions),
+                                  ToSquarePlanes(amounts, kAmountCount, kAmountSize), dials};
+        Gain gain = WithoutGil([&] { return ComputeGain(request, threads); });
+        return py::make_tuple(ToArray(std::move(gain.planes)), gain.box.left, gain.box.top);
+      },
+      "crop"_a, "exposure"_a, "regions"_a, "amounts"_a, "dials"_a, py::kw_only(), "threads"_a = 1);
+}
+
+}  // namespace fagans::bindings

@@ -1,0 +1,78 @@
+#include "bindings/arrays.h"
+
+namespace fagans::bindings {
+namespace {
+
+bool AllFinite(const Dense<float>& array) {
+  return std::all_of(array.data(), array.data() + array.size(),
+                     [](float v) { return std::abs(v) < 1e9f; });
+}
+
+Depth DepthOf(const py::dtype& dtype) {
+  if (dtype.equal(py::dtype::of<std::uint8_t>())) return Depth::kUint8;
+  if (dtype.equal(py::dtype::of<std::uint16_t>())) return Depth::kUint16;
+  Require(dtype.equal(py::dtype::of<float>()), "an image must be uint8, uint16 or float32");
+  return Depth::kFloat32;
+}
+
+}  // namespace
+
+void Require(bool condition, const char* message) {
+  if (!condition) throw py::value_error(message);
+}
+
+Image ToImage(const py::array& array) {
+  Require(array.ndim() == 3, "an image must have the shape (height, width, channels)");
+  const py::ssize_t* shape = array.shape();
+  Require(shape[2] == 1 || shape[2] == 3 || shape[2] == 4, "an image must have 1, 3 or 4 channels");
+  Require(array.size() > 0 && std::max(shape[0], shape[1]) <= kMaxSide,
+          "an image is empty or too large");
+  return {static_cast<std::byte*>(const_cast<void*>(array.data())),
+          DepthOf(array.dtype()),
+          static_cast<int>(shape[0]),
+          static_cast<int>(shape[1]),
+          static_cast<int>(shape[2]),
+          array.strides(0),
+          array.strides(1),
+          array.strides(2)};
+}
+
+Affine ToAffine(const Dense<float>& matrix) {
+  Require(matrix.ndim() == 2 && matrix.shape(0) == 2 && matrix.shape(1) == 3 && AllFinite(matrix),
+          "a transform must be a finite 2 x 3 matrix");
+  const float* m = matrix.data();
+  const Affine affine{m[0], m[1], m[2], m[3], m[4], m[5]};
+  Require(std::abs(affine.Determinant()) > 1e-12f, "a transform must be invertible");
+  return affine;
+}
+
+Polygon ToPolygon(const Dense<float>& points) {
+  Require(points.ndim() == 2 && points.shape(0) > 0 && points.shape(1) == 2 && AllFinite(points),
+          "points must be a finite N x 2 array");
+  Polygon polygon;
+  for (py::ssize_t i = 0; i < points.size(); i += 2) {
+    polygon.push_back({points.data()[i], points.data()[i + 1]});
+  }
+  return polygon;
+}
+
+PlanesView ToPlanes(const Dense<float>& array, int count) {
+  Require(array.ndim() == 3 && array.shape(0) == count && array.shape(1) >= 2 &&
+              array.shape(2) >= 2 && array.size() < (1 << 30),
+          "a stack of planes has the wrong shape");
+  return {array.data(), count, static_cast<int>(array.shape(1)), static_cast<int>(array.shape(2))};
+}
+
+PlanesView ToSquarePlanes(const Dense<float>& array, int count, int size) {
+  const PlanesView planes = ToPlanes(array, count);
+  Require(planes.height == size && planes.width == size, "a stack of planes has the wrong size");
+  return planes;
+}
+
+py::array_t<float> ToArray(Planes planes) {
+  auto* kept = new Planes(std::move(planes));
+  const py::capsule owner(kept, [](void* pointer) { delete static_cast<Planes*>(pointer); });
+  return py::array_t<float>({kept->count(), kept->height(), kept->width()}, kept->row(0, 0), owner);
+}
+
+}  // namespace fagans::bindings

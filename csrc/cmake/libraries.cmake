@@ -1,0 +1,49 @@
+# Ceres and Highway: the system's, or else small static builds of pinned releases.
+# To build those offline, point FETCHCONTENT_SOURCE_DIR_<NAME> at unpacked sources.
+include(FetchContent)
+set(BUILD_SHARED_LIBS OFF)
+set(BUILD_TESTING OFF CACHE BOOL "" FORCE)
+set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
+set(CMAKE_POLICY_VERSION_MINIMUM 3.5)
+
+# Unpacks a release without adding it, since a library's own install rules must stay out of the wheel.
+macro(fetch_release name url sha256)
+  FetchContent_Declare(${name} URL ${url} URL_HASH SHA256=${sha256} SOURCE_SUBDIR not-added)
+  FetchContent_MakeAvailable(${name})
+endmacro()
+
+if(NOT FAGANS_BUNDLE_LIBRARIES)
+  find_package(Ceres 2.1 QUIET COMPONENTS EigenSparse)
+  find_package(hwy 1.0.3 QUIET)
+endif()
+
+if(NOT Ceres_FOUND)
+  fetch_release(eigen https://gitlab.com/libeigen/eigen/-/archive/3.4.0/eigen-3.4.0.tar.bz2
+                b4c198460eba6f28d34894e3a5710998818515104d6e74e5cc331ce31e46e626)
+  add_library(Eigen3::Eigen INTERFACE IMPORTED GLOBAL)
+  target_include_directories(Eigen3::Eigen INTERFACE ${eigen_SOURCE_DIR})
+  # Ceres calls find_package(Eigen3), which these files answer.
+  file(WRITE ${CMAKE_FIND_PACKAGE_REDIRECTS_DIR}/eigen3-config.cmake "set(EIGEN3_FOUND TRUE)")
+  file(WRITE ${CMAKE_FIND_PACKAGE_REDIRECTS_DIR}/eigen3-config-version.cmake
+       "set(PACKAGE_VERSION 3.4.0)\nset(PACKAGE_VERSION_COMPATIBLE TRUE)")
+
+  fetch_release(ceres http://ceres-solver.org/ceres-solver-2.1.0.tar.gz
+                f7d74eecde0aed75bfc51ec48c91d01fe16a6bf16bce1987a7073286701e2fc6)
+  foreach(feature GFLAGS SUITESPARSE CXSPARSE ACCELERATESPARSE LAPACK CUDA SCHUR_SPECIALIZATIONS
+                  BUILD_EXAMPLES BUILD_BENCHMARKS PROVIDE_UNINSTALL_TARGET)
+    set(${feature} OFF CACHE BOOL "" FORCE)
+  endforeach()
+  set(MINIGLOG ON CACHE BOOL "" FORCE)
+  set(MINIGLOG_MAX_LOG_LEVEL -1 CACHE STRING "" FORCE)
+  add_subdirectory(${ceres_SOURCE_DIR} ${ceres_BINARY_DIR} EXCLUDE_FROM_ALL SYSTEM)
+endif()
+
+if(NOT hwy_FOUND)
+  fetch_release(highway https://github.com/google/highway/archive/refs/tags/1.0.3.tar.gz
+                566fc77315878473d9a6bd815f7de78c73734acdcb745c3dde8579560ac5440e)
+  foreach(feature CONTRIB EXAMPLES INSTALL TESTS)
+    set(HWY_ENABLE_${feature} OFF CACHE BOOL "" FORCE)
+  endforeach()
+  add_subdirectory(${highway_SOURCE_DIR} ${highway_BINARY_DIR} EXCLUDE_FROM_ALL SYSTEM)
+  add_library(hwy::hwy ALIAS hwy)
+endif()

@@ -1,0 +1,130 @@
+// The renderer's arithmetic at one pixel, for the CPU's vectors and for CUDA alike: find where the
+// pixel comes from, sample there, multiply by the gain there.
+
+// Skin may end this far past its level. Less would flatten pores; more shows as a rim (1% of
+// mid-tone skin is under two 8-bit levels).
+constexpr float kLevelSlack = 0.01f;
+// The share of the way to white that a lift may go, and how much faster than that darkening may set
+// in below white. Any gain on a blown highlight shows as a grey or coloured patch.
+constexpr float kLiftShare = 0.75f, kDarkeningShare = 2;
+
+FAGANS_INLINE Real Inside(const PlanesView& grid, const Position& p) {
+  const Real inset = Min(Min(p.x, grid.width - 1.f - p.x), Min(p.y, grid.height - 1.f - p.y));
+  return Select(inset > 0.f, 1.f, 0.f);
+}
+
+// How far from `pixel` its colour comes. Neighbouring faces add up. `freedom` is 1, less the mask
+// of what must be kept.
+FAGANS_INLINE Position SourceOffset(const LayerView* layers, int count, const Position& pixel,
+                                    Real freedom, int width, int height) {
+  Position sum{0.f, 0.f};
+  for (int i = 0; i < count; ++i) {
+    const Position p = Apply(layers[i].to_mesh, pixel);
+    const Real weight = Inside(layers[i].mesh, p) * freedom;
+    if (!Any(weight > 0.f)) continue;
+    const Position offset = PiecewiseAffine(layers[i].mesh, p);
+    sum = {sum.x + weight * offset.x, sum.y + weight * offset.y};
+  }
+  return {Clamp(sum.x, -pixel.x, width - 1.f - pixel.x),
+          Clamp(sum.y, -pixel.y, height - 1.f - pixel.y)};
+}
+
+FAGANS_INLINE Position Nearest(const Position& p) { return {Floor(p.x + 0.5f), Floor(p.y + 0.5f)}; }
+
+// The value at `t` (-0.5 to 0.5) from the middle of three samples. Symmetric kernels average
+// neighbours half way between pixels, so grain fades in bands (bicubic: to 72%). This one adds
+// slope and a third of the curvature to the nearest sample, and keeps 97% or more at every
+// position.
+FAGANS_INLINE Real KeepGrain(Real before, Real middle, Real after, Real t) {
+  return middle + 0.5f * t * (after - before) +
+         t * t * (1.f / 6) * ((before - middle) + (after - middle));
+}
+
+FAGANS_INLINE Real KeepGrain(const Real (&taps)[9], const Position& t) {
+  return KeepGrain(KeepGrain(taps[0], taps[1], taps[2], t.x),
+                   KeepGrain(taps[3], taps[4], taps[5], t.x),
+                   KeepGrain(taps[6], taps[7], taps[8], t.x), t.y);
+}
+
+// `neighbours(channel, taps)` gives the three by three samples round the nearest source pixel.
+template <int kChannels, typename Neighbours>
+FAGANS_INLINE void Resample(const Neighbours& neighbours, const Position& t, float white,
+                            Real (&colour)[kChannels]) {
+  Real taps[9];
+  if constexpr (kChannels < 4) {
+    for (int c = 0; c < kChannels; ++c) {
+      neighbours(c, taps);
+      colour[c] = KeepGrain(taps, t);
+    }
+  } else {
+    // Weighted by alpha, or the colour of invisible pixels would bleed in as a fringe.
+    Real alpha[9];
+    neighbours(3, alpha);
+    colour[3] = KeepGrain(alpha, t);
+    const auto visible = colour[3] > 1e-3f * white;
+    for (int c = 0; c < 3; ++c) {
+      neighbours(c, taps);
+      const Real middle = taps[4];
+      for (int i = 0; i < 9; ++i) taps[i] = (taps[i] - middle) * alpha[i];
+      colour[c] = Select(visible, middle + KeepGrain(taps, t) / colour[3], middle);
+    }
+  }
+}
+
+// The share of a skin gain that this very pixel gets. The map is coarser than the photo, so the
+// lift for a spot or a hair spills onto the clean skin beside it. Clean skin is at the level
+// already, and takes none of it: no halo.
+FAGANS_INLINE Real SkinShare(Real lift, Real level, Real brightness) {
+  const Real distance = 2.f * (level - brightness) / (Abs(level) + Abs(brightness) + 1e-4f);
+  const Real room = Max(Select(lift > 0.f, distance, -distance) + kLevelSlack, 0.f);
+  return Min((room + kLevelSlack) / (Abs(lift) + kLevelSlack), 1.f);
+}
+
+template <int kColours>
+FAGANS_INLINE void ApplyGain(const LayerView* layers, int count, const Position& source,
+                             Real freedom, float white, Real* colour) {
+  Real gain[kColours], total = 0.f, brightest = 0.f;
+  for (int c = 0; c < kColours; ++c) {
+    gain[c] = 0.f;
+    total = total + colour[c];
+    brightest = Max(brightest, colour[c]);
+  }
+  for (int i = 0; i < count; ++i) {
+    const Position p = Apply(layers[i].to_gain, source);
+    const Real weight = Inside(layers[i].gain, p) * freedom;
+    if (!Any(weight > 0.f)) continue;
+    const Cell cell = Locate(layers[i].gain, p);
+    Real skin[4], features[kColours];
+    Bilinear(layers[i].gain, kLayerSkin, cell, skin);
+    Bilinear(layers[i].gain, kLayerFeatures, cell, features);
+    const Real share = SkinShare((skin[0] + skin[1] + skin[2]) * (1.f / 3), skin[kLayerLevel],
+                                 total * (1 / (kColours * white)));
+    for (int c = 0; c < kColours; ++c) gain[c] = gain[c] + weight * (share * skin[c] + features[c]);
+  }
+
+  Real need = 0.f;
+  for (int c = 0; c < kColours; ++c) {
+    need = Max(need, Max(gain[c] * (1 / kLiftShare), gain[c] * (-1 / kDarkeningShare)));
+  }
+  if (!Any(need > 0.f)) return;
+  // One factor for all channels, so that fading does not turn the hue.
+  const Real headroom = Max(1.f - brightest * (1 / white), 0.f);
+  const Real fade = Min(headroom / (need + 1e-12f), 1.f);
+  for (int c = 0; c < kColours; ++c) colour[c] = colour[c] * Exp(gain[c] * fade);
+}
+
+// The finished samples of one pixel: within range, and whole numbers if `Sample` is an integer.
+template <typename Sample, int kChannels, typename Neighbours>
+FAGANS_INLINE void Shade(const LayerView* layers, int count, const Position& pixel,
+                         const Position& offset, Real freedom, const Neighbours& neighbours,
+                         Real (&colour)[kChannels]) {
+  constexpr float kFull = kWhite<Sample>;
+  const Position nearest = Nearest(offset);
+  Resample(neighbours, {offset.x - nearest.x, offset.y - nearest.y}, kFull, colour);
+  ApplyGain<kChannels == 1 ? 1 : 3>(layers, count, {pixel.x + offset.x, pixel.y + offset.y},
+                                    freedom, kFull, colour);
+  for (int c = 0; c < kChannels; ++c) {
+    colour[c] = Clamp(colour[c], 0.f, kFull);
+    if constexpr (!std::is_same_v<Sample, float>) colour[c] = Floor(colour[c] + 0.5f);
+  }
+}

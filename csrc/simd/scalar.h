@@ -1,0 +1,34 @@
+// The names of `lanes-inl.h` for one pixel at a time, on a CUDA thread or on the host.
+#pragma once
+
+#include <cmath>
+
+#include "base/planes.h"
+#include "base/shapes.h"
+
+#ifdef __CUDACC__
+#define FAGANS_INLINE __host__ __device__ inline
+#else
+#define FAGANS_INLINE inline
+#endif
+
+namespace fagans::scalar {
+
+using Real = float;
+
+FAGANS_INLINE Real Select(bool mask, Real yes, Real no) { return mask ? yes : no; }
+FAGANS_INLINE bool Any(bool mask) { return mask; }
+FAGANS_INLINE Real Min(Real a, Real b) { return fminf(a, b); }
+FAGANS_INLINE Real Max(Real a, Real b) { return fmaxf(a, b); }
+FAGANS_INLINE Real Abs(Real a) { return fabsf(a); }
+FAGANS_INLINE Real Floor(Real a) { return floorf(a); }
+FAGANS_INLINE Real Exp(Real a) { return expf(a); }
+
+template <int N>
+FAGANS_INLINE void Fetch(const PlanesView& planes, Real column, Real row, const int (&distances)[N],
+                         Real (&out)[N]) {
+  const float* base = planes.data + static_cast<int>(row) * planes.width + static_cast<int>(column);
+  for (int i = 0; i < N; ++i) out[i] = base[distances[i]];
+}
+
+}  // namespace fagans::scalar
