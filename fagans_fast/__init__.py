@@ -1,0 +1,22 @@
+"""Automatic portrait retouching that leaves people looking like themselves."""
+
+from fagans_fast._core import __version__
+from fagans_fast.alignment import Pose
+from fagans_fast.edit import Edit, Face, Reason
+from fagans_fast.enhance import enhance
+from fagans_fast.enhancer import Enhancer
+from fagans_fast.errors import DeviceError, FagansError, ImageError, ModelError
+
+__all__ = [
+    "DeviceError",
+    "Edit",
+    "Enhancer",
+    "Face",
+    "FagansError",
+    "ImageError",
+    "ModelError",
+    "Pose",
+    "Reason",
+    "__version__",
+    "enhance",
+]

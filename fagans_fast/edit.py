@@ -1,0 +1,82 @@
+"""What `Enhancer.plan` decides for each face."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+import numpy as np
+
+from fagans_fast.alignment import Pose
+from fagans_fast.arrays import Floats
+
+
+class Reason(StrEnum):
+    """Why a face was skipped, or got less than the full edit."""
+
+    NOT_CHOSEN = "not chosen"
+    TOO_SMALL = "too small"
+    TURNED_AWAY = "turned away"
+    CUT_OFF = "cut off by the edge of the photo"
+    UNCERTAIN = "landmarks uncertain"
+
+
+@dataclass(frozen=True, eq=False)
+class Edit:
+    """One face's retouching at strength 1. It holds no pixels of the photo.
+
+    Each transform is a 2 x 3 matrix that starts from the photo's pixels.
+    """
+
+    to_crop: Floats
+    to_mesh: Floats
+    mesh: Floats = field(repr=False)
+    """(2, rows, columns): for each vertex, how far away its pixel comes from, in cells."""
+    to_gain: Floats
+    gain: Floats = field(repr=False)
+    """(8, height, width): the planes that the properties below name."""
+
+    @property
+    def skin(self) -> Floats:
+        """The log gain of red, green and blue that evens the skin."""
+        return self.gain[0:3]
+
+    @property
+    def level(self) -> Floats:
+        """The brightness, 0 to 1, past which the skin's gain carries no pixel."""
+        return self.gain[3]
+
+    @property
+    def eyes(self) -> Floats:
+        """The log gain of eyes and brows, for all channels."""
+        return self.gain[4]
+
+    @property
+    def lips(self) -> Floats:
+        """The log gain of red, green and blue on the lips."""
+        return self.gain[5:8]
+
+
+NO_MESH = np.zeros((2, 2, 2), np.float32)
+NO_MESH.flags.writeable = False
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    """Coordinates are pixels of the photo as it is displayed, with centres on whole numbers."""
+
+    index: int
+    """Counted from 0, from left to right."""
+    box: tuple[int, int, int, int]
+    """Left, top, right, bottom; within the photo."""
+    size: float
+    """From forehead to chin, in pixels."""
+    landmarks: Floats = field(repr=False)
+    """(468, 3): x, y and depth."""
+    pose: Pose
+    confidence: float
+    image_size: tuple[int, int]
+    """The width and height of the photo it was found in."""
+    edit: Edit | None = field(default=None, repr=False)
+    skipped: Reason | None = None
+    """Why there is no edit."""
+    reduced: Reason | None = None
+    """Why the edit is weaker than the model asked for."""

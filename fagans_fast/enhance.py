@@ -1,0 +1,87 @@
+"""The one-line way to retouch a photo."""
+
+import os
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from fagans_fast.arrays import Pixels
+from fagans_fast.bundle import ModelName, model_folder
+from fagans_fast.enhancer import DEVICES, METHODS, Enhancer
+from fagans_fast.options import check_choice
+from fagans_fast.planning import FaceChoice
+from fagans_fast.rendering import PerFace
+from fagans_fast.sources import AnyImage
+
+
+@lru_cache(maxsize=4)
+def _shared_enhancer(method: str, folder: Path, device: str) -> Enhancer:
+    return Enhancer(method, folder, device=device)
+
+
+if hasattr(os, "register_at_fork"):
+    # The parent's networks have lost their threads.
+    os.register_at_fork(after_in_child=_shared_enhancer.cache_clear)
+
+
+def enhance(
+    image: AnyImage,
+    strength: float = 1.0,
+    *,
+    geometry: float = 1.0,
+    appearance: float = 1.0,
+    skin: float = 1.0,
+    eyes: float = 1.0,
+    lips: float = 1.0,
+    faces: FaceChoice = None,
+    per_face: PerFace = None,
+    keep: Any = None,
+    min_face: float | None = None,
+    quality: str = "best",
+    method: str = "two-step",
+    model: ModelName | None = None,
+    device: str = "auto",
+    bgr: bool = False,
+    out: Pixels | None = None,
+) -> AnyImage:
+    """Retouch every face at full resolution, and return the same kind of image.
+
+    Args:
+        image: An array (uint8, uint16, or float32 from 0 to 1; grey, RGB or RGBA), a PIL image,
+            or the bytes of an image file. It is not changed.
+        strength: Scales the whole edit. 0 changes nothing; above 1 the effect saturates.
+        geometry: Scales the change of shape.
+        appearance: Scales `skin`, `eyes` and `lips` together.
+        skin: Scales the evening of the skin.
+        eyes: Scales the definition of eyes and brows.
+        lips: Scales the colour of the lips.
+        faces: The faces to retouch: their numbers, from 0 and from left to right, or a function
+            that takes a `Face` and says yes or no.
+        per_face: Other values of the six sliders for some faces, such as `{1: {"skin": 0.5}}`.
+        keep: A mask of the image's height and width. Where it is true or white, nothing changes.
+        min_face: Search for all faces down to this height in pixels, and skip smaller ones.
+        quality: "best", or "fast", which leaves out the finer work.
+        method: "two-step".
+        model: "starter" (the default; non-commercial), "classic" or a model's folder.
+        device: "auto", "cpu" or "cuda".
+        bgr: The array's channels are in OpenCV's order.
+        out: An array to render into and return. It may be `image` itself.
+    """
+    check_choice("method", method, METHODS)
+    check_choice("device", device, DEVICES)
+    return _shared_enhancer(method, model_folder(model).absolute(), device).enhance(
+        image,
+        strength,
+        geometry=geometry,
+        appearance=appearance,
+        skin=skin,
+        eyes=eyes,
+        lips=lips,
+        faces=faces,
+        per_face=per_face,
+        keep=keep,
+        min_face=min_face,
+        quality=quality,
+        bgr=bgr,
+        out=out,
+    )

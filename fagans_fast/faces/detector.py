@@ -1,0 +1,85 @@
+"""BlazeFace: one look at one square of the photo."""
+
+import cmath
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from fagans_fast.arrays import Floats
+from fagans_fast.faces.square import Square
+from fagans_fast.network import Network
+from fagans_fast.photo import Photo
+
+# MediaPipe's own: boxes that overlap by more are one face.
+SAME_FACE_OVERLAP = 0.3
+
+
+@dataclass(frozen=True)
+class Detection:
+    square: Square
+    """From brows to chin, turned as the eyes are."""
+    score: float
+
+
+def sigmoid(logit: float) -> float:
+    return 0.5 + 0.5 * math.tanh(logit / 2)
+
+
+class Detector:
+    def __init__(self, network: Network, size: int, grids: dict[int, int]) -> None:
+        """`grids` gives each output grid's side, and its anchors per cell."""
+        self._network = network
+        self.size = size
+        anchors = []
+        for side, per_cell in grids.items():
+            centres = (np.arange(side) + 0.5) * size / side - 0.5
+            anchors.append(np.repeat(centres + 1j * centres[:, None], per_cell))
+        self._anchors = np.concatenate(anchors)
+
+    def __call__(self, photo: Photo, view: Square, min_score: float) -> list[Detection]:
+        """What scores at least `min_score`, best first."""
+        image = photo.view(view, self.size, black_outside=True)
+        image *= 2
+        image -= 1
+        boxes, logits = self._network(image=image)
+        found = np.flatnonzero(logits[0] >= math.log(min_score / (1 - min_score)))
+        if not len(found):
+            return []
+        found = found[np.argsort(-logits[0, found])]
+        scores = 0.5 + 0.5 * np.tanh(logits[0, found] / 2)
+        # Per anchor: the centre, the size, the two eyes, and four points that are of no use here.
+        rows = boxes.reshape(-1, 16).view(np.complex64)[found, :4].astype(complex)
+        rows[:, 0] += self._anchors[found]
+
+        scale, shift = view.placement(self.size)
+        detections = []
+        for members in _clusters(rows[:, 0], np.abs(rows[:, 1].real)):
+            centre, extent, left_eye, right_eye = (
+                scores[members] @ rows[members] / scores[members].sum()
+            ).tolist()
+            square = Square(
+                scale * centre + shift,
+                abs(scale) * max(extent.real, extent.imag, 1),
+                cmath.phase(scale * (right_eye - left_eye)),
+            )
+            detections.append(Detection(square, float(scores[members[0]])))
+        return detections
+
+
+def _clusters(centres: np.ndarray, sides: Floats) -> list[np.ndarray]:
+    """Groups of indices: each leader in turn takes the remaining boxes that overlap it."""
+    groups = []
+    remaining = np.arange(len(centres))
+    while len(remaining):
+        side, gap = sides[remaining], centres[remaining] - centres[remaining[0]]
+        reach, smaller = (side + side[0]) / 2, np.minimum(side, side[0])
+        across, down = (
+            np.minimum(np.maximum(reach - abs(d), 0), smaller) for d in (gap.real, gap.imag)
+        )
+        shared = across * down
+        same = shared > SAME_FACE_OVERLAP * (side**2 + side[0] ** 2 - shared)
+        same[0] = True
+        groups.append(remaining[same])
+        remaining = remaining[~same]
+    return groups

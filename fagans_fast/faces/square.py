@@ -1,0 +1,49 @@
+"""Turned squares of the photo. A point is a complex number, x + iy, so turning is multiplying."""
+
+import cmath
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from fagans_fast.arrays import Floats
+
+
+def similarity(scale: complex, shift: complex) -> Floats:
+    """The 2 x 3 matrix of z -> scale * z + shift."""
+    return np.array([[scale.real, -scale.imag, shift.real], [scale.imag, scale.real, shift.imag]])
+
+
+def as_complex(points: Floats) -> np.ndarray:
+    return np.asarray(points[..., 0] + 1j * points[..., 1])
+
+
+def as_pairs(points: np.ndarray) -> Floats:
+    return np.ascontiguousarray(points, complex).view(float).reshape(-1, 2)
+
+
+@dataclass(frozen=True)
+class Square:
+    centre: complex
+    side: float
+    angle: float = 0.0
+    """Of its top edge, in radians, clockwise on the screen."""
+
+    def placement(self, size: int) -> tuple[complex, complex]:
+        """The scale and shift that lay a picture of `size` pixels over it."""
+        scale = cmath.rect(self.side / size, self.angle)
+        return scale, self.centre - scale * (1 + 1j) * (size - 1) / 2
+
+    def scaled(self, factor: float) -> "Square":
+        return Square(self.centre, self.side * factor, self.angle)
+
+    def turned(self, angle: float) -> "Square":
+        return Square(self.centre, self.side, self.angle + angle)
+
+    def angle_to(self, other: "Square") -> float:
+        return abs(cmath.phase(cmath.rect(1, self.angle - other.angle)))
+
+    def is_close_to(self, other: "Square", tolerance: float) -> bool:
+        """In place (as a share of the side), in size (as a log ratio) and in angle."""
+        shift = 2 * abs(self.centre - other.centre) / other.side
+        return max(shift, abs(math.log(self.side / other.side)), self.angle_to(other)) < tolerance

@@ -1,0 +1,57 @@
+"""The geometry branch: from a face's landmarks to where they should move."""
+
+import numpy as np
+
+from fagans_fast import _core
+from fagans_fast.alignment import Alignment
+from fagans_fast.arrays import Floats
+from fagans_fast.bundle import Bundle
+from fagans_fast.network import Network
+
+# Just under the guard rail on features, so that one greedy edge seldom costs the whole edit.
+MOST_EDGE_CHANGE = 0.05
+# As in training: an edge of this many crop pixels weighs 1, and shorter ones (eyes, lips) more.
+UNIT_EDGE = 12
+ANCHOR_WEIGHT = 0.02**0.5
+# The targets lie so near that further steps move no landmark by a hundredth of a pixel.
+ITERATIONS = 2
+
+
+class GeometryBranch:
+    def __init__(self, bundle: Bundle) -> None:
+        self.points, edges, mirror = bundle.arrays("mesh.npz", "points", "edges", "mirror")
+        self._network = Network(bundle, "geometry.onnx", threads=1, batch=2)
+        # The network sees the face and its mirror image, so that it favours neither side. Most
+        # edges occur in both, and one fit to their mean serves for two.
+        both = np.sort(np.concatenate([edges, mirror[edges]]), axis=1)
+        self.edges, twins = np.unique(both, axis=0, return_inverse=True)
+        self._twins = twins.ravel()
+        self._counts = np.bincount(self._twins)
+
+    def targets(self, face: Alignment) -> tuple[Floats, Floats, Floats]:
+        """The landmarks of the face turned to the front, and each edge's new length and weight."""
+        start = face.points[self.points] @ face.to_front[:, :2]
+        spans = start[self.edges[:, 0]] - start[self.edges[:, 1]]
+        lengths = np.maximum(np.hypot(spans[:, 0], spans[:, 1]), 1e-3)
+        seen = np.log(lengths)[self._twins].astype(np.float32).reshape(2, -1)
+        (log_ratios,) = self._network(log_lengths=seen)
+        change = np.bincount(self._twins, np.nan_to_num(log_ratios).ravel()) / self._counts
+        lengths *= np.exp(np.minimum(np.maximum(change, -MOST_EDGE_CHANGE), MOST_EDGE_CHANGE))
+        return start, lengths, np.sqrt(UNIT_EDGE / 2 * self._counts / lengths)
+
+    def fit(self, face: Alignment, start: Floats, lengths: Floats, weights: Floats) -> Floats:
+        """The move of each of `points`, in the crop's pixels."""
+        fitted = _core.fit_landmarks(
+            start,
+            self.edges,
+            lengths,
+            weights,
+            anchor_weight=ANCHOR_WEIGHT,
+            max_iterations=ITERATIONS,
+        )
+        axis = face.to_front[:, 0]
+        moves: Floats = (fitted - start) @ face.to_front[:2, :2].T / (axis @ axis)
+        return moves
+
+    def __call__(self, face: Alignment) -> Floats:
+        return self.fit(face, *self.targets(face))

@@ -1,0 +1,53 @@
+"""The `keep` mask: what must not change."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fagans_fast import _core
+from fagans_fast.arrays import Floats, Pixels
+from fagans_fast.edit import Edit
+from fagans_fast.pixels import check_unit_range
+
+# In cells of the mesh. A warp that stopped dead at the mask's edge would tear the picture there.
+WARP_FADE = 4
+# The triangles round a vertex reach this far.
+VERTEX_REACH = 1.5
+
+
+def keep_mask(keep: object, height: int, width: int) -> Pixels:
+    """The caller's mask as (height, width, 1) uint8, where 255 keeps a pixel whole."""
+    mask = np.asarray(keep)
+    if mask.shape not in ((height, width), (height, width, 1)):
+        raise ValueError(f"keep has shape {mask.shape}; it must be the image's {(height, width)}")
+    mask = mask.reshape(height, width, 1)
+    if mask.dtype.kind == "f":
+        check_unit_range("a float keep mask", mask)
+        white = 1
+    elif mask.dtype.kind in "bui" and mask.min() >= 0 and (top := mask.max()) <= 65535:
+        white = next(white for white in (1, 255, 65535) if top <= white)
+    else:
+        raise TypeError(f"keep must be bool, float from 0 to 1, uint8 or uint16, not {mask.dtype}")
+    if mask.dtype == np.uint8 and white == 255:
+        return mask
+    scaled = np.empty(mask.shape, np.uint8)
+    for top in range(0, height, 256):  # In bands, to spare a float copy of a whole photo.
+        scaled[top : top + 256] = np.rint(mask[top : top + 256] * (255 / white)).clip(0, 255)
+    return scaled
+
+
+def pin_near(edit: Edit, mask: Pixels) -> Edit:
+    """The edit, with its warp eased to nothing wherever the mask keeps anything."""
+    import cv2
+
+    _, rows, columns = edit.mesh.shape
+    margin, lanes = 2 * WARP_FADE, _core.MAX_LANES
+    size = -(-(max(rows, columns) + 2 * margin) // lanes) * lanes
+    to_photo = cv2.invertAffineTransform(edit.to_mesh + np.array([[0, 0, margin], [0, 0, margin]]))
+    free = _core.crop(mask, to_photo, size)[0] == 0
+    if free.all():
+        return edit
+    distance = cv2.distanceTransform(free.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    t = np.clip((distance[margin:, margin:][:rows, :columns] - VERTEX_REACH) / WARP_FADE, 0, 1)
+    mesh: Floats = edit.mesh * (t * t * (3 - 2 * t))
+    return replace(edit, mesh=mesh)

@@ -1,0 +1,51 @@
+"""Runs one ONNX network on the CPU."""
+
+import ctypes
+import os
+from types import ModuleType
+from typing import Any
+
+from fagans_fast.arrays import Floats
+from fagans_fast.bundle import Bundle
+
+# These networks are too small to gain from more.
+MOST_THREADS = 4
+
+
+def load_runtime() -> ModuleType:
+    """ONNX Runtime, which by default would send usage events to its maker."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    # The variable comes too late if the program has started the runtime already.
+    onnxruntime.disable_telemetry_events()
+    runtime: ModuleType = onnxruntime
+    return runtime
+
+
+class Network:
+    """Thread-safe."""
+
+    def __init__(self, bundle: Bundle, name: str, threads: int, batch: int = 1) -> None:
+        runtime = load_runtime()
+        options = runtime.SessionOptions()
+        options.intra_op_num_threads = min(threads, MOST_THREADS)
+        # Threads spin between layers, which are microseconds apart, but rest between runs: there
+        # they would take cores from the next network, the renderer and the caller.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        options.add_free_dimension_override_by_name("batch", batch)
+        options.log_severity_level = 3
+        self._session: Any = runtime.InferenceSession(
+            bundle.read(name), options, providers=["CPUExecutionProvider"]
+        )
+        self._outputs = [output.name for output in self._session.get_outputs()]
+        self._process = os.getpid()
+
+    def __call__(self, **inputs: Floats) -> list[Floats]:
+        outputs: list[Floats] = self._session.run(self._outputs, inputs)
+        return outputs
+
+    def __del__(self) -> None:
+        # In a forked child, closing the session would wait for ever for the parent's threads.
+        if getattr(self, "_process", None) not in (None, os.getpid()):
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._session))

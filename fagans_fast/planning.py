@@ -1,0 +1,126 @@
+"""Decides, for each face of a photo, what to change, or why not."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from fagans_fast.alignment import Alignment, Template
+from fagans_fast.appearance import AppearanceBranch
+from fagans_fast.bundle import Bundle
+from fagans_fast.edit import NO_MESH, Edit, Face, Reason
+from fagans_fast.faces.search import FaceFinder, Sighting
+from fagans_fast.faces.square import similarity
+from fagans_fast.geometry import GeometryBranch
+from fagans_fast.options import check_face_numbers
+from fagans_fast.photo import Photo
+from fagans_fast.warp import dense_mesh
+
+FaceChoice = Iterable[int] | Callable[[Face], bool] | None
+
+SMALLEST_FACE = 32
+"""In pixels, from forehead to chin. A smaller face has no skin to speak of."""
+# Each pair is where an edit starts to fade, and where it is gone.
+SHAPE_TURN = (15.0, 35.0)  # Degrees of yaw. Past them the far cheek's landmarks are guesses.
+SHAPE_PITCH = (25.0, 45.0)
+APPEARANCE_TURN = (45.0, 55.0)  # The mesh reads a full profile as about 60 degrees.
+PRESENCE = (0.9, 0.5)
+OUTSIDE = (0.2, 0.3)  # The share of landmarks beyond the photo's edge.
+
+# The finer gain is for faces at least this many times the crop's size. It takes four times the
+# memory, so only the largest few get it.
+FINE_SCALE = 3
+FINE_FACES = 10
+
+
+def _fade(value: float, span: tuple[float, float]) -> float:
+    return min(max((value - span[1]) / (span[0] - span[1]), 0.0), 1.0)
+
+
+class Planner:
+    """Thread-safe."""
+
+    def __init__(self, bundle: Bundle, threads: int) -> None:
+        self.finder = FaceFinder(threads)
+        self.template = Template(bundle)
+        self.appearance = AppearanceBranch(bundle, threads)
+        self.geometry = GeometryBranch(bundle) if "geometry.onnx" in bundle.digests else None
+
+    def __call__(
+        self, photo: Photo, *, best: bool, min_face: float | None, choice: FaceChoice
+    ) -> list[Face]:
+        sightings = self.finder(photo, min_face=min_face, refine=best)
+        alignments = [self.template.align(seen.landmarks.points) for seen in sightings]
+        faces = [
+            _describe(i, photo, *pair)
+            for i, pair in enumerate(zip(sightings, alignments, strict=True))
+        ]
+        chosen = _chosen(faces, choice)
+        scales = sorted(abs(alignment.scale) for alignment in alignments)[-FINE_FACES:]
+        fine_from = max([FINE_SCALE, *scales[:1]]) if best else math.inf
+
+        for face, seen, alignment in zip(faces, sightings, alignments, strict=True):
+            if face.index not in chosen:
+                faces[face.index] = replace(face, skipped=Reason.NOT_CHOSEN)
+            elif face.size < max(SMALLEST_FACE, min_face or 0):
+                faces[face.index] = replace(face, skipped=Reason.TOO_SMALL)
+            else:
+                fine = abs(alignment.scale) >= fine_from
+                faces[face.index] = self._retouch(photo, face, seen, alignment, fine)
+        return faces
+
+    def _retouch(
+        self, photo: Photo, face: Face, seen: Sighting, alignment: Alignment, fine: bool
+    ) -> Face:
+        x, y = face.landmarks[:, 0], face.landmarks[:, 1]
+        outside = np.count_nonzero((x < 0) | (y < 0) | (x > photo.width) | (y > photo.height))
+        yaw, pitch = abs(face.pose.yaw), abs(face.pose.pitch)
+        fades = {
+            Reason.TURNED_AWAY: _fade(max(yaw, pitch), APPEARANCE_TURN),
+            Reason.CUT_OFF: _fade(outside / len(x), OUTSIDE),
+            Reason.UNCERTAIN: _fade(seen.landmarks.presence, PRESENCE),
+        }
+        worst = min(fades, key=fades.__getitem__)
+        appearance = fades[worst]
+        if appearance == 0:
+            return replace(face, skipped=worst)
+        reduced = worst if appearance < 1 else None
+
+        to_gain, gain = self.appearance(photo, alignment, fine=fine)
+        to_crop = similarity(1 / alignment.scale, -alignment.shift / alignment.scale)
+        to_mesh, mesh = to_gain, NO_MESH
+        if self.geometry is not None:
+            frontal = min(_fade(yaw, SHAPE_TURN), _fade(pitch, SHAPE_PITCH))
+            if frontal < 1:
+                reduced = reduced or Reason.TURNED_AWAY
+            if frontal > 0:
+                moves = self.geometry(alignment)
+                to_mesh, mesh = dense_mesh(alignment, self.geometry.points, moves, face.image_size)
+                mesh *= frontal * appearance
+        edit = Edit(to_crop, to_mesh, mesh, to_gain, gain)
+        if appearance < 1:
+            for part in (edit.skin, edit.eyes, edit.lips):
+                part *= appearance
+        return replace(face, edit=edit, reduced=reduced)
+
+
+def _describe(index: int, photo: Photo, seen: Sighting, alignment: Alignment) -> Face:
+    points = seen.landmarks.points
+    x, y = points[:, 0], points[:, 1]
+    box = (
+        min(max(math.floor(x.min()), 0), photo.width),
+        min(max(math.floor(y.min()), 0), photo.height),
+        max(min(math.ceil(x.max()) + 1, photo.width), 0),
+        max(min(math.ceil(y.max()) + 1, photo.height), 0),
+    )
+    size = (photo.width, photo.height)
+    return Face(index, box, seen.landmarks.square.side, points, alignment.pose, seen.score, size)
+
+
+def _chosen(faces: list[Face], choice: FaceChoice) -> set[int]:
+    if choice is None:
+        return set(range(len(faces)))
+    if callable(choice):
+        return {face.index for face in faces if choice(face)}
+    return check_face_numbers("faces", choice, range(len(faces)))

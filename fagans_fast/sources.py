@@ -1,0 +1,72 @@
+"""The three kinds of image that callers bring, each turned into pixels and back into its own kind."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from fagans_fast.arrays import Pixels
+from fagans_fast.pixels import check_out, check_pixels, with_channels
+
+if TYPE_CHECKING:
+    from PIL import Image
+
+AnyImage = TypeVar("AnyImage", Pixels, "Image.Image", bytes)
+
+
+@dataclass(frozen=True)
+class Source:
+    pixels: Pixels
+    """Upright, and (height, width, channels)."""
+    destination: Callable[[], Pixels]
+    """Where to render."""
+    result: Callable[[Pixels, bool], Any]
+    """What to return, given the rendered pixels and whether anything changed."""
+
+
+def open_source(image: object, *, bgr: bool, out: Pixels | None = None) -> Source:
+    if out is not None:
+        check_out(out, image)
+    if isinstance(image, np.ndarray):
+        return _from_array(image, out)
+
+    from PIL import Image
+
+    from fagans_fast.files import pillow
+    from fagans_fast.files.codec import decode
+
+    if not isinstance(image, Image.Image | bytes | bytearray | memoryview):
+        raise TypeError(
+            "image must be a NumPy array, a PIL image or the bytes of an image file, "
+            f"not {type(image).__name__}"
+        )
+    if bgr:
+        raise ValueError(
+            "bgr is for arrays only: PIL images and files know their own channel order"
+        )
+    if isinstance(image, Image.Image):
+        pixels = pillow.upright_pixels(image)
+        return Source(
+            pixels,
+            lambda: pixels,
+            lambda done, changed: pillow.like(image, done) if changed else image.copy(),
+        )
+    file = decode(bytes(image))
+    return Source(
+        file.pixels,
+        lambda: file.pixels,
+        lambda done, changed: file.encode(done) if changed else file.data,
+    )
+
+
+def _from_array(image: Pixels, out: Pixels | None) -> Source:
+    check_pixels(image)
+    pixels = with_channels(np.asarray(image))
+    if out is not None:
+        return Source(pixels, lambda: with_channels(np.asarray(out)), lambda *_: out)
+    return Source(
+        pixels,
+        lambda: np.empty(pixels.shape, pixels.dtype),
+        lambda done, _: done.reshape(image.shape),
+    )
