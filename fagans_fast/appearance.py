@@ -6,10 +6,15 @@ from fagans_fast import _core
 from fagans_fast.alignment import Alignment
 from fagans_fast.arrays import Floats
 from fagans_fast.bundle import Bundle
+from fagans_fast.edit import BLEMISH
 from fagans_fast.faces import anatomy
 from fagans_fast.faces.square import similarity
 from fagans_fast.network import Network
 from fagans_fast.photo import Photo
+
+# Halos come from enlarging the gain. The guard against them costs some evening, so it sets in
+# between the crop's own size and this many times that.
+HALO_SCALE = 3
 
 
 def region_masks(points: Floats) -> Floats:
@@ -45,6 +50,7 @@ class AppearanceBranch:
         gain, left, top = _core.compute_gain(
             crop, exposure, regions, amounts, dials.tolist(), threads=photo.threads
         )
+        gain[BLEMISH] *= min(max((abs(face.scale) - 1) / (HALO_SCALE - 1), 0), 1)
         return similarity(1 / scale, -shift / scale - complex(left, top)), gain
 
     def _decide(self, crop: Floats, regions: Floats) -> tuple[Floats, Floats]:

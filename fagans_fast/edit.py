@@ -8,6 +8,8 @@ import numpy as np
 from fagans_fast.alignment import Pose
 from fagans_fast.arrays import Floats
 
+BLEMISH = 4
+
 
 class Reason(StrEnum):
     """Why a face was skipped, or got less than the full edit."""
@@ -32,27 +34,37 @@ class Edit:
     """(2, rows, columns): for each vertex, how far away its pixel comes from, in cells."""
     to_gain: Floats
     gain: Floats = field(repr=False)
-    """(8, height, width): the planes that the properties below name."""
+    """(10, height, width): the planes that the properties below name."""
 
     @property
-    def skin(self) -> Floats:
-        """The log gain of red, green and blue that evens the skin."""
+    def detail(self) -> Floats:
+        """The log gain of red, green and blue that fades the skin's spots and blotches."""
         return self.gain[0:3]
 
     @property
     def level(self) -> Floats:
-        """The brightness, 0 to 1, past which the skin's gain carries no pixel."""
+        """The clean skin's brightness, 0 to 1. `detail` carries no pixel past it."""
         return self.gain[3]
+
+    @property
+    def blemish(self) -> Floats:
+        """How far a pixel must lie from `level`, as a share of it, to get all of `detail`."""
+        return self.gain[BLEMISH]
+
+    @property
+    def shading(self) -> Floats:
+        """The log gain that softens the skin's shadows and shine, for all channels."""
+        return self.gain[5]
 
     @property
     def eyes(self) -> Floats:
         """The log gain of eyes and brows, for all channels."""
-        return self.gain[4]
+        return self.gain[6]
 
     @property
     def lips(self) -> Floats:
         """The log gain of red, green and blue on the lips."""
-        return self.gain[5:8]
+        return self.gain[7:10]
 
 
 NO_MESH = np.zeros((2, 2, 2), np.float32)

@@ -26,22 +26,14 @@ class Photo:
     def height(self) -> int:
         return int(self.pixels.shape[0])
 
-    def crop(
-        self, scale: complex, shift: complex, size: int, *, black_outside: bool = False
-    ) -> Floats:
+    def crop(self, scale: complex, shift: complex, size: int, **options: bool) -> Floats:
         """RGB planes, 0 to 1, whose pixel z shows the photo at scale * z + shift."""
-        return _core.crop(
-            self.pixels,
-            similarity(scale, shift),
-            size,
-            bgr=self.bgr,
-            black_outside=black_outside,
-            threads=self.threads,
-        )
+        to_photo = similarity(scale, shift)
+        return _core.crop(self.pixels, to_photo, size, bgr=self.bgr, threads=self.threads, **options)
 
     def view(self, square: Square, size: int, *, black_outside: bool = False) -> Floats:
-        """A batch of one crop, bright enough to find a face in."""
-        crop = self.crop(*square.placement(size), size, black_outside=black_outside)
+        """A batch of one crop, good enough and bright enough to find a face in."""
+        crop = self.crop(*square.placement(size), size, black_outside=black_outside, rough=True)
         if (brightest := float(crop.max())) < DIM:
             crop *= DIM / max(brightest, DIM / MOST_LIFT)
         return crop[None]

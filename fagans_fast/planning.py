@@ -22,9 +22,9 @@ FaceChoice = Iterable[int] | Callable[[Face], bool] | None
 SMALLEST_FACE = 32
 """In pixels, from forehead to chin. A smaller face has no skin to speak of."""
 # Each pair is where an edit starts to fade, and where it is gone.
-SHAPE_TURN = (15.0, 35.0)  # Degrees of yaw. Past them the far cheek's landmarks are guesses.
+SHAPE_TURN = (20.0, 40.0)  # Degrees of yaw. Past them the far cheek's landmarks are guesses.
 SHAPE_PITCH = (25.0, 45.0)
-APPEARANCE_TURN = (45.0, 55.0)  # The mesh reads a full profile as about 60 degrees.
+APPEARANCE_TURN = (50.0, 60.0)  # The mesh reads a full profile as about 60 degrees.
 PRESENCE = (0.9, 0.5)
 OUTSIDE = (0.2, 0.3)  # The share of landmarks beyond the photo's edge.
 
@@ -76,8 +76,9 @@ class Planner:
         x, y = face.landmarks[:, 0], face.landmarks[:, 1]
         outside = np.count_nonzero((x < 0) | (y < 0) | (x > photo.width) | (y > photo.height))
         yaw, pitch = abs(face.pose.yaw), abs(face.pose.pitch)
+        turn = 90 if seen.detection.in_profile else max(yaw, pitch)
         fades = {
-            Reason.TURNED_AWAY: _fade(max(yaw, pitch), APPEARANCE_TURN),
+            Reason.TURNED_AWAY: _fade(turn, APPEARANCE_TURN),
             Reason.CUT_OFF: _fade(outside / len(x), OUTSIDE),
             Reason.UNCERTAIN: _fade(seen.landmarks.presence, PRESENCE),
         }
@@ -100,7 +101,7 @@ class Planner:
                 mesh *= frontal * appearance
         edit = Edit(to_crop, to_mesh, mesh, to_gain, gain)
         if appearance < 1:
-            for part in (edit.skin, edit.eyes, edit.lips):
+            for part in (edit.detail, edit.shading, edit.eyes, edit.lips):
                 part *= appearance
         return replace(face, edit=edit, reduced=reduced)
 
@@ -115,7 +116,7 @@ def _describe(index: int, photo: Photo, seen: Sighting, alignment: Alignment) ->
         max(min(math.ceil(y.max()) + 1, photo.height), 0),
     )
     size = (photo.width, photo.height)
-    return Face(index, box, seen.landmarks.square.side, points, alignment.pose, seen.score, size)
+    return Face(index, box, seen.landmarks.square.side, points, alignment.pose, seen.detection.score, size)
 
 
 def _chosen(faces: list[Face], choice: FaceChoice) -> set[int]:

@@ -46,18 +46,15 @@ def open_source(image: object, *, bgr: bool, out: Pixels | None = None) -> Sourc
             "bgr is for arrays only: PIL images and files know their own channel order"
         )
     if isinstance(image, Image.Image):
-        pixels = pillow.upright_pixels(image)
-        return Source(
-            pixels,
-            lambda: pixels,
-            lambda done, changed: pillow.like(image, done) if changed else image.copy(),
-        )
+        stored = pillow.stored_pixels(image)
+        return _in_place(pillow.upright(stored, image), lambda: pillow.like(image, stored), image.copy)
     file = decode(bytes(image))
-    return Source(
-        file.pixels,
-        lambda: file.pixels,
-        lambda done, changed: file.encode(done) if changed else file.data,
-    )
+    return _in_place(file.pixels, file.encode, lambda: file.data)
+
+
+def _in_place(pixels: Pixels, retouched: Callable[[], Any], untouched: Callable[[], Any]) -> Source:
+    """For pixels that are our own copy."""
+    return Source(pixels, lambda: pixels, lambda _, changed: retouched() if changed else untouched())
 
 
 def _from_array(image: Pixels, out: Pixels | None) -> Source:

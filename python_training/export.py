@@ -1,6 +1,8 @@
 """Write a model folder from PyTorch weights.
 
-python -m python_training.export WEIGHTS_FOLDER MODEL_FOLDER
+python -m python_training.export MODEL_FOLDER [--weights FOLDER]
+
+Without weights it writes the classic model, which has none.
 """
 
 import argparse
@@ -15,7 +17,9 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from fagans_fast._core import CROP_SIZE, REGION_SIZE
-from fagans_fast.bundle import FORMAT, MANIFEST
+from fagans_fast.bundle import FACE_MODELS, FORMAT, MANIFEST, Bundle
+from fagans_fast.faces import anatomy, landmarker
+from fagans_fast.network import Network
 from python_training.networks import REGIONS, Planner, ShapeGenerator
 
 STARTER = {
@@ -24,6 +28,15 @@ STARTER = {
     "terms": "Non-commercial use only: its training data is licensed for non-commercial research.",
     "commercial_use": False,
 }
+CLASSIC = {
+    "name": "classic",
+    "description": "The same moves at fixed amounts, with no change of shape and no rated data.",
+    "terms": "Apache-2.0: commercial use is allowed.",
+    "commercial_use": True,
+    "fixed_amount": 0.8,
+}
+# The rows of the crop that forehead and chin lie on.
+FACE_TOP, FACE_BOTTOM = 32, 192
 
 
 def export_network(
@@ -78,9 +91,28 @@ def export_starter(weights: Path, folder: Path) -> None:
     write_manifest(folder, STARTER)
 
 
+def export_classic(folder: Path) -> None:
+    """Its template is what the landmark network says of a blank picture: its own mean face."""
+    folder.mkdir(parents=True, exist_ok=True)
+    network = Network(Bundle.open(FACE_MODELS), "landmarks.onnx", threads=1)
+    points, _ = network(image=np.full((1, 3, landmarker.SIZE, landmarker.SIZE), 0.5, np.float32))
+    head = points.reshape(-1, 3) - points.reshape(-1, 3).mean(0)
+    left, right = head[anatomy.CHEEKS]
+    top, chin = head[anatomy.OVAL[[0, len(anatomy.OVAL) // 2]]]
+    axes, signs = np.linalg.qr(np.stack([right - left, chin - top, np.cross(right - left, chin - top)], 1))
+    head = head @ (axes * np.sign(signs.diagonal()))
+    head *= (FACE_BOTTOM - FACE_TOP) / np.ptp(head[:, 1])
+    crop = head[:, :2] + np.array([(CROP_SIZE - 1) / 2, FACE_TOP - head[:, 1].min()], np.float32)
+    np.savez(folder / "template.npz", crop=crop, head=head)
+    write_manifest(folder, CLASSIC)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("weights", type=Path)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--weights", type=Path)
     arguments = parser.parse_args()
-    export_starter(arguments.weights, arguments.folder)
+    if arguments.weights:
+        export_starter(arguments.weights, arguments.folder)
+    else:
+        export_classic(arguments.folder)

@@ -11,7 +11,7 @@ void Blur(Planes& planes, int plane, float sigma) {
   for (float& weight : kernel) weight /= total;
 
   // Rows blurred sideways wait in a ring, which stays in the first-level cache.
-  const int padded = (width + kLanes - 1) / kLanes * kLanes, slots = 2 * radius + 1;
+  const int padded = RoundUp(width, kLanes), slots = 2 * radius + 1;
   Planes ring(1, slots, padded);
   std::vector<float> line(padded + 2 * radius), result(padded);
   std::vector<const float*> rows(slots);

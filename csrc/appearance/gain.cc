@@ -22,12 +22,17 @@ namespace {
 
 constexpr int kRegionArea = kRegionSize * kRegionSize;
 constexpr int kBandRows = 16;
+// From the root mean square of the skin's fine contrast to the depth of the blemish that causes it.
+constexpr float kBlemishPerRoughness = 1.5f;
+constexpr float kNearSigma = 1.6f, kFarSigma = 2.5f;  // Each in its own planes' pixels.
 
 // What the moves know of a pixel's surroundings, at the regions' size and at half of it.
 enum Near {
   kNearLuma,
-  kNearLevel,
-  kTrueSkin,
+ kCleanLuma,
+ kCleanLevel,
+ kRoughness,
+ kTrueSkin,
   kSoftOval,
   kSoftLashes,
   kSoftEyes,
@@ -36,7 +41,7 @@ enum Near {
   kNearWeight,
   kNearCount
 };
-enum Far { kFarColour = 0, kFarLevel = 3, kFarWeight = 4, kFarCount };
+enum Far { kFarColour = 0, kFarWeight = 3, kFarCount };
 
 struct Surroundings {
   Planes near{kNearCount, kRegionSize, kRegionSize};
@@ -68,7 +73,7 @@ void SmoothLog(const GainRequest& request, int channel, Planes& log) {
   for (int i = 0; i < log.height() * log.width(); i += kLanes) {
     Store(Log(Expose(Load(from + i), request.exposure) + kBlackOffset), to + i);
   }
-  Blur(log, channel, log.width() == kCropSize ? 0.7f : 1.2f);
+  Blur(log, channel, log.width() == kCropSize ? 0.7f : 1.3f);
 }
 
 void SoftenFeatures(const PlanesView& regions, Planes& near) {
@@ -98,40 +103,46 @@ void FindTrueSkin(const Planes& colour, const float* region, float* skin) {
   }
 }
 
-void SurveySkin(const GainRequest& request, const Planes& log, Surroundings& around) {
-  const Planes colour = ToRegionSize(log.view());
-  Planes &near = around.near, &far = around.far;
-  float* skin = near.row(kTrueSkin, 0);
-  FindTrueSkin(colour, Row(request.regions, kSkin, 0), skin);
-
-  Planes unweighted(kFarCount, kRegionSize, kRegionSize), luma(1, kRegionSize, kRegionSize);
+// The skin within a few pixels: all of it, and then only what is clean.
+void SurveyNear(const Planes& colour, float exposure, Surroundings& around) {
+  Planes& near = around.near;
+  Planes lumas(1, kRegionSize, kRegionSize);
+  const float* skin = near.row(kTrueSkin, 0);
+  float *luma = lumas.row(0, 0), *weights = near.row(kNearWeight, 0);
   for (int i = 0; i < kRegionArea; i += kLanes) {
-    Real rgb[3], linear[3];
-    for (int c = 0; c < 3; ++c) {
-      rgb[c] = Load(colour.row(c, 0) + i);
-      linear[c] = Exp(rgb[c]);
-      Store(rgb[c], unweighted.row(kFarColour + c, 0) + i);
-    }
-    const Real level = (Mean(linear) - kBlackOffset) / request.exposure;
+    Real rgb[3];
+    for (int c = 0; c < 3; ++c) rgb[c] = Load(colour.row(c, 0) + i);
     const Real weight = Load(skin + i) + 0.01f;
-    Store(Mean(rgb), luma.row(0, 0) + i);
-    Store(level, unweighted.row(kFarLevel, 0) + i);
-    Store(Load(skin + i) + 1e-3f, unweighted.row(kFarWeight, 0) + i);
+    Store(Mean(rgb), luma + i);
     Store(Mean(rgb) * weight, near.row(kNearLuma, 0) + i);
-    Store(level * weight, near.row(kNearLevel, 0) + i);
-    Store(weight, near.row(kNearWeight, 0) + i);
+    Store(weight, weights + i);
   }
-  far = Halve(unweighted.view());
-  for (int plane = 0; plane < kFarWeight; ++plane) {
-    float* values = far.row(plane, 0);
-    for (int i = 0; i < kAmountSize * kAmountSize; i += kLanes) {
-      Store(Load(values + i) * Load(far.row(kFarWeight, 0) + i), values + i);
-    }
+  WeightedBlur(near, kNearWeight, kNearLuma, 1, kNearSigma);
+  around.eye_luma = WeightedMean(luma, near.row(kSoftEyes, 0));
+
+  for (int i = 0; i < kRegionArea; i += kLanes) {
+    Real rgb[3];
+    for (int c = 0; c < 3; ++c) rgb[c] = Exp(Load(colour.row(c, 0) + i));
+    const Real fine = Load(luma + i) - Load(near.row(kNearLuma, 0) + i);
+    const Real weight = (Load(skin + i) + 0.01f) * Cleanness(fine);
+    Store(fine * fine * Load(skin + i), near.row(kRoughness, 0) + i);
+    Store(weight * Load(luma + i), near.row(kCleanLuma, 0) + i);
+    Store(weight * (Mean(rgb) - kBlackOffset) / exposure, near.row(kCleanLevel, 0) + i);
+    Store(weight, weights + i);
   }
-  WeightedBlur(near, kNearWeight, kNearLuma, 2, 1.6f);
-  WeightedBlur(far, kFarWeight, kFarColour, 4, 2.5f);
-  Blur(near, kTrueSkin, 0.7f);
-  around.eye_luma = WeightedMean(luma.row(0, 0), near.row(kSoftEyes, 0));
+  WeightedBlur(near, kNearWeight, kCleanLuma, 2, kNearSigma);
+  Blur(near, kRoughness, kNearSigma);
+}
+
+void SurveyFar(const Planes& colour, Surroundings& around) {
+  const Planes small = Halve(colour.view());
+  const Planes skin = Halve({around.near.row(kTrueSkin, 0), 1, kRegionSize, kRegionSize});
+  for (int i = 0; i < skin.size(); i += kLanes) {
+    const Real weight = Load(skin.row(0, 0) + i) + 1e-3f;
+    Store(weight, around.far.row(kFarWeight, 0) + i);
+    for (int c = 0; c < 3; ++c) Store(weight * Load(small.row(c, 0) + i), around.far.row(kFarColour + c, 0) + i);
+  }
+  WeightedBlur(around.far, kFarWeight, kFarColour, 3, kFarSigma);
 }
 
 // The part of the crop that the face's oval reaches, in whole vectors.
@@ -150,7 +161,7 @@ Box FaceBox(const PlanesView& regions, int size) {
   box = Box{(box.left - kSpread) * factor, (box.top - kSpread) * factor,
             (box.right + kSpread) * factor, (box.bottom + kSpread) * factor} &
         Box{0, 0, size, size};
-  const int width = (box.width() + kMaxLanes - 1) / kMaxLanes * kMaxLanes;
+  const int width = RoundUp(box.width(), kMaxLanes);
   box.left = std::min(box.left, size - width);
   box.right = box.left + width;
   return box;
@@ -180,26 +191,28 @@ ToneShift ApplyMoves(const GainRequest& request, const Planes& log, const Surrou
       Bilinear(around.amounts.view(), 0, far_cell, amounts);
       const auto& [lashes, eyes, brows, lips] = soft;
 
-      Real colour[3], skin_gain[3], lip_gain[3];
+      Real colour[3], even[3], lip_gain[3];
       for (int c = 0; c < 3; ++c) colour[c] = Load(log.row(c, y) + x);
       const Contrast contrast = Compare(colour, near[kNearLuma], far);
-      EvenSkin(contrast, amounts, skin_gain);
+      EvenSkin(contrast, amounts, even);
       DefineLips(contrast, request.dials.data(), lips * near[kSoftOval], lip_gain);
       const Real eye_gain =
           DefineEyes(contrast, request.dials.data(), lashes, eyes, brows, around.eye_luma);
-      const Real level = Select(Mean(skin_gain) > 0.f, Max(near[kNearLevel], far[kFarLevel]),
-                                Min(near[kNearLevel], far[kFarLevel]));
+      // What this pixel would get if it were clean. The rest of its gain is detail.
+ const Real shading = Shading(near[kCleanLuma] - Mean(far), amounts);
 
       const int row = y - gain.box.top, column = x - gain.box.left;
       const Real skin = near[kTrueSkin];
       Store(skin, skin_mask.row(0, row) + column);
-      Store(level, gain.planes.row(kLevel, row) + column);
+      Store(near[kCleanLevel], gain.planes.row(kLevel, row) + column);
+ Store(kBlemishPerRoughness * Sqrt(near[kRoughness]), gain.planes.row(kBlemish, row) + column);
+ Store(shading * skin, gain.planes.row(kShadingGain, row) + column);
       Store(eye_gain * near[kSoftOval], gain.planes.row(kEyeGain, row) + column);
       for (int c = 0; c < 3; ++c) {
-        Store(skin_gain[c] * skin, gain.planes.row(kSkinGain + c, row) + column);
+        Store((even[c] - shading) * skin, gain.planes.row(kDetailGain + c, row) + column);
         Store(lip_gain[c], gain.planes.row(kLipGain + c, row) + column);
         const Real weight = skin * skin * Load(Row(request.crop, c, y) + x);
-        gain_sum[c] = gain_sum[c] + weight * skin_gain[c];
+        gain_sum[c] = gain_sum[c] + weight * even[c];
         skin_sum[c] = skin_sum[c] + weight;
       }
     }
@@ -214,17 +227,24 @@ ToneShift ApplyMoves(const GainRequest& request, const Planes& log, const Surrou
 
 // Takes out whatever the moves add up to, so that the skin's mean colour stays as it was.
 void LockTone(const std::vector<ToneShift>& shifts, const Planes& skin_mask, Planes& planes) {
+  const auto lower = [&](int plane, float by) HWY_ATTR {
+    float* values = planes.row(plane, 0);
+    for (int i = 0; i < skin_mask.size(); i += kLanes) {
+      Store(Load(values + i) - Load(skin_mask.row(0, 0) + i) * by, values + i);
+    }
+  };
+  float drift[3];
   for (int c = 0; c < 3; ++c) {
     float gain = 0, skin = 1e-6f;
     for (const ToneShift& shift : shifts) {
       gain += shift.gain[c];
       skin += shift.skin[c];
     }
-    float* values = planes.row(kSkinGain + c, 0);
-    for (int i = 0; i < skin_mask.size(); i += kLanes) {
-      Store(Load(values + i) - Load(skin_mask.row(0, 0) + i) * (gain / skin), values + i);
-    }
+    drift[c] = gain / skin;
   }
+  const float common = (drift[0] + drift[1] + drift[2]) / 3;
+  lower(kShadingGain, common);
+  for (int c = 0; c < 3; ++c) lower(kDetailGain + c, drift[c] - common);
 }
 
 }  // namespace
@@ -237,7 +257,11 @@ Gain ComputeGainKernel(const GainRequest& request, int threads) {
   ParallelFor(4, threads, [&](int task) {
     task < 3 ? SmoothLog(request, task, log) : SoftenFeatures(request.regions, around.near);
   });
-  SurveySkin(request, log, around);
+  const Planes colour = ToRegionSize(log.view());
+  FindTrueSkin(colour, Row(request.regions, kSkin, 0), around.near.row(kTrueSkin, 0));
+  SurveyNear(colour, request.exposure, around);
+  SurveyFar(colour, around);
+  Blur(around.near, kTrueSkin, 0.7f);
 
   const Box box = FaceBox(request.regions, size);
   Gain gain{Planes(kGainPlaneCount, box.height(), box.width()), box};

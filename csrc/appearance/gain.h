@@ -14,14 +14,15 @@ inline constexpr int kCropSize = 224, kAmountSize = 56;
 enum Amount { kSpots, kBumps, kShadows, kShine, kBlotches, kAmountCount };
 enum Dial { kLashes, kWhites, kBrowDepth, kLipColour, kLipDepth, kDialCount };
 
-// The planes of a face's gain. All but kLevel are natural logarithms of a factor.
+// The planes of a face's gain. The gains are natural logarithms of a factor.
 enum GainPlane {
-  kSkinGain = 0,  // Red, green, blue.
-  kLevel =
-      3,  // The brightness (mean of RGB, 0 to 1) that the skin gain may not carry a pixel past.
-  kEyeGain = 4,  // Eyes and brows: one plane for all channels.
-  kLipGain = 5,  // Red, green, blue.
-  kGainPlaneCount = 8,
+  kDetailGain = 0,   // Red, green, blue: spots, bumps and blotches of the skin.
+  kLevel = 3,        // The clean skin's brightness (mean of RGB, 0 to 1), where kDetailGain stops.
+  kBlemish = 4,      // How far from that level the blemishes nearby lie, as a share of it.
+  kShadingGain = 5,  // Shadows and shine of the skin: one plane for all channels.
+  kEyeGain = 6,      // Eyes and brows, likewise.
+  kLipGain = 7,      // Red, green, blue.
+  kGainPlaneCount = 10,
 };
 
 struct GainRequest {

@@ -36,10 +36,19 @@ FAGANS_INLINE Contrast Compare(const Real* colour, Real near_luma, const Real* f
   return contrast;
 }
 
+// Near 0 for a pixel that stands out from the skin round it: part of a spot or a hair.
+FAGANS_INLINE Real Cleanness(Real fine) {
+  const Real squared = fine * fine * (1 / (0.03f * 0.03f));
+  return 1.f / (1.f + squared * squared) + 1e-3f;
+}
+
+FAGANS_INLINE Real Shading(Real wide, const Real* amounts) {
+ return UnlessEdge(-wide, 0.5f) * Select(wide < 0.f, 0.6f * amounts[kShadows], 0.5f * amounts[kShine]);
+}
+
 FAGANS_INLINE void EvenSkin(const Contrast& contrast, const Real* amounts, Real* gain) {
-  const Real fine = UnlessEdge(contrast.fine, 0.35f), wide = UnlessEdge(contrast.wide, 0.5f);
-  const Real lift = -fine * Select(fine < 0.f, 0.9f * amounts[kSpots], 0.8f * amounts[kBumps]) -
-                    wide * Select(wide < 0.f, 0.6f * amounts[kShadows], 0.5f * amounts[kShine]);
+  const Real fine = UnlessEdge(contrast.fine, 0.35f);
+  const Real lift = Shading(contrast.wide, amounts) - fine * Select(fine < 0.f, 0.9f * amounts[kSpots], 0.8f * amounts[kBumps]);
   for (int c = 0; c < 3; ++c) {
     gain[c] = lift - 0.7f * amounts[kBlotches] * UnlessEdge(contrast.tint[c], 0.25f);
   }

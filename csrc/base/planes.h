@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <limits>
 #include <memory>
+#include <new>
 #include <stdexcept>
 
 namespace fagans {
@@ -23,7 +24,7 @@ class Planes {
     if (static_cast<double>(count) * height * width > std::numeric_limits<int>::max() - kMaxLanes) {
       throw std::length_error("the working image is too large");
     }
-    data_.reset(new float[size() + kMaxLanes]);
+    data_.reset(static_cast<float*>(::operator new[]((size() + kMaxLanes) * sizeof(float), kAlignment)));
   }
 
   int count() const { return count_; }
@@ -36,8 +37,13 @@ class Planes {
   PlanesView view() const { return {data_.get(), count_, height_, width_}; }
 
  private:
+  static constexpr std::align_val_t kAlignment{kMaxLanes * sizeof(float)};
+  struct Free {
+    void operator()(float* data) const { ::operator delete[](data, kAlignment); }
+  };
+
   int count_, height_, width_;
-  std::unique_ptr<float[]> data_;
+  std::unique_ptr<float[], Free> data_;
 };
 
 inline const float* Row(const PlanesView& planes, int plane, int y) {

@@ -7,6 +7,8 @@
 
 namespace fagans {
 
+constexpr int RoundUp(int value, int step) { return (value + step - 1) / step * step; }
+
 struct Point {
   float x, y;
 };

@@ -22,13 +22,14 @@ namespace {
 // Blocks this share of a crop pixel wide, sampled bilinearly, blur as much as an exact area
 // average.
 constexpr float kBlockShare = 0.58f;
-// Taller blocks skip rows: about seven per crop pixel already average noise away.
-constexpr int kRowsPerBlock = 4;
+// Taller blocks skip rows: about seven per crop pixel already average noise away. A rough crop
+// skips more, since reading a large photo's memory is nearly all of its cost.
+constexpr int kRowsPerBlock = 4, kRoughRowsPerBlock = 2;
 // Wide, because the photo is read fastest in long runs.
 constexpr int kTileWidth = 256, kTileHeight = 32;
 
 template <typename Sample, int kChannels>
-Planes AverageBlocks(const Image& photo, const Box& blocks, int side) {
+Planes AverageBlocks(const Image& photo, const Box& blocks, int side, bool rough) {
   Planes sums(kChannels, blocks.height(), blocks.width());
   const int stride = sums.height() * sums.width(), columns = blocks.width() * side;
   if (side == 1) {
@@ -38,7 +39,7 @@ Planes AverageBlocks(const Image& photo, const Box& blocks, int side) {
     }
     return sums;
   }
-  const int rows = std::min(side, kRowsPerBlock);
+  const int rows = std::min(side, rough ? kRoughRowsPerBlock : kRowsPerBlock);
   const float share = 1.f / (static_cast<float>(rows) * side);
   std::vector<float> line(std::size_t{1} * columns * kChannels + 4);
   for (int y = 0; y < sums.height(); ++y) {
@@ -82,7 +83,7 @@ void CropTile(const Image& photo, const CropOptions& options, const Box& tile, P
   blocks.top = std::clamp(blocks.top, 0, last_row);
   blocks.right = std::max(std::min(blocks.right, last_column + 1), blocks.left + 2);
   blocks.bottom = std::max(std::min(blocks.bottom, last_row + 1), blocks.top + 2);
-  const Planes averages = AverageBlocks<Sample, kChannels>(photo, blocks, side);
+  const Planes averages = AverageBlocks<Sample, kChannels>(photo, blocks, side, options.rough);
   const PlanesView grid = averages.view();
   to_blocks.x0 -= blocks.left;
   to_blocks.y0 -= blocks.top;

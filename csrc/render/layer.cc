@@ -28,14 +28,16 @@ void ScaleMesh(const Edit& edit, float strength, Planes& mesh) {
 void MixGain(const PlanesView& parts, const Strengths strengths, bool bgr, Planes& gain) {
   const int area = parts.height * parts.width;
   std::copy_n(Row(parts, kLevel, 0), area, gain.row(kLayerLevel, 0));
+std::copy_n(Row(parts, kBlemish, 0), area, gain.row(kLayerBlemish, 0));
   for (int c = 0; c < 3; ++c) {
     const int colour = bgr ? 2 - c : c;
-    const float *skin = Row(parts, kSkinGain + colour, 0), *eyes = Row(parts, kEyeGain, 0);
-    const float* lips = Row(parts, kLipGain + colour, 0);
-    float *even = gain.row(kLayerSkin + c, 0), *features = gain.row(kLayerFeatures + c, 0);
-    for (int i = 0; i < area; ++i) even[i] = strengths.skin * skin[i];
-    for (int i = 0; i < area; ++i)
-      features[i] = strengths.eyes * eyes[i] + strengths.lips * lips[i];
+    const float *spots = Row(parts, kDetailGain + colour, 0), *shading = Row(parts, kShadingGain, 0);
+    const float *eyes = Row(parts, kEyeGain, 0), *lips = Row(parts, kLipGain + colour, 0);
+    float *detail = gain.row(kLayerDetail + c, 0), *base = gain.row(kLayerBase + c, 0);
+    for (int i = 0; i < area; ++i) detail[i] = strengths.skin * spots[i];
+    for (int i = 0; i < area; ++i) {
+      base[i] = strengths.skin * shading[i] + strengths.eyes * eyes[i] + strengths.lips * lips[i];
+    }
   }
 }
 
@@ -58,8 +60,8 @@ Layer::Layer(const Edit& edit, const Strengths& strengths, int channels, bool bg
   ScaleMesh(edit, strengths.shape, mesh_);
   MixGain(edit.gain, strengths, bgr, gain_);
   if (channels == 1) {
-    AverageChannels(gain_, kLayerSkin);
-    AverageChannels(gain_, kLayerFeatures);
+    AverageChannels(gain_, kLayerDetail);
+    AverageChannels(gain_, kLayerBase);
   }
   if (!AllWithin(mesh_.view(), 1e6f) || !AllWithin(gain_.view(), 1e3f)) {
     throw std::invalid_argument("an edit holds values that are not finite, or absurdly large");

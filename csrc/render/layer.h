@@ -5,12 +5,13 @@
 
 namespace fagans {
 
-// The planes of a layer's gain: natural logarithms of a factor, but for kLayerLevel.
+// The planes of a layer's gain. The first five are as in GainPlane.
 enum LayerPlane {
-  kLayerSkin = 0,      // Three channels. Held back where it would carry a pixel past the level.
-  kLayerLevel = 3,     // A brightness, 0 to 1.
-  kLayerFeatures = 4,  // Three channels, for eyes, brows and lips. Applied as they are.
-  kLayerPlaneCount = 7,
+  kLayerDetail = 0,
+  kLayerLevel = 3,
+  kLayerBlemish = 4,
+  kLayerBase = 5,  // Three channels: the sum of all other parts, which is applied as it is.
+  kLayerPlaneCount = 8,
 };
 
 // One face's edit at its final strength, as the per-pixel arithmetic reads it.

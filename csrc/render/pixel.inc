@@ -1,9 +1,9 @@
 // The renderer's arithmetic at one pixel, for the CPU's vectors and for CUDA alike: find where the
 // pixel comes from, sample there, multiply by the gain there.
 
-// Skin may end this far past its level. Less would flatten pores; more shows as a rim (1% of
-// mid-tone skin is under two 8-bit levels).
-constexpr float kLevelSlack = 0.01f;
+// A lift this small passes whatever the level, so that colour is still corrected where brightness is
+// right already. On light skin it is one 8-bit level.
+constexpr float kLevelSlack = 0.012f;
 // The share of the way to white that a lift may go, and how much faster than that darkening may set
 // in below white. Any gain on a blown highlight shows as a grey or coloured patch.
 constexpr float kLiftShare = 0.75f, kDarkeningShare = 2;
@@ -48,8 +48,8 @@ FAGANS_INLINE Real KeepGrain(const Real (&taps)[9], const Position& t) {
 
 // `neighbours(channel, taps)` gives the three by three samples round the nearest source pixel.
 template <int kChannels, typename Neighbours>
-FAGANS_INLINE void Resample(const Neighbours& neighbours, const Position& t, float white,
-                            Real (&colour)[kChannels]) {
+FAGANS_INLINE void Resample(const Neighbours& neighbours, const Position& offset, float white, Real (&colour)[kChannels]) {
+  const Position step = Nearest(offset), t{offset.x - step.x, offset.y - step.y};
   Real taps[9];
   if constexpr (kChannels < 4) {
     for (int c = 0; c < kChannels; ++c) {
@@ -71,13 +71,23 @@ FAGANS_INLINE void Resample(const Neighbours& neighbours, const Position& t, flo
   }
 }
 
-// The share of a skin gain that this very pixel gets. The map is coarser than the photo, so the
-// lift for a spot or a hair spills onto the clean skin beside it. Clean skin is at the level
-// already, and takes none of it: no halo.
-FAGANS_INLINE Real SkinShare(Real lift, Real level, Real brightness) {
+// The share of the detail gain that this very pixel gets. The map is coarser than the photo, so the
+// lift for a spot or a hair spills onto the clean skin beside it, as a halo. A pixel therefore takes
+// the gain only as far as it is itself as deep as the blemish, and never passes the level.
+FAGANS_INLINE Real DetailShare(const Real (&planes)[kLayerBase], Real brightness) {
+  const Real lift = (planes[0] + planes[1] + planes[2]) * (1.f / 3), level = planes[kLayerLevel];
   const Real distance = 2.f * (level - brightness) / (Abs(level) + Abs(brightness) + 1e-4f);
-  const Real room = Max(Select(lift > 0.f, distance, -distance) + kLevelSlack, 0.f);
-  return Min((room + kLevelSlack) / (Abs(lift) + kLevelSlack), 1.f);
+  const Real depth = Max(Select(lift > 0.f, distance, -distance), 0.f) + kLevelSlack;
+  const Real share = depth / Max(Max(Abs(lift), planes[kLayerBlemish]), depth);
+  return share * share;
+}
+
+// exp(gain) as the fourth power of a short series. It is exactly 1 at 0, and right to a millionth
+// for the gains of a retouch, which lie within 0.5; the fade near white bounds all others.
+FAGANS_INLINE Real Factor(Real gain) {
+  const Real x = 0.25f * gain;
+  const Real root = 1.f + x * (1.f + x * (0.5f + x * (1.f / 6 + x * (1.f / 24))));
+  return (root * root) * (root * root);
 }
 
 template <int kColours>
@@ -94,12 +104,12 @@ FAGANS_INLINE void ApplyGain(const LayerView* layers, int count, const Position&
     const Real weight = Inside(layers[i].gain, p) * freedom;
     if (!Any(weight > 0.f)) continue;
     const Cell cell = Locate(layers[i].gain, p);
-    Real skin[4], features[kColours];
-    Bilinear(layers[i].gain, kLayerSkin, cell, skin);
-    Bilinear(layers[i].gain, kLayerFeatures, cell, features);
-    const Real share = SkinShare((skin[0] + skin[1] + skin[2]) * (1.f / 3), skin[kLayerLevel],
+    Real detail[kLayerBase], base[kColours];
+    Bilinear(layers[i].gain, kLayerDetail, cell, detail);
+    Bilinear(layers[i].gain, kLayerBase, cell, base);
+    const Real share = DetailShare(detail,
                                  total * (1 / (kColours * white)));
-    for (int c = 0; c < kColours; ++c) gain[c] = gain[c] + weight * (share * skin[c] + features[c]);
+    for (int c = 0; c < kColours; ++c) gain[c] = gain[c] + weight * (share * detail[c] + base[c]);
   }
 
   Real need = 0.f;
@@ -110,21 +120,16 @@ FAGANS_INLINE void ApplyGain(const LayerView* layers, int count, const Position&
   // One factor for all channels, so that fading does not turn the hue.
   const Real headroom = Max(1.f - brightest * (1 / white), 0.f);
   const Real fade = Min(headroom / (need + 1e-12f), 1.f);
-  for (int c = 0; c < kColours; ++c) colour[c] = colour[c] * Exp(gain[c] * fade);
+  for (int c = 0; c < kColours; ++c) colour[c] = colour[c] * Factor(gain[c] * fade);
 }
 
-// The finished samples of one pixel: within range, and whole numbers if `Sample` is an integer.
-template <typename Sample, int kChannels, typename Neighbours>
-FAGANS_INLINE void Shade(const LayerView* layers, int count, const Position& pixel,
-                         const Position& offset, Real freedom, const Neighbours& neighbours,
+// Turns a resampled colour into finished samples: within range, and whole if `Sample` is an integer.
+template <typename Sample, int kChannels>
+FAGANS_INLINE void Shade(const LayerView* layers, int count, const Position& source, Real freedom,
                          Real (&colour)[kChannels]) {
-  constexpr float kFull = kWhite<Sample>;
-  const Position nearest = Nearest(offset);
-  Resample(neighbours, {offset.x - nearest.x, offset.y - nearest.y}, kFull, colour);
-  ApplyGain<kChannels == 1 ? 1 : 3>(layers, count, {pixel.x + offset.x, pixel.y + offset.y},
-                                    freedom, kFull, colour);
+  ApplyGain<kChannels == 1 ? 1 : 3>(layers, count, source, freedom, kWhite<Sample>, colour);
   for (int c = 0; c < kChannels; ++c) {
-    colour[c] = Clamp(colour[c], 0.f, kFull);
+    colour[c] = Clamp(colour[c], 0.f, kWhite<Sample>);
     if constexpr (!std::is_same_v<Sample, float>) colour[c] = Floor(colour[c] + 0.5f);
   }
 }

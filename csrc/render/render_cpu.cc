@@ -16,6 +16,8 @@
 namespace fagans {
 // With its window and offsets, a tile stays within the second-level cache.
 constexpr int kTileWidth = 256, kTileHeight = 16;
+// Rows are multiples of this, so that converting bytes leaves no scalar tail.
+constexpr int kConvertedAtOnce = 64;
 }  // namespace fagans
 #endif
 
@@ -48,9 +50,17 @@ HWY_INLINE Position Pixels(const Box& tile, int x, int y) {
   return {Min(Columns(tile.left + x), tile.right - 1.f), static_cast<float>(tile.top + y)};
 }
 
+std::vector<LayerView> LayersIn(const RenderJob& job, const Box& box) {
+  std::vector<LayerView> layers;
+  for (const LayerView& layer : job.layers) {
+    if (!(layer.box & box).empty()) layers.push_back(layer);
+  }
+  return layers;
+}
+
 // Fills `trace`, and returns the window of the photo that the tile's samples touch.
-Box TraceTile(const RenderJob& job, const std::vector<LayerView>& layers, const Box& tile,
-              Planes& trace) {
+Box TraceTile(const RenderJob& job, const Box& tile, Planes& trace) {
+  const std::vector<LayerView> layers = LayersIn(job, tile);
   Position lowest{1e9f, 1e9f}, highest{0.f, 0.f};
   for (int y = 0; y < tile.height(); ++y) {
     float* kept = trace.row(kFreedom, y);
@@ -72,36 +82,41 @@ Box TraceTile(const RenderJob& job, const std::vector<LayerView>& layers, const 
                    1);
 }
 
+HWY_INLINE Position Offsets(const Planes& trace, int x, int y) {
+  return {Load(trace.row(kOffsetX, y) + x), Load(trace.row(kOffsetY, y) + x)};
+}
+
+// Two short loops over a row overlap their latencies better than one long loop.
 template <typename Sample, int kChannels>
 void ShadeTile(const RenderJob& job, const Box& tile, const Image& out) {
-  std::vector<LayerView> layers;
-  for (const LayerView& layer : job.layers) {
-    if (!(layer.box & tile).empty()) layers.push_back(layer);
-  }
   Planes trace(kTraceCount, tile.height(), kTileWidth);
-  const Box box = TraceTile(job, layers, tile, trace);
-  // Rows of whole vectors, so that the conversion has no scalar tail.
-  Planes window(kChannels, box.height(), (box.width() + 63) / 64 * 64);
+  const Box box = TraceTile(job, tile, trace);
+  const std::vector<LayerView> layers = LayersIn(job, box);
+  Planes window(kChannels, box.height(), RoundUp(box.width(), kConvertedAtOnce));
   for (int y = 0; y < box.height(); ++y) {
     ReadRow<Sample, kChannels>(job.source, box.top + y, box.left, window.width(), window.row(0, y),
                                window.height() * window.width());
   }
 
-  float finished[kChannels * kTileWidth];
+  alignas(64) float row[kChannels * kTileWidth];
+  Real colour[kChannels];
   for (int y = 0; y < tile.height(); ++y) {
     for (int x = 0; x < tile.width(); x += kLanes) {
-      const Position pixel = Pixels(tile, x, y);
-      const Position offset{Load(trace.row(kOffsetX, y) + x), Load(trace.row(kOffsetY, y) + x)};
-      const Position step = Nearest(offset);
+      const Position pixel = Pixels(tile, x, y), offset = Offsets(trace, x, y), step = Nearest(offset);
       const WindowNeighbours neighbours{window.view(),
                                         {pixel.x + step.x - static_cast<float>(box.left),
                                          pixel.y + step.y - static_cast<float>(box.top)}};
-      Real colour[kChannels];
-      Shade<Sample>(layers.data(), static_cast<int>(layers.size()), pixel, offset,
-                    Load(trace.row(kFreedom, y) + x), neighbours, colour);
-      for (int c = 0; c < kChannels; ++c) Store(colour[c], finished + c * kTileWidth + x);
+      Resample(neighbours, offset, kWhite<Sample>, colour);
+      for (int c = 0; c < kChannels; ++c) Store(colour[c], row + c * kTileWidth + x);
     }
-    WriteRow<Sample, kChannels>(out, y, finished, kTileWidth);
+    for (int x = 0; x < tile.width(); x += kLanes) {
+      const Position pixel = Pixels(tile, x, y), offset = Offsets(trace, x, y);
+      for (int c = 0; c < kChannels; ++c) colour[c] = Load(row + c * kTileWidth + x);
+      Shade<Sample>(layers.data(), static_cast<int>(layers.size()), {pixel.x + offset.x, pixel.y + offset.y},
+                    Load(trace.row(kFreedom, y) + x), colour);
+      for (int c = 0; c < kChannels; ++c) Store(colour[c], row + c * kTileWidth + x);
+    }
+    WriteRow<Sample, kChannels>(out, y, row, kTileWidth);
   }
 }
 
@@ -134,7 +149,7 @@ std::vector<Box> CoveringTiles(const RenderJob& job) {
     int covered = 0;
     for (const Box& span : spans) {
       for (int left = std::max(span.left, covered); left < span.right; left = covered) {
-        const int width = std::min((span.right - left + 63) / 64 * 64, kTileWidth);
+        const int width = std::min(RoundUp(span.right - left, kConvertedAtOnce), kTileWidth);
         covered = std::min(left + width, band.right);
         tiles.push_back({left, band.top, covered, band.bottom});
       }

@@ -53,33 +53,39 @@ HWY_INLINE Real Sqrt(Real a) { return hn::Sqrt(a.v); }
 HWY_INLINE Real Exp(Real a) { return hn::Exp(Floats(), a.v); }
 HWY_INLINE Real Log(Real a) { return hn::Log(Floats(), a.v); }
 
+// The lanes whose elements lie within one vector of the lowest index, and how to shuffle them out.
+struct Run {
+  int start;
+  hn::Mask<Integers> served;
+  decltype(hn::IndicesFromVec(Floats(), hn::Zero(Integers()))) shuffle;
+};
+
+HWY_INLINE Run LowestRun(hn::Vec<Integers> index) {
+  const auto lowest = hn::MinOfLanes(Integers(), index), lane = hn::Sub(index, lowest);
+  const auto served = hn::Lt(lane, hn::Set(Integers(), kLanes));
+  return {hn::GetLane(lowest), served, hn::IndicesFromVec(Floats(), hn::IfThenElseZero(served, lane))};
+}
+
 // N elements at fixed distances from (column, row), which are whole numbers inside a `Planes`.
 // Neighbouring pixels read neighbouring elements, so one load and one shuffle serve many lanes.
 // That is several times faster than a gather instruction.
 template <int N>
 HWY_INLINE void Fetch(const PlanesView& planes, Real column, Real row, const int (&distances)[N],
                       Real (&out)[N]) {
-  const Floats floats;
   const Integers integers;
-  const auto done = hn::Set(integers, INT32_MAX);
   auto index = hn::Add(hn::Mul(hn::ConvertTo(integers, row.v), hn::Set(integers, planes.width)),
                        hn::ConvertTo(integers, column.v));
-  bool first_round = true;
-  do {
-    const auto lowest = hn::MinOfLanes(integers, index);
-    const float* base = planes.data + hn::GetLane(lowest);
-    const auto lane = hn::Sub(index, lowest);
-    const auto served = hn::Lt(lane, hn::Set(integers, kLanes));
-    const auto shuffle = hn::IndicesFromVec(floats, hn::IfThenElseZero(served, lane));
-    const Mask keep = hn::RebindMask(floats, served);
-    HWY_UNROLL(16)
-    for (int i = 0; i < N; ++i) {
-      const Real value = hn::TableLookupLanes(hn::LoadU(floats, base + distances[i]), shuffle);
-      out[i] = first_round ? value : Select(keep, value, out[i]);
-    }
-    first_round = false;
-    index = hn::IfThenElse(served, done, index);
-  } while (!hn::AllTrue(integers, hn::Eq(index, done)));
+  const auto read = [&](const Run& run, int i) HWY_ATTR -> Real {
+    return hn::TableLookupLanes(hn::LoadU(Floats(), planes.data + run.start + distances[i]), run.shuffle);
+  };
+  Run run = LowestRun(index);
+  HWY_UNROLL(32)
+  for (int i = 0; i < N; ++i) out[i] = read(run, i);
+  for (auto done = run.served; HWY_UNLIKELY(!hn::AllTrue(integers, done)); done = hn::Or(done, run.served)) {
+    run = LowestRun(hn::IfThenElse(done, hn::Set(integers, INT32_MAX), index));
+    HWY_UNROLL(32)
+    for (int i = 0; i < N; ++i) out[i] = Select(hn::RebindMask(Floats(), run.served), read(run, i), out[i]);
+  }
 }
 
 // The rest exists on the CPU only: a GPU thread has one pixel and no rows to walk.

@@ -22,7 +22,6 @@ FAGANS_INLINE Real Min(Real a, Real b) { return fminf(a, b); }
 FAGANS_INLINE Real Max(Real a, Real b) { return fmaxf(a, b); }
 FAGANS_INLINE Real Abs(Real a) { return fabsf(a); }
 FAGANS_INLINE Real Floor(Real a) { return floorf(a); }
-FAGANS_INLINE Real Exp(Real a) { return expf(a); }
 
 template <int N>
 FAGANS_INLINE void Fetch(const PlanesView& planes, Real column, Real row, const int (&distances)[N],

@@ -13,6 +13,8 @@ from fagans_fast.photo import Photo
 
 # MediaPipe's own: boxes that overlap by more are one face.
 SAME_FACE_OVERLAP = 0.3
+# As a share of the box: 0.4 from the front, 0.3 in three-quarter views, below 0.2 in profile.
+PROFILE_EYE_GAP = 0.2
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Detection:
     square: Square
     """From brows to chin, turned as the eyes are."""
     score: float
+    in_profile: bool = False
 
 
 def sigmoid(logit: float) -> float:
@@ -63,7 +66,8 @@ class Detector:
                 abs(scale) * max(extent.real, extent.imag, 1),
                 cmath.phase(scale * (right_eye - left_eye)),
             )
-            detections.append(Detection(square, float(scores[members[0]])))
+            in_profile = abs(right_eye - left_eye) < PROFILE_EYE_GAP * extent.real
+            detections.append(Detection(square, float(scores[members[0]]), in_profile))
         return detections
 
 

@@ -25,8 +25,10 @@ SMALLEST_SEARCH = 16
 WORTH_A_LOOK = 0.2  # The far detector gives small or turned faces as little as this.
 PLAIN_TO_SEE = 0.8  # It gives this only to upright faces.
 FACE_LIKE = 0.45  # The near detector gives this to a face at any angle.
-CONFIRMED = 0.8  # It gives this to an aligned face; things and upside-down faces get less.
-BEYOND_DOUBT = 0.89
+BEYOND_DOUBT = 0.89  # It gives this only to a face that is the right way up.
+# What it must give an aligned face, the more the less sure the mesh is: (presence, score).
+CONFIRMED = ((0.99, 0.74), (0.5, 0.8), (0.0, 0.85))
+SURE_PRESENCE, LEAST_CONFIRMED = CONFIRMED[0]
 
 # Sizes of a face, as a share of the far detector's view.
 RELIABLE = 1 / 11  # Smaller faces start to be missed,
@@ -34,13 +36,17 @@ CROWD = 1 / 7  # so one below this suggests that there are more.
 ZOOM = 0.56  # From one level of tiles to the next.
 LEVELS_WHEN_EMPTY = 2
 
+THUMBNAIL = 256
+"""Up to this size, the cheaper near detector sees any face that is large enough to retouch."""
+REFINE_FROM = 256
+"""In pixels. On a smaller face, a second look moves the landmarks by less than a pixel."""
 UPRIGHT = math.radians(20)
 
 
 @dataclass(frozen=True)
 class Sighting:
     landmarks: Landmarks
-    score: float
+    detection: Detection
 
 
 class FaceFinder:
@@ -53,7 +59,7 @@ class FaceFinder:
         self.mesh = Network(bundle, "landmarks.onnx", threads)
 
     def __call__(self, photo: Photo, *, min_face: float | None, refine: bool) -> list[Sighting]:
-        """Faces from left to right. `refine` always takes a second, aligned look at landmarks."""
+        """Faces from left to right. `refine` takes a second, aligned look at large ones."""
         if min(photo.width, photo.height) < SMALLEST_SEARCH:
             return []
         search = _Search(self, photo, refine)
@@ -85,11 +91,16 @@ class _Search:
     def run(self, min_face: float | None) -> None:
         short, long = sorted((self.photo.width, self.photo.height))
         side = float(min(long, 3 * short))  # A panorama is taken in parts.
+        middle = complex(self.photo.width - 1, self.photo.height - 1) / 2
+        if long <= THUMBNAIL and min_face is None:
+            self.examine(self.finder.near(self.photo, Square(middle, long), FACE_LIKE), 0.0, BEYOND_DOUBT)
+            if any(face.landmarks.square.side > long / 2 for face in self.found):
+                return
         self.scan(side, 0.0)
         if not self.found:
             # A face that fills the frame is easier to see with room round it.
-            middle = complex(self.photo.width - 1, self.photo.height - 1) / 2
-            self.examine(self.finder.near(self.photo, Square(middle, 2 * short), FACE_LIKE))
+            padded = Square(middle, 2 * short)
+            self.examine(self.finder.near(self.photo, padded, FACE_LIKE), 0.0, BEYOND_DOUBT)
         for turn in QUARTER_TURNS:
             if not self.found:
                 self.scan(side, turn)
@@ -122,16 +133,16 @@ class _Search:
             return
         self.scanned.add((side, turn))
         for tile in _tiles(self.photo, side):
-            self.examine(self.finder.far(self.photo, tile.turned(turn), WORTH_A_LOOK), turn)
+            self.examine(self.finder.far(self.photo, tile.turned(turn), WORTH_A_LOOK), turn, PLAIN_TO_SEE)
 
-    def examine(self, detections: list[Detection], turn: float | None = None) -> None:
-        """`turn` is that of the far detector's view, if the detections are its own."""
+    def examine(self, detections: list[Detection], turn: float, trusted: float) -> None:
+        """What is upright in a view at `turn`, and scores `trusted`, needs no second opinion."""
         for detection in detections:
             square = detection.square
             if self.is_taken(square):
                 continue
-            upright = turn is not None and square.angle_to(Square(0, 0, turn)) < UPRIGHT
-            face = self.accept(detection) if upright and detection.score >= PLAIN_TO_SEE else None
+            upright = square.angle_to(Square(0, 0, turn)) < UPRIGHT
+            face = self.accept(detection) if upright and detection.score >= trusted else None
             if face is None and not self.was_rejected(square):
                 face = self.confirm(square)
             if face is None:
@@ -148,16 +159,17 @@ class _Search:
 
     def landmarks(self, square: Square) -> Landmarks:
         """The network is exact only on a face that is centred and upright, so it may look again."""
+        refine = self.refine and square.side >= REFINE_FROM
         for attempt in range(3):
             landmarks = find_landmarks(self.finder.mesh, self.photo, square)
-            if landmarks.square.is_close_to(square, 0.2) and (attempt or not self.refine):
+            if landmarks.square.is_close_to(square, 0.2) and (attempt or not refine):
                 break
             square = landmarks.square
         return landmarks
 
     def accept(self, detection: Detection) -> Sighting | None:
         landmarks = self.landmarks(detection.square)
-        return Sighting(landmarks, detection.score) if landmarks.presence > 0.99 else None
+        return Sighting(landmarks, detection) if landmarks.presence >= SURE_PRESENCE else None
 
     def close_look(self, square: Square) -> Detection:
         """What the near detector makes of the thing in `square`."""
@@ -176,11 +188,12 @@ class _Search:
         for turn in QUARTER_TURNS[1:]:
             if best.score < BEYOND_DOUBT:
                 best = max(best, self.close_look(square.turned(turn)), key=lambda seen: seen.score)
-        if best.score < CONFIRMED - 0.1:
+        if best.score < LEAST_CONFIRMED - 0.05:
             return None
         landmarks = self.landmarks(best.square)
-        score = best.score
-        if score < BEYOND_DOUBT or not landmarks.square.is_close_to(best.square, 0.3):
-            score = self.close_look(landmarks.square).score
-        needed = CONFIRMED if landmarks.presence > 0.5 else BEYOND_DOUBT - 0.04
-        return Sighting(landmarks, score) if score >= needed else None
+        # The mesh slides off a profile, so there the first look has to do.
+        settled = best.score >= BEYOND_DOUBT and landmarks.square.is_close_to(best.square, 0.3)
+        if not (settled or best.in_profile):
+            best = self.close_look(landmarks.square)
+        needed = next(score for presence, score in CONFIRMED if landmarks.presence >= presence)
+        return Sighting(landmarks, best) if best.score >= needed else None

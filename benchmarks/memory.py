@@ -1,0 +1,28 @@
+"""Prints the megabytes that retouching takes beyond its output, networks included. Linux only."""
+
+import re
+import sys
+from pathlib import Path
+
+from benchmarks.inputs import SIZES, crowd
+from tests.photos import resized
+
+PHOTOS = {
+    "12 MP": SIZES["12 MP"],
+    "100 MP": lambda: resized(SIZES["12 MP"](), 2.9),
+    "100 MP, ten faces": lambda: resized(crowd(10), 5.9),
+}
+
+
+def megabytes(field: str) -> float:
+    return int(re.findall(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+
+if __name__ == "__main__":
+    import fagans_fast
+
+    image = PHOTOS[sys.argv[1]]()
+    Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
+    before = megabytes("VmRSS")
+    output = fagans_fast.enhance(image)
+    print(megabytes("VmHWM") - before - output.nbytes / 2**20)

@@ -1,0 +1,3 @@
+from fagans_fast.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,59 @@
+"""Show versions, vector instructions, the GPU and the models, and check that they work."""
+
+import argparse
+import platform
+from pathlib import Path
+
+import numpy as np
+
+from fagans_fast import _core
+from fagans_fast.bundle import BUILT_IN, DEFAULT_MODEL, FACE_MODELS, Bundle
+from fagans_fast.enhancer import Enhancer, usable_cores
+from fagans_fast.errors import ModelError
+from fagans_fast.network import load_runtime
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", type=Path, metavar="FOLDER", help="check this model too")
+
+
+def show(label: str, text: object) -> None:
+    print(f"{label:<21}{text}")
+
+
+def check_model(folder: Path) -> bool:
+    try:
+        bundle = Bundle.open(folder)
+        for name in bundle.digests:
+            bundle.read(name)
+        if folder != FACE_MODELS:
+            Enhancer(model=folder)
+    except ModelError as error:
+        show(f"model {folder.name}", f"BROKEN: {error}")
+        return False
+    default = ", the default" * (folder == BUILT_IN[DEFAULT_MODEL])
+    show(f"model {bundle.name}", f"ok{default}. {bundle.terms}")
+    return True
+
+
+def run(arguments: argparse.Namespace) -> int:
+    import cv2
+    import PIL
+
+    show("fagans_fast", _core.__version__)
+    show("Python", f"{platform.python_version()} on {platform.system()} {platform.machine()}")
+    show("NumPy", np.__version__)
+    show("OpenCV", cv2.__version__)
+    show("Pillow", PIL.__version__)
+    show("ONNX Runtime", load_runtime().__version__)
+    show("Ceres", _core.CERES_VERSION)
+    show("Highway", _core.HIGHWAY_VERSION)
+    best, *others = _core.instruction_sets()
+    show("vector instructions", best + f" (also {', '.join(others)})" * bool(others))
+    show("cores", usable_cores())
+    cuda = _core.query_cuda()
+    show("CUDA", cuda.version or "not built in")
+    show("GPU", cuda.device or f"none: {cuda.problem}")
+    folders = [FACE_MODELS, *BUILT_IN.values(), *filter(None, [arguments.model])]
+    broken = [folder for folder in folders if not check_model(folder)]
+    return 1 if broken else 0

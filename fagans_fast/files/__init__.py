@@ -1,0 +1,1 @@
+"""Images as PIL objects and as files."""
