@@ -21,9 +21,14 @@ with tempfile.TemporaryDirectory() as folder:
     options = ["-q", "--disable-warnings", "--benchmark-quiet", f"--benchmark-json={path}"]
     subprocess.run([*python, "pytest", "benchmarks", *options], check=True)
     results = json.loads(path.read_text())
-extra = {name: float(subprocess.check_output([*python, "benchmarks.memory", name])) for name in memory.PHOTOS}
+extra = {
+    name: float(subprocess.check_output([*python, "benchmarks.memory", name]))
+    for name in memory.PHOTOS
+}
 
-print(f"\n{results['machine_info']['cpu']['brand_raw']}, {usable_cores()} cores, {_core.instruction_sets()[0]}")
+print(
+    f"\n{results['machine_info']['cpu']['brand_raw']}, {usable_cores()} cores, {_core.instruction_sets()[0]}"
+)
 times = report.milliseconds(results)
 report.print_paper_table(times)
 sys.exit(not report.print_targets(times, extra))

@@ -5,12 +5,13 @@ import sys
 from pathlib import Path
 
 from benchmarks.inputs import SIZES, crowd
-from tests.photos import resized
+from tests.photos import grid, resized
 
 PHOTOS = {
     "12 MP": SIZES["12 MP"],
     "100 MP": lambda: resized(SIZES["12 MP"](), 2.9),
     "100 MP, ten faces": lambda: resized(crowd(10), 5.9),
+    "100 MP, 50 faces": lambda: resized(grid([crowd(10)] * 5, 1), 2.62),
 }
 
 

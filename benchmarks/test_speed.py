@@ -2,7 +2,9 @@
 
 import importlib
 import sys
+import time
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -14,12 +16,13 @@ from benchmarks.inputs import SIZES, crowd
 from fagans_fast import _core
 from fagans_fast.geometry import ANCHOR_WEIGHT, ITERATIONS
 from fagans_fast.photo import Photo
-from fagans_fast.warp import dense_mesh
 from tests.oracles.fit import fit_landmarks
 from tests.photos import SHARED
 
 # Contenders take turns, so that a busy moment on the machine cannot favour one.
 TURNS = 5
+# In seconds. The last contender's idle BLAS and OpenMP threads spin on for a while.
+SETTLE = 0.25
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +50,7 @@ class Stages:
         self.canvas = image.copy()
 
     def find(self):
-        (seen,) = self.planner.finder(self.photo, min_face=None, refine=False)
+        (seen,) = self.planner.finder(self.photo, min_face=None, best=False)
         return self.planner.template.align(seen.landmarks.points)
 
     def fit(self):
@@ -55,8 +58,7 @@ class Stages:
 
     def draw(self, moves):
         """The dense mesh, then the renderer in place: the work of the reference's `render`."""
-        points, size = self.planner.geometry.points, self.face.image_size
-        to_mesh, mesh = dense_mesh(self.aligned, points, moves, size)
+        to_mesh, mesh = self.planner.geometry.warp(self.aligned, moves, self.face.image_size)
         face = replace(self.face, edit=replace(self.face.edit, to_mesh=to_mesh, mesh=mesh))
         return self.enhancer.render(self.canvas, [face], out=self.canvas)
 
@@ -75,7 +77,8 @@ def baseline(reference):
 def timed(benchmark):
     def run(work, contender, function, setup=None):
         benchmark.extra_info.update(work=work, contender=contender)
-        return benchmark.pedantic(function, setup=setup, rounds=15, warmup_rounds=3)
+        time.sleep(SETTLE)
+        return benchmark.pedantic(function, setup=setup, rounds=20, warmup_rounds=5)
 
     return run
 
@@ -107,14 +110,23 @@ def test_renderer(timed, stages, reference, size, contender):
             stage.canvas, stage.face.edit.to_crop, gain, source, source + stage.moves
         ),
     }
-    timed(f"renderer, {size}", contender, work[contender], lambda: np.copyto(stage.canvas, stage.image))
+    timed(
+        f"renderer, {size}",
+        contender,
+        work[contender],
+        lambda: np.copyto(stage.canvas, stage.image),
+    )
     assert not np.array_equal(stage.canvas, stage.image)
 
 
-@taking_turns("pyceres", "ours")
+@taking_turns("pyceres, QR", "pyceres, Cholesky", "ours")
 def test_landmark_fit(timed, stages, contender):
     stage = stages["224 px"]
-    fit = {"ours": _core.fit_landmarks, "pyceres": fit_landmarks}[contender]
+    fit = {
+        "ours": _core.fit_landmarks,
+        "pyceres, QR": fit_landmarks,
+        "pyceres, Cholesky": partial(fit_landmarks, solver="DENSE_NORMAL_CHOLESKY"),
+    }[contender]
     options = {"anchor_weight": ANCHOR_WEIGHT, "max_iterations": ITERATIONS}
     fitted = timed("landmark fit", contender, lambda: fit(*stage.problem, **options))
     assert not np.allclose(fitted, stage.start)
@@ -130,7 +142,9 @@ def test_code_to_image(timed, stages, contender):
         return paper.map_texture(stage.image, points, moves)
 
     work = {"ours": lambda: stage.draw(stage.fit()), "paper's way": papers_way}
-    result = timed("code to image", contender, work[contender], lambda: np.copyto(stage.canvas, stage.image))
+    result = timed(
+        "code to image", contender, work[contender], lambda: np.copyto(stage.canvas, stage.image)
+    )
     assert result.shape == stage.image.shape
 
 
@@ -146,7 +160,11 @@ def test_code_to_code(timed, stages):
 
 def test_appearance(timed, stages):
     stage = stages["224 px"]
-    _, gain = timed("appearance", "ours", lambda: stage.planner.appearance(stage.photo, stage.aligned, fine=False))
+    _, gain = timed(
+        "appearance",
+        "ours",
+        lambda: stage.planner.appearance(stage.photo, stage.aligned, fine=False),
+    )
     assert gain.any()
 
 

@@ -25,13 +25,65 @@ class CudaStatus:
 def query_cuda() -> CudaStatus: ...
 def instruction_sets() -> list[str]: ...
 def use_instruction_set(name: str) -> None: ...
-def crop(photo: Pixels, to_photo: NDArray[Any], size: int, *, bgr: bool = False, black_outside: bool = False, rough: bool = False, threads: int = 1) -> Floats: ...
-def region_masks(*, oval: Floats, lips: Floats, mouth: Floats, eyes: Sequence[Floats], brows: Sequence[Floats]) -> Floats: ...
+def copy(source: Pixels, target: Pixels, *, threads: int = 1) -> None: ...
+def crop(
+    photo: Pixels,
+    to_photo: NDArray[Any],
+    size: int,
+    *,
+    bgr: bool = False,
+    black_outside: bool = False,
+    rough: bool = False,
+    threads: int = 1,
+) -> Floats: ...
+def region_masks(
+    *, oval: Floats, lips: Floats, mouth: Floats, eyes: Sequence[Floats], brows: Sequence[Floats]
+) -> Floats: ...
 def normal_exposure(crop: Floats, regions: Floats) -> float: ...
 def planner_input(crop: Floats, exposure: float) -> Floats: ...
-def compute_gain(crop: Floats, exposure: float, regions: Floats, amounts: Floats, dials: Sequence[float], *, threads: int = 1) -> tuple[Floats, int, int]: ...
-def fit_landmarks(points: Floats, edges: NDArray[Any], lengths: Floats, weights: Floats, *, anchor_weight: float, max_iterations: int) -> Floats: ...
-def dense_mesh(rows: int, columns: int, *, points: Floats, moves: Floats, smoothing: float, face: Floats, band: float, mouth: Floats, mouth_move: Sequence[float], frame: Floats) -> Floats: ...
-def mesh_moves(mesh: Floats, points: Floats) -> Floats: ...
-def steepest_slope(mesh: Floats) -> float: ...
-def render(source: Pixels, target: Pixels, edits: Sequence[tuple[Floats, Floats, Floats, Floats, Sequence[float]]], *, keep: Pixels | None = None, bgr: bool = False, backend: str = "cpu", threads: int = 1) -> None: ...
+def compute_gain(
+    crop: Floats,
+    exposure: float,
+    regions: Floats,
+    amounts: Floats,
+    dials: Sequence[float],
+    *,
+    threads: int = 1,
+) -> tuple[Floats, int, int]: ...
+def fit_landmarks(
+    points: Floats,
+    edges: NDArray[Any],
+    lengths: Floats,
+    weights: Floats,
+    *,
+    anchor_weight: float,
+    max_iterations: int,
+) -> Floats: ...
+
+class MeshRules:
+    def __init__(
+        self,
+        *,
+        moving: Sequence[int],
+        fixed: Sequence[int],
+        oval: Sequence[int],
+        band: float,
+        lips: Sequence[int],
+        spans: Sequence[tuple[int, int, float]],
+        most_slope: float,
+        smoothing: float,
+    ) -> None: ...
+
+def dense_mesh(
+    rules: MeshRules, landmarks: Floats, moves: Floats, frame: Floats
+) -> tuple[Floats, float, float]: ...
+def render(
+    source: Pixels,
+    target: Pixels,
+    edits: Sequence[tuple[Floats, Floats, Floats, Floats, Sequence[float]]],
+    *,
+    keep: Pixels | None = None,
+    bgr: bool = False,
+    backend: str = "cpu",
+    threads: int = 1,
+) -> None: ...

@@ -18,14 +18,20 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=f"fagans {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
     for name, module in COMMANDS.items():
-        module.add_arguments(commands.add_parser(name, help=module.__doc__, description=module.__doc__))
+        module.add_arguments(
+            commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        )
     arguments = parser.parse_args(argv)
 
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # For names that the terminal cannot show.
+        sys.stdout.reconfigure(
+            errors="backslashreplace"
+        )  # For names that the terminal cannot show.
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: print(f"fagans: note: {message}", file=sys.stderr)
+            warnings.showwarning = lambda message, *_: print(
+                f"fagans: note: {message}", file=sys.stderr
+            )
             return int(COMMANDS[arguments.command].run(arguments))
     except (FagansError, ValueError, OSError) as error:
         print(f"fagans: {error}", file=sys.stderr)

@@ -67,7 +67,7 @@ class Edit:
         return self.gain[7:10]
 
 
-NO_MESH = np.zeros((2, 2, 2), np.float32)
+NO_MESH = np.zeros((2, 5, 5), np.float32)
 NO_MESH.flags.writeable = False
 
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from functools import partial
-from typing import Any, TypedDict, Unpack
+from typing import Any, Unpack, cast
 
 from fagans_fast import _core
 from fagans_fast.arrays import Pixels
@@ -11,11 +11,11 @@ from fagans_fast.bundle import Bundle, ModelName, model_folder
 from fagans_fast.edit import Face
 from fagans_fast.errors import DeviceError
 from fagans_fast.faces.search import SMALLEST_SEARCH
-from fagans_fast.keep import keep_mask
-from fagans_fast.options import SLIDER_NAMES, Sliders, check_choice, check_flag, check_number
+from fagans_fast.helpers import Errand
+from fagans_fast.options import check_choice, check_flag, check_number
 from fagans_fast.photo import Photo
 from fagans_fast.planning import FaceChoice, Planner
-from fagans_fast.rendering import PerFace, render_faces
+from fagans_fast.rendering import Layer, RenderOptions, Settings
 from fagans_fast.sources import AnyImage, Source, open_source
 
 METHODS = ("two-step",)
@@ -23,16 +23,8 @@ QUALITIES = ("best", "fast")
 DEVICES = ("auto", "cpu", "cuda")
 
 
-class RenderOptions(TypedDict, total=False):
-    """See `fagans_fast.enhance`."""
-
-    geometry: float
-    appearance: float
-    skin: float
-    eyes: float
-    lips: float
-    per_face: PerFace
-    keep: Any
+# In bytes. A copy this large is worth handing to another core while the faces are planned.
+LARGE_COPY = 2**24
 
 
 def usable_cores() -> int:
@@ -96,8 +88,11 @@ class Enhancer:
     ) -> AnyImage:
         """The image with those faces' edits applied. It runs no network, so it suits a slider."""
         source = open_source(image, bgr=bgr, out=out)
-        result: AnyImage = self._render(source, self._photo(source, bgr), edits, strength, options)
-        return result
+        photo = self._photo(source, bgr)
+        settings = Settings(photo, strength, options)
+        layers = settings.layers(edits)
+        self._draw(photo, source.canvas(self.threads), layers, settings)
+        return cast(AnyImage, source.result(bool(layers)))
 
     def enhance(
         self,
@@ -114,9 +109,13 @@ class Enhancer:
         """`plan`, then `render`."""
         source = open_source(image, bgr=bgr, out=out)
         photo = self._photo(source, bgr)
-        edits = self._plan(photo, quality, min_face, faces)
-        result: AnyImage = self._render(source, photo, edits, strength, options)
-        return result
+        settings = Settings(photo, strength, options)
+        # The caller's `out` is not touched while planning can still fail.
+        early = out is None and source.pixels.nbytes >= LARGE_COPY and self.threads > 1
+        canvas = Errand(partial(source.canvas, self.threads - early), self.threads if early else 1)
+        layers = settings.layers(self._plan(photo, quality, min_face, faces))
+        self._draw(photo, canvas.result(), layers, settings)
+        return cast(AnyImage, source.result(bool(layers)))
 
     __call__ = enhance
 
@@ -132,20 +131,13 @@ class Enhancer:
             check_number("min_face", min_face, SMALLEST_SEARCH)
         return self._planner(photo, best=quality == "best", min_face=min_face, choice=faces)
 
-    def _render(
-        self,
-        source: Source,
-        photo: Photo,
-        edits: Iterable[Face],
-        strength: float,
-        options: RenderOptions,
-    ) -> Any:
-        settings: dict[str, Any] = dict(options)
-        per_face, keep = settings.pop("per_face", None), settings.pop("keep", None)
-        if unknown := settings.keys() - SLIDER_NAMES:
-            raise TypeError(f"there is no option {min(unknown)!r}")
-        sliders = Sliders(strength, **settings)
-        mask = None if keep is None else keep_mask(keep, photo.height, photo.width)
-        target = source.destination()
-        changed = render_faces(photo, target, edits, sliders, per_face, mask, self.device)
-        return source.result(target, changed)
+    def _draw(self, photo: Photo, canvas: Pixels, layers: list[Layer], settings: Settings) -> None:
+        _core.render(
+            photo.pixels,
+            canvas,
+            layers,
+            keep=settings.keep,
+            bgr=photo.bgr,
+            backend=self.device,
+            threads=self.threads,
+        )

@@ -7,6 +7,7 @@ from fagans_fast.alignment import Alignment
 from fagans_fast.arrays import Floats
 from fagans_fast.bundle import Bundle
 from fagans_fast.network import Network
+from fagans_fast.warp import Warp
 
 # Just under the guard rail on features, so that one greedy edge seldom costs the whole edit.
 MOST_EDGE_CHANGE = 0.05
@@ -21,6 +22,7 @@ class GeometryBranch:
     def __init__(self, bundle: Bundle) -> None:
         self.points, edges, mirror = bundle.arrays("mesh.npz", "points", "edges", "mirror")
         self._network = Network(bundle, "geometry.onnx", threads=1, batch=2)
+        self.warp = Warp(self.points.tolist())
         # The network sees the face and its mirror image, so that it favours neither side. Most
         # edges occur in both, and one fit to their mean serves for two.
         both = np.sort(np.concatenate([edges, mirror[edges]]), axis=1)
@@ -53,5 +55,6 @@ class GeometryBranch:
         moves: Floats = (fitted - start) @ face.to_front[:2, :2].T / (axis @ axis)
         return moves
 
-    def __call__(self, face: Alignment) -> Floats:
-        return self.fit(face, *self.targets(face))
+    def __call__(self, face: Alignment, image_size: tuple[int, int]) -> tuple[Floats, Floats]:
+        """The transform from the photo to the face's dense mesh, and that mesh."""
+        return self.warp(face, self.fit(face, *self.targets(face)), image_size)

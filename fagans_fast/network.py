@@ -35,6 +35,8 @@ class Network:
         options.add_session_config_entry("session.force_spinning_stop", "1")
         options.add_free_dimension_override_by_name("batch", batch)
         options.log_severity_level = 3
+        # Without an arena each, the networks share memory that is still in the cache.
+        options.enable_cpu_mem_arena = False
         self._session: Any = runtime.InferenceSession(
             bundle.read(name), options, providers=["CPUExecutionProvider"]
         )

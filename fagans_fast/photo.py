@@ -29,7 +29,9 @@ class Photo:
     def crop(self, scale: complex, shift: complex, size: int, **options: bool) -> Floats:
         """RGB planes, 0 to 1, whose pixel z shows the photo at scale * z + shift."""
         to_photo = similarity(scale, shift)
-        return _core.crop(self.pixels, to_photo, size, bgr=self.bgr, threads=self.threads, **options)
+        return _core.crop(
+            self.pixels, to_photo, size, bgr=self.bgr, threads=self.threads, **options
+        )
 
     def view(self, square: Square, size: int, *, black_outside: bool = False) -> Floats:
         """A batch of one crop, good enough and bright enough to find a face in."""

@@ -15,7 +15,6 @@ from fagans_fast.faces.square import similarity
 from fagans_fast.geometry import GeometryBranch
 from fagans_fast.options import check_face_numbers
 from fagans_fast.photo import Photo
-from fagans_fast.warp import dense_mesh
 
 FaceChoice = Iterable[int] | Callable[[Face], bool] | None
 
@@ -29,7 +28,7 @@ PRESENCE = (0.9, 0.5)
 OUTSIDE = (0.2, 0.3)  # The share of landmarks beyond the photo's edge.
 
 # The finer gain is for faces at least this many times the crop's size. It takes four times the
-# memory, so only the largest few get it.
+# memory, so a crowd goes without.
 FINE_SCALE = 3
 FINE_FACES = 10
 
@@ -42,7 +41,7 @@ class Planner:
     """Thread-safe."""
 
     def __init__(self, bundle: Bundle, threads: int) -> None:
-        self.finder = FaceFinder(threads)
+        self.finder = FaceFinder()
         self.template = Template(bundle)
         self.appearance = AppearanceBranch(bundle, threads)
         self.geometry = GeometryBranch(bundle) if "geometry.onnx" in bundle.digests else None
@@ -50,15 +49,14 @@ class Planner:
     def __call__(
         self, photo: Photo, *, best: bool, min_face: float | None, choice: FaceChoice
     ) -> list[Face]:
-        sightings = self.finder(photo, min_face=min_face, refine=best)
+        sightings = self.finder(photo, min_face=min_face, best=best)
         alignments = [self.template.align(seen.landmarks.points) for seen in sightings]
         faces = [
             _describe(i, photo, *pair)
             for i, pair in enumerate(zip(sightings, alignments, strict=True))
         ]
         chosen = _chosen(faces, choice)
-        scales = sorted(abs(alignment.scale) for alignment in alignments)[-FINE_FACES:]
-        fine_from = max([FINE_SCALE, *scales[:1]]) if best else math.inf
+        fine_from = FINE_SCALE if best and len(faces) <= FINE_FACES else math.inf
 
         for face, seen, alignment in zip(faces, sightings, alignments, strict=True):
             if face.index not in chosen:
@@ -96,8 +94,7 @@ class Planner:
             if frontal < 1:
                 reduced = reduced or Reason.TURNED_AWAY
             if frontal > 0:
-                moves = self.geometry(alignment)
-                to_mesh, mesh = dense_mesh(alignment, self.geometry.points, moves, face.image_size)
+                to_mesh, mesh = self.geometry(alignment, face.image_size)
                 mesh *= frontal * appearance
         edit = Edit(to_crop, to_mesh, mesh, to_gain, gain)
         if appearance < 1:
@@ -116,7 +113,9 @@ def _describe(index: int, photo: Photo, seen: Sighting, alignment: Alignment) ->
         max(min(math.ceil(y.max()) + 1, photo.height), 0),
     )
     size = (photo.width, photo.height)
-    return Face(index, box, seen.landmarks.square.side, points, alignment.pose, seen.detection.score, size)
+    return Face(
+        index, box, seen.landmarks.square.side, points, alignment.pose, seen.detection.score, size
+    )
 
 
 def _chosen(faces: list[Face], choice: FaceChoice) -> set[int]:

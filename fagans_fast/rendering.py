@@ -1,71 +1,66 @@
-"""Applies planned edits to pixels."""
+"""Turns planned edits and the caller's settings into what the renderer takes."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any, TypedDict
 
-import numpy as np
-
-from fagans_fast import _core
-from fagans_fast.arrays import Pixels
+from fagans_fast.arrays import Floats
 from fagans_fast.edit import Face
-from fagans_fast.keep import pin_near
-from fagans_fast.options import Sliders, check_face_numbers
+from fagans_fast.keep import keep_mask, pin_near
+from fagans_fast.options import SLIDER_NAMES, Sliders, check_face_numbers
 from fagans_fast.photo import Photo
 
 PerFace = Mapping[int, Mapping[str, float]] | None
+Layer = tuple[Floats, Floats, Floats, Floats, list[float]]
 
 
-def sliders_by_face(sliders: Sliders, per_face: PerFace) -> dict[int, Sliders]:
-    if per_face is None:
-        return {}
-    if not isinstance(per_face, Mapping):
-        raise TypeError(f"per_face must look like {{0: {{'strength': 0.5}}}}, not {per_face!r}")
-    return {index: sliders.changed(settings) for index, settings in per_face.items()}
+class RenderOptions(TypedDict, total=False):
+    """See `fagans_fast.enhance`."""
+
+    geometry: float
+    appearance: float
+    skin: float
+    eyes: float
+    lips: float
+    per_face: PerFace
+    keep: Any
 
 
-def render_faces(
-    photo: Photo,
-    target: Pixels,
-    faces: Iterable[Face],
-    sliders: Sliders,
-    per_face: PerFace,
-    keep: Pixels | None,
-    backend: str,
-) -> bool:
-    """Fills `target`, and says whether any edit was applied."""
-    faces = _checked(faces, (photo.width, photo.height))
-    own = sliders_by_face(sliders, per_face)
-    check_face_numbers("per_face", own, [face.index for face in faces])
-    edits = []
-    # Floats add up differently in another order.
-    for face in sorted(faces, key=lambda face: face.box):
-        amounts = own.get(face.index, sliders).amounts()
-        if face.edit is not None and any(amounts):
-            edit = face.edit if keep is None else pin_near(face.edit, keep)
-            edits.append((edit.to_mesh, edit.mesh, edit.to_gain, edit.gain, amounts))
+class Settings:
+    """One call's options, checked before any work is done."""
 
-    source = photo.pixels
-    if np.may_share_memory(source, target) and not _same_pixels(source, target):
-        source = source.copy()
-    _core.render(
-        source, target, edits, keep=keep, bgr=photo.bgr, backend=backend, threads=photo.threads
-    )
-    return bool(edits)
+    def __init__(self, photo: Photo, strength: float, options: RenderOptions) -> None:
+        sliders: dict[str, Any] = dict(options)
+        per_face, keep = sliders.pop("per_face", None), sliders.pop("keep", None)
+        if unknown := sliders.keys() - SLIDER_NAMES:
+            raise TypeError(f"there is no option {min(unknown)!r}")
+        if not isinstance(per_face, Mapping | None):
+            raise TypeError(f"per_face must look like {{0: {{'strength': 0.5}}}}, not {per_face!r}")
+        self._size = (photo.width, photo.height)
+        self._sliders = Sliders(strength, **sliders)
+        self._own = {index: self._sliders.changed(own) for index, own in (per_face or {}).items()}
+        self.keep = None if keep is None else keep_mask(keep, photo.height, photo.width)
 
+    def layers(self, faces: Iterable[Face]) -> list[Layer]:
+        """One for each face that changes."""
+        faces = self._checked(faces)
+        check_face_numbers("per_face", self._own, [face.index for face in faces])
+        layers = []
+        # Floats add up differently in another order.
+        for face in sorted(faces, key=lambda face: face.box):
+            amounts = self._own.get(face.index, self._sliders).amounts()
+            if face.edit is not None and any(amounts):
+                edit = face.edit if self.keep is None else pin_near(face.edit, self.keep)
+                layers.append((edit.to_mesh, edit.mesh, edit.to_gain, edit.gain, amounts))
+        return layers
 
-def _same_pixels(a: Pixels, b: Pixels) -> bool:
-    return a.ctypes.data == b.ctypes.data and a.strides == b.strides
-
-
-def _checked(faces: Iterable[Face], size: tuple[int, int]) -> list[Face]:
-    listed = list(faces) if isinstance(faces, Iterable) else [None]
-    checked = [face for face in listed if isinstance(face, Face)]
-    if len(checked) < len(listed):
-        raise TypeError("edits must be a list of the faces that plan() returned")
-    for face in checked:
-        if face.image_size != size:
-            raise ValueError(
-                "edits were planned for an image of {} x {} pixels, but this one has {} x {}".format(
-                    *face.image_size, *size
+    def _checked(self, edits: Iterable[Face]) -> list[Face]:
+        faces = list(edits) if isinstance(edits, Iterable) else None
+        if faces is None or not all(isinstance(face, Face) for face in faces):
+            raise TypeError("edits must be a list of the faces that plan() returned")
+        for face in faces:
+            if face.image_size != self._size:
+                planned, given = ("{} x {}".format(*size) for size in (face.image_size, self._size))
+                raise ValueError(
+                    f"edits were planned for {planned} pixels, but the image has {given}"
                 )
-            )
-    return checked
+        return faces

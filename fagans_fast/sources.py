@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from fagans_fast import _core
 from fagans_fast.arrays import Pixels
 from fagans_fast.pixels import check_out, check_pixels, with_channels
 
@@ -19,10 +21,10 @@ AnyImage = TypeVar("AnyImage", Pixels, "Image.Image", bytes)
 class Source:
     pixels: Pixels
     """Upright, and (height, width, channels)."""
-    destination: Callable[[], Pixels]
-    """Where to render."""
-    result: Callable[[Pixels, bool], Any]
-    """What to return, given the rendered pixels and whether anything changed."""
+    canvas: Callable[[int], Pixels]
+    """Gives the array to render into, already holding `pixels`. It takes a count of threads."""
+    result: Callable[[bool], Any]
+    """What to return, after rendering, given whether anything changed."""
 
 
 def open_source(image: object, *, bgr: bool, out: Pixels | None = None) -> Source:
@@ -47,23 +49,32 @@ def open_source(image: object, *, bgr: bool, out: Pixels | None = None) -> Sourc
         )
     if isinstance(image, Image.Image):
         stored = pillow.stored_pixels(image)
-        return _in_place(pillow.upright(stored, image), lambda: pillow.like(image, stored), image.copy)
+        return _in_place(
+            pillow.upright(stored, image), lambda: pillow.like(image, stored), image.copy
+        )
     file = decode(bytes(image))
     return _in_place(file.pixels, file.encode, lambda: file.data)
 
 
 def _in_place(pixels: Pixels, retouched: Callable[[], Any], untouched: Callable[[], Any]) -> Source:
     """For pixels that are our own copy."""
-    return Source(pixels, lambda: pixels, lambda _, changed: retouched() if changed else untouched())
+    return Source(pixels, lambda _: pixels, lambda changed: retouched() if changed else untouched())
 
 
 def _from_array(image: Pixels, out: Pixels | None) -> Source:
     check_pixels(image)
     pixels = with_channels(np.asarray(image))
-    if out is not None:
-        return Source(pixels, lambda: with_channels(np.asarray(out)), lambda *_: out)
-    return Source(
-        pixels,
-        lambda: np.empty(pixels.shape, pixels.dtype),
-        lambda done, _: done.reshape(image.shape),
-    )
+    if out is None:
+        target = np.empty(pixels.shape, pixels.dtype)
+        return Source(pixels, partial(_copy, pixels, target), lambda _: target.reshape(image.shape))
+    target = with_channels(np.asarray(out))
+    if target.ctypes.data == pixels.ctypes.data and target.strides == pixels.strides:
+        return Source(pixels, lambda _: target, lambda _: out)
+    if np.may_share_memory(pixels, target):
+        pixels = pixels.copy()
+    return Source(pixels, partial(_copy, pixels, target), lambda _: out)
+
+
+def _copy(pixels: Pixels, target: Pixels, threads: int) -> Pixels:
+    _core.copy(pixels, target, threads=threads)
+    return target

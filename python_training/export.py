@@ -99,7 +99,9 @@ def export_classic(folder: Path) -> None:
     head = points.reshape(-1, 3) - points.reshape(-1, 3).mean(0)
     left, right = head[anatomy.CHEEKS]
     top, chin = head[anatomy.OVAL[[0, len(anatomy.OVAL) // 2]]]
-    axes, signs = np.linalg.qr(np.stack([right - left, chin - top, np.cross(right - left, chin - top)], 1))
+    axes, signs = np.linalg.qr(
+        np.stack([right - left, chin - top, np.cross(right - left, chin - top)], 1)
+    )
     head = head @ (axes * np.sign(signs.diagonal()))
     head *= (FACE_BOTTOM - FACE_TOP) / np.ptp(head[:, 1])
     crop = head[:, :2] + np.array([(CROP_SIZE - 1) / 2, FACE_TOP - head[:, 1].min()], np.float32)

@@ -155,7 +155,7 @@ Box FaceBox(const PlanesView& regions, int size) {
     while (left < right && !(row[right - 1] > 0)) --right;
     if (left < right) box = box | Box{left, y, right, y + 1};
   }
-  if (box.empty()) return {0, 0, kMaxLanes, 2};
+  if (box.empty()) return {0, 0, kMaxLanes, kSmallestPlane};
   constexpr int kSpread = 3;  // Of the skin mask, by its blur and by interpolation.
   const int factor = size / kRegionSize;
   box = Box{(box.left - kSpread) * factor, (box.top - kSpread) * factor,

@@ -15,7 +15,11 @@ inline constexpr int kMaxLanes = 16;
 struct PlanesView {
   const float* data;
   int count, height, width;
+  int slack = 0;  // Readable floats past the last plane.
 };
+
+// Planes without slack must be this wide and tall, for a vector to fit within one.
+inline constexpr int kSmallestPlane = 5;
 
 // Owns planes, uninitialised, with slack so that a whole vector can be loaded at any element.
 class Planes {
@@ -34,7 +38,7 @@ class Planes {
 
   float* row(int plane, int y) { return data_.get() + (plane * height_ + y) * width_; }
   const float* row(int plane, int y) const { return data_.get() + (plane * height_ + y) * width_; }
-  PlanesView view() const { return {data_.get(), count_, height_, width_}; }
+  PlanesView view() const { return {data_.get(), count_, height_, width_, kMaxLanes}; }
 
  private:
   static constexpr std::align_val_t kAlignment{kMaxLanes * sizeof(float)};

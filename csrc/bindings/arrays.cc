@@ -37,6 +37,14 @@ Image ToImage(const py::array& array) {
           array.strides(2)};
 }
 
+Image ToTarget(const py::array& array, const Image& source) {
+  const Image target = ToImage(array);
+  Require(array.writeable() && target.height == source.height && target.width == source.width &&
+              target.depth == source.depth && target.channels == source.channels,
+          "the target must be writeable, and have the source's shape and type");
+  return target;
+}
+
 Affine ToAffine(const Dense<float>& matrix) {
   Require(matrix.ndim() == 2 && matrix.shape(0) == 2 && matrix.shape(1) == 3 && AllFinite(matrix),
           "a transform must be a finite 2 x 3 matrix");
@@ -57,8 +65,7 @@ Polygon ToPolygon(const Dense<float>& points) {
 }
 
 PlanesView ToPlanes(const Dense<float>& array, int count) {
-  Require(array.ndim() == 3 && array.shape(0) == count && array.shape(1) >= 2 &&
-              array.shape(2) >= 2 && array.size() < (1 << 30),
+  Require(array.ndim() == 3 && array.shape(0) == count && std::min(array.shape(1), array.shape(2)) >= kSmallestPlane && array.size() < (1 << 30),
           "a stack of planes has the wrong shape");
   return {array.data(), count, static_cast<int>(array.shape(1)), static_cast<int>(array.shape(2))};
 }

@@ -24,6 +24,7 @@ inline constexpr int kMaxSide = 1 << 20;
 void Require(bool condition, const char* message);
 
 Image ToImage(const py::array& array);
+Image ToTarget(const py::array& array, const Image& source);
 Affine ToAffine(const Dense<float>& matrix);
 Polygon ToPolygon(const Dense<float>& points);
 PlanesView ToPlanes(const Dense<float>& array, int count);

@@ -6,6 +6,7 @@ namespace fagans::bindings {
 namespace {
 
 using Points = Dense<float>;
+using Indices = std::vector<int>;
 
 // Ceres aborts the process on a bad problem, so nothing doubtful may reach it.
 bool Moderate(double value) { return std::abs(value) < 1e9; }
@@ -39,31 +40,29 @@ py::array_t<double> Fit(const Dense<double>& points, const Dense<int>& edges,
   return py::array_t<double>({points.shape(0), py::ssize_t{2}}, fitted[0].data());
 }
 
-py::array_t<float> Densify(int rows, int columns, const Points& points, const Points& moves,
-                           double smoothing, const Points& face, float band, const Points& mouth,
-                           const std::array<float, 2>& mouth_move, const Points& frame) {
-  const MeshRequest request{rows,
-                            columns,
-                            ToPolygon(points),
-                            ToPolygon(moves),
-                            smoothing,
-                            ToPolygon(face),
-                            band,
-                            ToPolygon(mouth),
-                            {mouth_move[0], mouth_move[1]},
-                            ToPolygon(frame)};
-  Require(rows >= 2 && columns > 0 && columns % kMaxLanes == 0,
-          "a mesh needs two rows or more, and columns in multiples of 16");
-  Require(request.points.size() == request.moves.size(), "each point needs one move");
-  return ToArray(WithoutGil([&] { return DenseMesh(request); }));
+MeshRules MakeRules(const Indices& moving, const Indices& fixed, const Indices& oval, float band, const Indices& lips,
+                    const std::vector<std::tuple<int, int, float>>& spans, float most_slope, float smoothing) {
+  Require(!oval.empty() && !lips.empty() && band >= 0 && most_slope > 0, "the mesh's rules are incomplete");
+  MeshRules rules{moving, fixed, oval, band, lips, {}, most_slope, smoothing};
+  for (const auto& [from, to, limit] : spans) {
+    Require(limit > 0, "a span's limit must be positive");
+    rules.spans.push_back({from, to, limit});
+  }
+  return rules;
 }
 
-py::array_t<float> Moves(const Dense<float>& mesh, const Points& points) {
-  const PlanesView view = ToPlanes(mesh, 2);
-  Planes padded(2, view.height, view.width);
-  std::copy_n(view.data, padded.size(), padded.row(0, 0));
-  const Polygon moves = MeshMoves(padded, ToPolygon(points));
-  return py::array_t<float>({points.shape(0), py::ssize_t{2}}, &moves[0].x);
+py::tuple Densify(const MeshRules& rules, const Points& landmarks, const Points& moves, const Points& frame) {
+  MeshRequest request{ToPolygon(landmarks), ToPolygon(moves), ToPolygon(frame)};
+  Require(request.moves.size() == rules.moving.size(), "each moving landmark needs one move");
+  const auto exists = [&](int i) { return i >= 0 && i < landmarks.shape(0); };
+  bool known = true;
+  for (const Indices* indices : {&rules.moving, &rules.fixed, &rules.oval, &rules.lips}) {
+    known &= std::all_of(indices->begin(), indices->end(), exists);
+  }
+  for (const Span& span : rules.spans) known &= exists(span.from) && exists(span.to);
+  Require(known, "the mesh's rules name a landmark that does not exist");
+  Mesh mesh = WithoutGil([&] { return DenseMesh(rules, std::move(request)); });
+  return py::make_tuple(ToArray(std::move(mesh.offsets)), mesh.origin.x, mesh.origin.y);
 }
 
 }  // namespace
@@ -72,12 +71,9 @@ void BindGeometry(py::module_& module) {
   module.attr("CERES_VERSION") = CeresVersion();
   module.def("fit_landmarks", Fit, "points"_a, "edges"_a, "lengths"_a, "weights"_a, py::kw_only(),
              "anchor_weight"_a, "max_iterations"_a);
-  module.def("dense_mesh", Densify, "rows"_a, "columns"_a, py::kw_only(), "points"_a, "moves"_a,
-             "smoothing"_a, "face"_a, "band"_a, "mouth"_a, "mouth_move"_a, "frame"_a);
-  module.def("mesh_moves", Moves, "mesh"_a, "points"_a);
-  module.def(
-      "steepest_slope", [](const Dense<float>& mesh) { return SteepestSlope(ToPlanes(mesh, 2)); },
-      "mesh"_a);
+  py::class_<MeshRules>(module, "MeshRules")
+      .def(py::init(&MakeRules), py::kw_only(), "moving"_a, "fixed"_a, "oval"_a, "band"_a, "lips"_a, "spans"_a, "most_slope"_a, "smoothing"_a);
+  module.def("dense_mesh", Densify, "rules"_a, "landmarks"_a, "moves"_a, "frame"_a);
 }
 
 }  // namespace fagans::bindings

@@ -4,6 +4,10 @@
 namespace fagans::bindings {
 
 void BindImage(py::module_& module) {
+  module.def("copy", [](const py::array& source, const py::array& target, int threads) {
+        const Image from = ToImage(source), to = ToTarget(target, from);
+        WithoutGil([&] { CopyImage(from, to, threads); });
+      }, "source"_a, "target"_a, py::kw_only(), "threads"_a = 1);
   module.def(
       "crop",
       [](const py::array& photo, const Dense<float>& to_photo, int size, bool bgr,

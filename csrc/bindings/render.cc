@@ -10,34 +10,23 @@ namespace {
 using EditTuple =
     std::tuple<Dense<float>, Dense<float>, Dense<float>, Dense<float>, std::array<float, 4>>;
 
-bool SameSize(const Image& a, const Image& b) { return a.height == b.height && a.width == b.width; }
-
 void Render(const py::array& source, const py::array& target, const std::vector<EditTuple>& edits,
             const std::optional<py::array>& keep, bool bgr, const std::string& backend,
             int threads) {
-  RenderJob job{ToImage(source), ToImage(target), {}, {}};
-  Require(target.writeable() && SameSize(job.source, job.target) &&
-              job.source.depth == job.target.depth && job.source.channels == job.target.channels,
-          "the target must be writeable, and have the source's shape and type");
+  RenderJob job{ToImage(source), ToTarget(target, ToImage(source)), {}, {}};
   if (keep) {
     job.keep = ToImage(*keep);
-    Require(SameSize(*job.keep, job.source) && job.keep->depth == Depth::kUint8 &&
+    Require(job.keep->height == job.source.height && job.keep->width == job.source.width && job.keep->depth == Depth::kUint8 &&
                 job.keep->channels == 1,
             "the keep mask must be 8-bit grey, and of the source's size");
   }
   Require(backend == "cpu" || backend == "cuda" || backend == "kernel-on-host", "no such backend");
-  std::vector<std::pair<Edit, Strengths>> planned;
   for (const auto& [to_mesh, mesh, to_gain, gain, s] : edits) {
-    planned.push_back(
-        {{ToAffine(to_mesh), ToPlanes(mesh, 2), ToAffine(to_gain), ToPlanes(gain, kGainPlaneCount)},
-         {s[0], s[1], s[2], s[3]}});
+    const Edit edit{ToAffine(to_mesh), ToPlanes(mesh, 2), ToAffine(to_gain), ToPlanes(gain, kGainPlaneCount)};
+    job.layers.emplace_back(edit, Strengths{s[0], s[1], s[2], s[3]}, bgr);
   }
 
   const py::gil_scoped_release release;
-  std::vector<Layer> layers;
-  for (const auto& [edit, strengths] : planned) {
-    job.layers.push_back(layers.emplace_back(edit, strengths, job.source.channels, bgr).view());
-  }
   if (backend == "cpu") return RenderOnCpu(job, threads);
   backend == "cuda" ? RenderOnCuda(job) : RenderAsKernel(job);
 }

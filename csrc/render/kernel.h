@@ -18,7 +18,7 @@ struct KernelArguments {
   void* target;
   const std::uint8_t* keep;  // May be null.
   int width, height;
-  const LayerView* layers;
+  const Layer* layers;
   int layer_count;
 };
 

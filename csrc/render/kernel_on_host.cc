@@ -15,7 +15,7 @@ void RenderAsKernel(const RenderJob& job) {
       job.layers.data(),
       static_cast<int>(job.layers.size())};
   WithFormat(job.source, [&](auto sample, auto channels) {
-    for (const LayerView& layer : job.layers) {
+    for (const Layer& layer : job.layers) {
       const Box box = layer.box & job.source.box();
       for (int y = box.top; y < box.bottom; ++y) {
         for (int x = box.left; x < box.right; ++x) {

@@ -13,17 +13,21 @@ FAGANS_INLINE Real Inside(const PlanesView& grid, const Position& p) {
   return Select(inset > 0.f, 1.f, 0.f);
 }
 
+// Whatever a broken model puts into an edit, NaN or infinity, does nothing.
+FAGANS_INLINE Real Sane(Real value) { return Select(Abs(value) < 1e6f, value, 0.f); }
+
 // How far from `pixel` its colour comes. Neighbouring faces add up. `freedom` is 1, less the mask
 // of what must be kept.
-FAGANS_INLINE Position SourceOffset(const LayerView* layers, int count, const Position& pixel,
+FAGANS_INLINE Position SourceOffset(const Layer* layers, int count, const Position& pixel,
                                     Real freedom, int width, int height) {
   Position sum{0.f, 0.f};
   for (int i = 0; i < count; ++i) {
-    const Position p = Apply(layers[i].to_mesh, pixel);
-    const Real weight = Inside(layers[i].mesh, p) * freedom;
+    const Edit& edit = layers[i].edit;
+    const Position p = Apply(edit.to_mesh, pixel);
+    const Real weight = Inside(edit.mesh, p) * freedom;
     if (!Any(weight > 0.f)) continue;
-    const Position offset = PiecewiseAffine(layers[i].mesh, p);
-    sum = {sum.x + weight * offset.x, sum.y + weight * offset.y};
+    const Position offset = Apply(layers[i].to_move, PiecewiseAffine(edit.mesh, p));
+    sum = {sum.x + weight * Sane(offset.x), sum.y + weight * Sane(offset.y)};
   }
   return {Clamp(sum.x, -pixel.x, width - 1.f - pixel.x),
           Clamp(sum.y, -pixel.y, height - 1.f - pixel.y)};
@@ -74,12 +78,38 @@ FAGANS_INLINE void Resample(const Neighbours& neighbours, const Position& offset
 // The share of the detail gain that this very pixel gets. The map is coarser than the photo, so the
 // lift for a spot or a hair spills onto the clean skin beside it, as a halo. A pixel therefore takes
 // the gain only as far as it is itself as deep as the blemish, and never passes the level.
-FAGANS_INLINE Real DetailShare(const Real (&planes)[kLayerBase], Real brightness) {
-  const Real lift = (planes[0] + planes[1] + planes[2]) * (1.f / 3), level = planes[kLayerLevel];
+FAGANS_INLINE Real DetailShare(Real lift, Real level, Real blemish, Real brightness) {
   const Real distance = 2.f * (level - brightness) / (Abs(level) + Abs(brightness) + 1e-4f);
   const Real depth = Max(Select(lift > 0.f, distance, -distance), 0.f) + kLevelSlack;
-  const Real share = depth / Max(Max(Abs(lift), planes[kLayerBlemish]), depth);
+  const Real share = depth / Max(Max(Abs(lift), blemish), depth);
   return share * share;
+}
+
+FAGANS_INLINE bool Touches(const Rows& rows, Real y) {
+  return Any(Min(y - rows.after, rows.before - y) > 0.f);
+}
+
+// One layer's log gain of red, green and blue, at a place on its planes.
+FAGANS_INLINE void LayerGain(const Layer& layer, const Position& p, Real brightness, Real (&gain)[3]) {
+  const PlanesView& planes = layer.edit.gain;
+  const Strengths& strengths = layer.strengths;
+  const Cell cell = Locate(planes, p);
+  Real skin[kEyeGain];
+  Bilinear(planes, 0, cell, skin);
+  const Real lift = (skin[kDetailGain] + skin[kDetailGain + 1] + skin[kDetailGain + 2]) * (strengths.skin / 3);
+  const Real share = strengths.skin * DetailShare(lift, skin[kLevel], skin[kBlemish], brightness);
+  Real common = strengths.skin * skin[kShadingGain];
+  if (Touches(layer.eyes, p.y)) {
+    Real eyes[1];
+    Bilinear(planes, kEyeGain, cell, eyes);
+    common = common + strengths.eyes * eyes[0];
+  }
+  for (int c = 0; c < 3; ++c) gain[c] = share * skin[kDetailGain + c] + common;
+  if (Touches(layer.lips, p.y)) {
+    Real lips[3];
+    Bilinear(planes, kLipGain, cell, lips);
+    for (int c = 0; c < 3; ++c) gain[c] = gain[c] + strengths.lips * lips[c];
+  }
 }
 
 // exp(gain) as the fourth power of a short series. It is exactly 1 at 0, and right to a millionth
@@ -91,7 +121,7 @@ FAGANS_INLINE Real Factor(Real gain) {
 }
 
 template <int kColours>
-FAGANS_INLINE void ApplyGain(const LayerView* layers, int count, const Position& source,
+FAGANS_INLINE void ApplyGain(const Layer* layers, int count, const Position& source,
                              Real freedom, float white, Real* colour) {
   Real gain[kColours], total = 0.f, brightest = 0.f;
   for (int c = 0; c < kColours; ++c) {
@@ -100,16 +130,17 @@ FAGANS_INLINE void ApplyGain(const LayerView* layers, int count, const Position&
     brightest = Max(brightest, colour[c]);
   }
   for (int i = 0; i < count; ++i) {
-    const Position p = Apply(layers[i].to_gain, source);
-    const Real weight = Inside(layers[i].gain, p) * freedom;
+    const Layer& layer = layers[i];
+    const Position p = Apply(layer.edit.to_gain, source);
+    const Real weight = Inside(layer.edit.gain, p) * freedom;
     if (!Any(weight > 0.f)) continue;
-    const Cell cell = Locate(layers[i].gain, p);
-    Real detail[kLayerBase], base[kColours];
-    Bilinear(layers[i].gain, kLayerDetail, cell, detail);
-    Bilinear(layers[i].gain, kLayerBase, cell, base);
-    const Real share = DetailShare(detail,
-                                 total * (1 / (kColours * white)));
-    for (int c = 0; c < kColours; ++c) gain[c] = gain[c] + weight * (share * detail[c] + base[c]);
+    Real rgb[3];
+    LayerGain(layer, p, total * (1 / (kColours * white)), rgb);
+    if constexpr (kColours == 1) {
+      gain[0] = gain[0] + weight * Sane((rgb[0] + rgb[1] + rgb[2]) * (1.f / 3));
+    } else {
+      for (int c = 0; c < 3; ++c) gain[c] = gain[c] + weight * Sane(layer.bgr ? rgb[2 - c] : rgb[c]);
+    }
   }
 
   Real need = 0.f;
@@ -125,7 +156,7 @@ FAGANS_INLINE void ApplyGain(const LayerView* layers, int count, const Position&
 
 // Turns a resampled colour into finished samples: within range, and whole if `Sample` is an integer.
 template <typename Sample, int kChannels>
-FAGANS_INLINE void Shade(const LayerView* layers, int count, const Position& source, Real freedom,
+FAGANS_INLINE void Shade(const Layer* layers, int count, const Position& source, Real freedom,
                          Real (&colour)[kChannels]) {
   ApplyGain<kChannels == 1 ? 1 : 3>(layers, count, source, freedom, kWhite<Sample>, colour);
   for (int c = 0; c < kChannels; ++c) {

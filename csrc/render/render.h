@@ -11,12 +11,12 @@ namespace fagans {
 
 struct RenderJob {
   Image source;
-  Image target;               // Like `source`: the very same pixels, or none of them.
+  Image target;               // A copy of `source`, or the very same pixels.
   std::optional<Image> keep;  // 8-bit grey, of the same size: 255 where nothing may change.
-  std::vector<LayerView> layers;
+  std::vector<Layer> layers;
 };
 
-// Each writes all of the target. Pixels that no layer changes are copied bit for bit.
+// Pixels that no layer changes keep their value, bit for bit.
 void RenderOnCpu(const RenderJob& job, int threads);
 void RenderOnCuda(const RenderJob& job);
 

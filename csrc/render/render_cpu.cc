@@ -50,9 +50,9 @@ HWY_INLINE Position Pixels(const Box& tile, int x, int y) {
   return {Min(Columns(tile.left + x), tile.right - 1.f), static_cast<float>(tile.top + y)};
 }
 
-std::vector<LayerView> LayersIn(const RenderJob& job, const Box& box) {
-  std::vector<LayerView> layers;
-  for (const LayerView& layer : job.layers) {
+std::vector<Layer> LayersIn(const RenderJob& job, const Box& box) {
+  std::vector<Layer> layers;
+  for (const Layer& layer : job.layers) {
     if (!(layer.box & box).empty()) layers.push_back(layer);
   }
   return layers;
@@ -60,7 +60,7 @@ std::vector<LayerView> LayersIn(const RenderJob& job, const Box& box) {
 
 // Fills `trace`, and returns the window of the photo that the tile's samples touch.
 Box TraceTile(const RenderJob& job, const Box& tile, Planes& trace) {
-  const std::vector<LayerView> layers = LayersIn(job, tile);
+  const std::vector<Layer> layers = LayersIn(job, tile);
   Position lowest{1e9f, 1e9f}, highest{0.f, 0.f};
   for (int y = 0; y < tile.height(); ++y) {
     float* kept = trace.row(kFreedom, y);
@@ -91,7 +91,7 @@ template <typename Sample, int kChannels>
 void ShadeTile(const RenderJob& job, const Box& tile, const Image& out) {
   Planes trace(kTraceCount, tile.height(), kTileWidth);
   const Box box = TraceTile(job, tile, trace);
-  const std::vector<LayerView> layers = LayersIn(job, box);
+  const std::vector<Layer> layers = LayersIn(job, box);
   Planes window(kChannels, box.height(), RoundUp(box.width(), kConvertedAtOnce));
   for (int y = 0; y < box.height(); ++y) {
     ReadRow<Sample, kChannels>(job.source, box.top + y, box.left, window.width(), window.row(0, y),
@@ -141,7 +141,7 @@ std::vector<Box> CoveringTiles(const RenderJob& job) {
   for (int top = 0; top < job.source.height; top += kTileHeight) {
     const Box band = Box{0, top, job.source.width, top + kTileHeight} & job.source.box();
     spans.clear();
-    for (const LayerView& layer : job.layers) {
+    for (const Layer& layer : job.layers) {
       if (const Box span = layer.box & band; !span.empty()) spans.push_back(span);
     }
     std::sort(spans.begin(), spans.end(),
@@ -166,7 +166,6 @@ void RenderOnCpu(const RenderJob& job, int threads) {
   const std::vector<Box> tiles = CoveringTiles(job);
   const int count = static_cast<int>(tiles.size());
   if (job.target.data != job.source.data) {
-    CopyImage(job.source, job.target, threads);
     return ParallelFor(count, threads, [&](int i) {
       HWY_DYNAMIC_DISPATCH(RenderTile)(job, tiles[i], job.target.Part(tiles[i]));
     });

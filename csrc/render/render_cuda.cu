@@ -46,12 +46,12 @@ __global__ void RenderKernel(const scalar::KernelArguments arguments, const Box 
 }  // namespace
 
 void RenderOnCuda(const RenderJob& job) {
-  if (job.layers.empty()) return RenderOnCpu(job, 1);
+  if (job.layers.empty()) return;
   Uploads uploads;
-  std::vector<LayerView> layers = job.layers;
-  for (LayerView& layer : layers) {
-    layer.mesh = uploads.Add(layer.mesh);
-    layer.gain = uploads.Add(layer.gain);
+  std::vector<Layer> layers = job.layers;
+  for (Layer& layer : layers) {
+    layer.edit.mesh = uploads.Add(layer.edit.mesh);
+    layer.edit.gain = uploads.Add(layer.edit.gain);
   }
   const scalar::PackedImage photo(job.source);
   scalar::KernelArguments arguments{uploads.Add(photo.image.data, photo.bytes),
@@ -66,7 +66,7 @@ void RenderOnCuda(const RenderJob& job) {
     arguments.keep =
         uploads.Add(reinterpret_cast<const std::uint8_t*>(keep.image.data), keep.bytes);
   }
-  for (const LayerView& layer : layers) {
+  for (const Layer& layer : layers) {
     const Box box = layer.box & job.source.box();
     if (box.empty()) continue;
     const dim3 block(kBlockWidth, kBlockHeight);

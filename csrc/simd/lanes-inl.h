@@ -60,13 +60,14 @@ struct Run {
   decltype(hn::IndicesFromVec(Floats(), hn::Zero(Integers()))) shuffle;
 };
 
-HWY_INLINE Run LowestRun(hn::Vec<Integers> index) {
-  const auto lowest = hn::MinOfLanes(Integers(), index), lane = hn::Sub(index, lowest);
+HWY_INLINE Run LowestRun(hn::Vec<Integers> index, int last_start) {
+  const auto lowest = hn::Min(hn::MinOfLanes(Integers(), index), hn::Set(Integers(), last_start));
+  const auto lane = hn::Sub(index, lowest);
   const auto served = hn::Lt(lane, hn::Set(Integers(), kLanes));
   return {hn::GetLane(lowest), served, hn::IndicesFromVec(Floats(), hn::IfThenElseZero(served, lane))};
 }
 
-// N elements at fixed distances from (column, row), which are whole numbers inside a `Planes`.
+// N elements at fixed, rising distances from (column, row), which are whole numbers.
 // Neighbouring pixels read neighbouring elements, so one load and one shuffle serve many lanes.
 // That is several times faster than a gather instruction.
 template <int N>
@@ -78,11 +79,12 @@ HWY_INLINE void Fetch(const PlanesView& planes, Real column, Real row, const int
   const auto read = [&](const Run& run, int i) HWY_ATTR -> Real {
     return hn::TableLookupLanes(hn::LoadU(Floats(), planes.data + run.start + distances[i]), run.shuffle);
   };
-  Run run = LowestRun(index);
+  const int last_start = planes.count * planes.height * planes.width + planes.slack - distances[N - 1] - kLanes;
+  Run run = LowestRun(index, last_start);
   HWY_UNROLL(32)
   for (int i = 0; i < N; ++i) out[i] = read(run, i);
   for (auto done = run.served; HWY_UNLIKELY(!hn::AllTrue(integers, done)); done = hn::Or(done, run.served)) {
-    run = LowestRun(hn::IfThenElse(done, hn::Set(integers, INT32_MAX), index));
+    run = LowestRun(hn::IfThenElse(done, hn::Set(integers, INT32_MAX), index), last_start);
     HWY_UNROLL(32)
     for (int i = 0; i < N; ++i) out[i] = Select(hn::RebindMask(Floats(), run.served), read(run, i), out[i]);
   }

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
 OPSET = 17
+# Inside the network, channels are padded with zeros to whole blocks of this many.
+BLOCK = 16
 DTYPES = {
     tflite.TensorType.FLOAT32: np.float32,
     tflite.TensorType.FLOAT16: np.float16,
@@ -34,6 +36,16 @@ def _view(kind: Any, table: Any) -> Any:
     view = kind()
     view.Init(table.Bytes, table.Pos)
     return view
+
+
+def _blocks(channels: int) -> int:
+    return -(-channels // BLOCK) * BLOCK
+
+
+def _padded(array: NDArray[Any], *extents: int) -> NDArray[Any]:
+    """With zeros after its leading dimensions, up to `extents`."""
+    shape = (*extents, *array.shape[len(extents) :])
+    return np.pad(array, [(0, new - old) for new, old in zip(shape, array.shape, strict=True)])
 
 
 def _densify(values: NDArray[Any], tensor: Any) -> NDArray[Any]:
@@ -72,7 +84,7 @@ class _Translator:
 
         results = []
         for name, index in zip(outputs, self.graph.OutputsAsNumpy(), strict=True):
-            self.nodes.append(helper.make_node("Flatten", [self.names[index]], [name]))
+            self.nodes.append(helper.make_node("Flatten", [self.unpadded(index)], [name]))
             results.append(declare(name, int(np.prod(self.shape(index)))))
         _, height, width, channels = self.shape(self.graph.Inputs(0))
         image = declare("image", channels, height, width)
@@ -103,6 +115,13 @@ class _Translator:
     def source(self, op: Any) -> str:
         return self.names[op.Inputs(0)]
 
+    def unpadded(self, index: int) -> str:
+        shape = self.shape(index)
+        if len(shape) < 4 or shape[3] % BLOCK == 0:
+            return self.names[index]
+        start, end, axis = (np.array([value], np.int64) for value in (0, shape[3], 1))
+        return self.node("Slice", self.names[index], start, end, axis)
+
     def activate(self, name: str, options: Any) -> str:
         return {
             tflite.ActivationFunctionType.NONE: lambda: name,
@@ -120,21 +139,22 @@ class _Translator:
         layout = {"strides": [stride] * 2, "pads": pads, "kernel_shape": [kernel] * 2}
         return self.names[source], layout
 
-    def convolve(self, op: Any, options: Any, weight: NDArray[Any], groups: int) -> str:
+    def convolve(self, op: Any, options: Any, weight: NDArray[Any], *, depthwise: bool) -> str:
         source, layout = self.window(op, options, weight.shape[-1])
-        bias = self.constant(op.Inputs(2))
-        return self.activate(
-            self.node("Conv", source, weight, bias, group=groups, **layout), options
-        )
+        outputs, inputs = _blocks(len(weight)), weight.shape[1]
+        weight = _padded(weight, outputs, inputs if depthwise or source == "image" else _blocks(inputs))
+        bias = _padded(self.constant(op.Inputs(2)), outputs)
+        result = self.node("Conv", source, weight, bias, group=outputs if depthwise else 1, **layout)
+        return self.activate(result, options)
 
     def conv_2d(self, op: Any) -> str:
         weight = self.constant(op.Inputs(1)).transpose(0, 3, 1, 2)
-        return self.convolve(op, _view(tflite.Conv2DOptions, op.BuiltinOptions()), weight, 1)
+        return self.convolve(op, _view(tflite.Conv2DOptions, op.BuiltinOptions()), weight, depthwise=False)
 
     def depthwise_conv_2d(self, op: Any) -> str:
         weight = self.constant(op.Inputs(1)).transpose(3, 0, 1, 2)
         options = _view(tflite.DepthwiseConv2DOptions, op.BuiltinOptions())
-        return self.convolve(op, options, weight, len(weight))
+        return self.convolve(op, options, weight, depthwise=True)
 
     def max_pool_2d(self, op: Any) -> str:
         options = _view(tflite.Pool2DOptions, op.BuiltinOptions())
@@ -151,9 +171,11 @@ class _Translator:
         if not any(channels):
             self.padded[op.Outputs(0)] = (op.Inputs(0), [rows[0], columns[0], rows[1], columns[1]])
             return None
+        before, after = (_blocks(self.shape(i)[3]) for i in (op.Inputs(0), op.Outputs(0)))
+        if before == after:
+            return self.source(op)
         # As a convolution, it fuses with the sum that follows and keeps the blocked layout.
-        count = self.shape(op.Inputs(0))[3]
-        identity = np.eye(count + sum(channels), count, -channels[0], np.float32)
+        identity = np.eye(after, before, dtype=np.float32)
         return self.node("Conv", self.source(op), identity[..., None, None])
 
     def add(self, op: Any) -> str:
@@ -186,10 +208,13 @@ class _Translator:
 
     def depth_to_space(self, op: Any) -> str:
         block = _view(tflite.DepthToSpaceOptions, op.BuiltinOptions()).BlockSize()
-        return self.node("DepthToSpace", self.source(op), blocksize=block)
+        spread = self.node("DepthToSpace", self.unpadded(op.Inputs(0)), blocksize=block)
+        channels = self.shape(op.Outputs(0))[3]
+        pads = np.array([0, 0, 0, 0, 0, _blocks(channels) - channels, 0, 0], np.int64)
+        return self.node("Pad", spread, pads) if pads.any() else spread
 
     def reshape(self, op: Any) -> str:
-        channels_last = self.node("Transpose", self.source(op), perm=[0, 2, 3, 1])
+        channels_last = self.node("Transpose", self.unpadded(op.Inputs(0)), perm=[0, 2, 3, 1])
         shape = np.array([0, *self.shape(op.Outputs(0))[1:]], np.int64)
         return self.node("Reshape", channels_last, shape)
 

@@ -30,17 +30,35 @@ def face_numbers(text: str) -> list[int]:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("photo", type=Path, help="a JPEG, PNG or WebP file")
-    parser.add_argument("-o", "--output", required=True, help="a file, whose ending gives the format, or a folder")
-    parser.add_argument("--overwrite", action="store_true", help="allow the output to be the photo itself")
+    parser.add_argument(
+        "-o", "--output", required=True, help="a file, whose ending gives the format, or a folder"
+    )
+    parser.add_argument(
+        "--overwrite", action="store_true", help="allow the output to be the photo itself"
+    )
     sliders = parser.add_argument_group("sliders (each is 1 by default)")
     for name, meaning in SLIDERS.items():
         sliders.add_argument(f"--{name}", type=float, default=1.0, metavar="X", help=meaning)
     faces = parser.add_argument_group("faces")
-    faces.add_argument("--faces", type=face_numbers, metavar="0,2", help="only these, numbered from 0 and from the left")
-    faces.add_argument("--min-face", type=float, metavar="PIXELS", help="search down to faces this tall, and skip smaller ones")
-    faces.add_argument("--keep", type=Path, metavar="MASK", help="a picture that is white where nothing may change")
+    faces.add_argument(
+        "--faces",
+        type=face_numbers,
+        metavar="0,2",
+        help="only these, numbered from 0 and from the left",
+    )
+    faces.add_argument(
+        "--min-face",
+        type=float,
+        metavar="PIXELS",
+        help="search down to faces this tall, and skip smaller ones",
+    )
+    faces.add_argument(
+        "--keep", type=Path, metavar="MASK", help="a picture that is white where nothing may change"
+    )
     engine = parser.add_argument_group("engine")
-    engine.add_argument("--model", help="starter (the default; non-commercial), classic, or a model's folder")
+    engine.add_argument(
+        "--model", help="starter (the default; non-commercial), classic, or a model's folder"
+    )
     engine.add_argument("--quality", choices=QUALITIES, default="best")
     engine.add_argument("--device", choices=DEVICES, default="auto")
     engine.add_argument("--threads", type=int, metavar="N", help="the default is every core")
@@ -83,7 +101,9 @@ def run(arguments: argparse.Namespace) -> int:
 
     enhancer = Enhancer(model=arguments.model, threads=arguments.threads, device=arguments.device)
     pixels = file.pixels
-    faces = enhancer.plan(pixels, quality=arguments.quality, min_face=arguments.min_face, faces=arguments.faces)
+    faces = enhancer.plan(
+        pixels, quality=arguments.quality, min_face=arguments.min_face, faces=arguments.faces
+    )
     enhancer.render(pixels, faces, out=pixels, keep=keep, **sliders)
 
     changed = active and any(face.edit for face in faces)

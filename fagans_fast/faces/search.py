@@ -6,7 +6,8 @@ turned looks are worth their time.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from fagans_fast.bundle import FACE_MODELS, Bundle
 from fagans_fast.faces.detector import Detection, Detector
 from fagans_fast.faces.landmarker import Landmarks, find_landmarks
 from fagans_fast.faces.square import Square
+from fagans_fast.helpers import Errand, share_out
 from fagans_fast.network import Network
 from fagans_fast.photo import Photo
 
@@ -33,6 +35,7 @@ SURE_PRESENCE, LEAST_CONFIRMED = CONFIRMED[0]
 # Sizes of a face, as a share of the far detector's view.
 RELIABLE = 1 / 11  # Smaller faces start to be missed,
 CROWD = 1 / 7  # so one below this suggests that there are more.
+PORTRAIT = 1 / 6  # With only faces above this, a quick search looks no further.
 ZOOM = 0.56  # From one level of tiles to the next.
 LEVELS_WHEN_EMPTY = 2
 
@@ -52,17 +55,19 @@ class Sighting:
 class FaceFinder:
     """Thread-safe."""
 
-    def __init__(self, threads: int) -> None:
+    def __init__(self) -> None:
         bundle = Bundle.open(FACE_MODELS)
-        self.near = Detector(Network(bundle, "near_detector.onnx", threads), 128, {16: 2, 8: 6})
-        self.far = Detector(Network(bundle, "far_detector.onnx", threads), 192, {48: 1})
-        self.mesh = Network(bundle, "landmarks.onnx", threads)
+        # Their layers are too small to split: cores that share no cache run them slower than one
+        # core does. Whole looks run side by side instead.
+        self.near = Detector(Network(bundle, "near_detector.onnx", threads=1), 128, {16: 2, 8: 6})
+        self.far = Detector(Network(bundle, "far_detector.onnx", threads=1), 192, {48: 1})
+        self.mesh = Network(bundle, "landmarks.onnx", threads=1)
 
-    def __call__(self, photo: Photo, *, min_face: float | None, refine: bool) -> list[Sighting]:
-        """Faces from left to right. `refine` takes a second, aligned look at large ones."""
+    def __call__(self, photo: Photo, *, min_face: float | None, best: bool) -> list[Sighting]:
+        """Faces from left to right. `best` looks for small ones beside large ones, and twice at those."""
         if min(photo.width, photo.height) < SMALLEST_SEARCH:
             return []
-        search = _Search(self, photo, refine)
+        search = _Search(self, photo, best)
         search.run(min_face)
         return sorted(search.found, key=lambda face: face.landmarks.square.centre.real)
 
@@ -82,8 +87,8 @@ def _tiles(photo: Photo, side: float) -> Iterator[Square]:
 
 
 class _Search:
-    def __init__(self, finder: FaceFinder, photo: Photo, refine: bool) -> None:
-        self.finder, self.photo, self.refine = finder, photo, refine
+    def __init__(self, finder: FaceFinder, photo: Photo, best: bool) -> None:
+        self.finder, self.photo, self.best = finder, photo, best
         self.found: list[Sighting] = []
         self.rejected: list[Square] = []
         self.scanned: set[tuple[float, float]] = set()
@@ -92,11 +97,17 @@ class _Search:
         short, long = sorted((self.photo.width, self.photo.height))
         side = float(min(long, 3 * short))  # A panorama is taken in parts.
         middle = complex(self.photo.width - 1, self.photo.height - 1) / 2
-        if long <= THUMBNAIL and min_face is None:
-            self.examine(self.finder.near(self.photo, Square(middle, long), FACE_LIKE), 0.0, BEYOND_DOUBT)
-            if any(face.landmarks.square.side > long / 2 for face in self.found):
-                return
-        self.scan(side, 0.0)
+        # The near detector finds large faces. Where the far one's scan for smaller faces is sure to
+        # be needed, it runs alongside.
+        thorough = min_face is not None or (self.best and long > THUMBNAIL)
+        threads = self.photo.threads
+        far = Errand(lambda: self.detect(side, 0.0, threads - thorough), threads if thorough else 1)
+        self.examine(
+            self.finder.near(self.photo, Square(middle, long), FACE_LIKE), 0.0, BEYOND_DOUBT
+        )
+        if not thorough and self.is_plain_portrait(long):
+            return
+        self.examine(far.result(), 0.0, PLAIN_TO_SEE)
         if not self.found:
             # A face that fills the frame is easier to see with room round it.
             padded = Square(middle, 2 * short)
@@ -126,14 +137,32 @@ class _Search:
             return False
         if not self.found:
             return level < LEVELS_WHEN_EMPTY
-        return min(face.landmarks.square.side for face in self.found) < side * CROWD
+        return self.smallest() < side * CROWD
+
+    def is_plain_portrait(self, side: float) -> bool:
+        upright = len(self.turns_in_use()) == 1
+        return (
+            bool(self.found) and upright and not self.rejected and self.smallest() > side * PORTRAIT
+        )
+
+    def smallest(self) -> float:
+        return min(face.landmarks.square.side for face in self.found)
 
     def scan(self, side: float, turn: float) -> None:
-        if (side, turn) in self.scanned:
-            return
+        if (side, turn) not in self.scanned:
+            self.examine(self.detect(side, turn, self.photo.threads), turn, PLAIN_TO_SEE)
+
+    def detect(self, side: float, turn: float, threads: int) -> list[Detection]:
         self.scanned.add((side, turn))
-        for tile in _tiles(self.photo, side):
-            self.examine(self.finder.far(self.photo, tile.turned(turn), WORTH_A_LOOK), turn, PLAIN_TO_SEE)
+        photo = replace(self.photo, threads=1)
+        looks = share_out(
+            [
+                partial(self.finder.far, photo, tile.turned(turn), WORTH_A_LOOK)
+                for tile in _tiles(photo, side)
+            ],
+            threads,
+        )
+        return [detection for look in looks for detection in look]
 
     def examine(self, detections: list[Detection], turn: float, trusted: float) -> None:
         """What is upright in a view at `turn`, and scores `trusted`, needs no second opinion."""
@@ -159,7 +188,7 @@ class _Search:
 
     def landmarks(self, square: Square) -> Landmarks:
         """The network is exact only on a face that is centred and upright, so it may look again."""
-        refine = self.refine and square.side >= REFINE_FROM
+        refine = self.best and square.side >= REFINE_FROM
         for attempt in range(3):
             landmarks = find_landmarks(self.finder.mesh, self.photo, square)
             if landmarks.square.is_close_to(square, 0.2) and (attempt or not refine):

@@ -18,10 +18,6 @@ def as_complex(points: Floats) -> np.ndarray:
     return np.asarray(points[..., 0] + 1j * points[..., 1])
 
 
-def as_pairs(points: np.ndarray) -> Floats:
-    return np.ascontiguousarray(points, complex).view(float).reshape(-1, 2)
-
-
 @dataclass(frozen=True)
 class Square:
     centre: complex

@@ -39,7 +39,10 @@ class ImageFile:
         """In the source's format unless another is given, with its profile and tags."""
         format = format or self.format
         if self.image.format == "MPO":
-            warnings.warn("the output lacks the JPEG's extra pictures (preview, depth or HDR gain map)", stacklevel=2)
+            warnings.warn(
+                "the output lacks the JPEG's extra pictures (preview, depth or HDR gain map)",
+                stacklevel=2,
+            )
         try:
             if self.format == format == "PNG":
                 return metadata.with_png_tags(self._plain_png(), self.data)
@@ -79,7 +82,9 @@ class ImageFile:
 
             return cv2.imencode(".png", _swap_red_and_blue(self.stored))[1].tobytes()
         # Higher levels take several times as long, for a few per cent.
-        return _save(pillow.like(self.image, self.stored), "PNG", icc_profile=None, compress_level=3)
+        return _save(
+            pillow.like(self.image, self.stored), "PNG", icc_profile=None, compress_level=3
+        )
 
 
 def decode(data: bytes) -> ImageFile:

@@ -36,7 +36,9 @@ def exif_without_thumbnail(exif: bytes) -> bytes:
 
 def save_options(image: Image.Image) -> dict[str, Any]:
     """The profile and tags, as `Image.save` takes them."""
-    options = {key: image.info[key] for key in ("icc_profile", "dpi", "comment") if key in image.info}
+    options = {
+        key: image.info[key] for key in ("icc_profile", "dpi", "comment") if key in image.info
+    }
     if exif := image.info.get("exif"):
         options["exif"] = exif_without_thumbnail(exif)
     if xmp := image.info.get("xmp"):
@@ -69,6 +71,8 @@ def with_png_tags(png: bytes, tagged: bytes) -> bytes:
         if kind == b"eXIf":
             data = exif_without_thumbnail(data).removeprefix(EXIF_PREFIX)
         if kind in PNG_CHUNKS_KEPT:
-            chunks.append(struct.pack(f">I4s{len(data)}sI", len(data), kind, data, zlib.crc32(kind + data)))
+            chunks.append(
+                struct.pack(f">I4s{len(data)}sI", len(data), kind, data, zlib.crc32(kind + data))
+            )
     header_end = PNG_SIGNATURE_SIZE + 25
     return b"".join([png[:header_end], *chunks, png[header_end:]])

@@ -20,7 +20,9 @@ def jacobian(flat, edges, weights, anchor_weight):
     return np.vstack([by_edge.reshape(len(edges), -1), anchor_weight * np.eye(flat.size)])
 
 
-def fit_landmarks(start, edges, lengths, weights, *, anchor_weight, max_iterations):
+def fit_landmarks(
+    start, edges, lengths, weights, *, anchor_weight, max_iterations, solver="DENSE_QR"
+):
     class Cost(pyceres.CostFunction):
         def __init__(self):
             super().__init__()
@@ -36,7 +38,7 @@ def fit_landmarks(start, edges, lengths, weights, *, anchor_weight, max_iteratio
     flat, cost, problem = start.ravel().copy(), Cost(), pyceres.Problem()
     problem.add_residual_block(cost, None, [flat])
     options = pyceres.SolverOptions()
-    options.linear_solver_type = pyceres.LinearSolverType.DENSE_NORMAL_CHOLESKY
+    options.linear_solver_type = getattr(pyceres.LinearSolverType, solver)
     options.max_num_iterations = max_iterations
     options.logging_type = pyceres.LoggingType.SILENT
     pyceres.solve(options, problem, pyceres.SolverSummary())

@@ -1,0 +1,47 @@
+"""Work that another core may take while the caller gets on with its own."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import Generic, TypeVar
+
+Result = TypeVar("Result")
+
+_pool: ThreadPoolExecutor
+
+
+def _start_pool() -> None:
+    global _pool
+    _pool = ThreadPoolExecutor(thread_name_prefix="fagans")
+
+
+_start_pool()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_start_pool)  # A child has none of the parent's threads.
+
+
+class Errand(Generic[Result]):
+    """If no helper has begun it by the time its result is wanted, the caller does it."""
+
+    def __init__(self, work: Callable[[], Result], threads: int) -> None:
+        self._work = work
+        self._future: Future[Result] | None = None
+        if threads > 1:
+            with suppress(RuntimeError):  # The pool closes when the main thread ends.
+                self._future = _pool.submit(work)
+
+    def result(self) -> Result:
+        if self._future is None or self._future.cancel():
+            return self._work()
+        return self._future.result()
+
+
+def share_out(works: list[Callable[[], Result]], threads: int) -> list[Result]:
+    """The results in order, from at most `threads` threads."""
+    if len(works) < 2 or threads < 2:
+        return [work() for work in works]
+    cut = len(works) // min(threads, len(works))
+    first = Errand(lambda: [work() for work in works[:cut]], threads)
+    rest = share_out(works[cut:], threads - 1)
+    return first.result() + rest
