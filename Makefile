@@ -11,7 +11,7 @@ demo: .venv/installed-demo
 test: .venv/installed-test
 	.venv/bin/python -m pytest
 
-lint: .venv/installed-lint
+lint: .venv/installed-lint .venv/installed-train
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
@@ -30,10 +30,12 @@ benchmark: .venv-benchmark/installed-benchmark
 %/pyvenv.cfg:
 	$(PYTHON) -m venv $*
 
+# installed-a+b installs the package with the extras a and b.
+comma := ,
 define install
 	csrc/tools/system_libraries.sh
-	$(@D)/bin/python -m pip install --quiet --editable ".[$*]"
-	touch $@
+	$(@D)/bin/python -m pip install --quiet --editable ".[$(subst +,$(comma),$*)]" $(PINS)
+	touch $@ $(addprefix $(@D)/installed-,$(subst +, ,$*))
 endef
 
 .venv/installed-%: $(SOURCES) | .venv/pyvenv.cfg

@@ -7,6 +7,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -88,7 +89,10 @@ class Bundle:
         )
 
     def arrays(self, name: str, *keys: str) -> list[NDArray[Any]]:
-        with np.load(io.BytesIO(self.read(name))) as stored:
-            if missing := set(keys) - set(stored):
-                raise ModelError(f"{name} in {self.folder} lacks {', '.join(sorted(missing))}")
-            return [stored[key] for key in keys]
+        try:
+            with np.load(io.BytesIO(self.read(name))) as stored:
+                return [stored[key] for key in keys]
+        except (KeyError, ValueError, BadZipFile):
+            raise ModelError(
+                f"{name} in {self.folder} must hold the arrays {', '.join(keys)}"
+            ) from None

@@ -7,6 +7,7 @@ from typing import Any
 
 from fagans_fast.arrays import Floats
 from fagans_fast.bundle import Bundle
+from fagans_fast.errors import ModelError
 
 # These networks are too small to gain from more.
 MOST_THREADS = 4
@@ -37,14 +38,22 @@ class Network:
         options.log_severity_level = 3
         # Without an arena each, the networks share memory that is still in the cache.
         options.enable_cpu_mem_arena = False
-        self._session: Any = runtime.InferenceSession(
-            bundle.read(name), options, providers=["CPUExecutionProvider"]
-        )
+        self._origin = f"{name} in {bundle.folder}"
+        content = bundle.read(name)
+        try:
+            self._session: Any = runtime.InferenceSession(
+                content, options, providers=["CPUExecutionProvider"]
+            )
+        except Exception as error:  # The runtime's errors have no common base.
+            raise ModelError(f"{self._origin} cannot be loaded: {error}") from error
         self._outputs = [output.name for output in self._session.get_outputs()]
         self._process = os.getpid()
 
     def __call__(self, **inputs: Floats) -> list[Floats]:
-        outputs: list[Floats] = self._session.run(self._outputs, inputs)
+        try:
+            outputs: list[Floats] = self._session.run(self._outputs, inputs)
+        except Exception as error:
+            raise ModelError(f"{self._origin} cannot be run: {error}") from error
         return outputs
 
     def __del__(self) -> None:

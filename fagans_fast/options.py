@@ -57,9 +57,11 @@ class Sliders:
 
     def changed(self, settings: Mapping[str, float]) -> "Sliders":
         if not isinstance(settings, Mapping):
-            raise TypeError(f"settings must look like {{'strength': 0.5}}, not {settings!r}")
+            raise TypeError(
+                f"each entry of per_face must look like {{'strength': 0.5}}, not {settings!r}"
+            )
         for name in settings:
-            check_choice("a face's setting", name, SLIDER_NAMES)
+            check_choice("a setting in per_face", name, SLIDER_NAMES)
         return replace(self, **settings)
 
     def amounts(self) -> list[float]:

@@ -74,7 +74,7 @@ class Planner:
         x, y = face.landmarks[:, 0], face.landmarks[:, 1]
         outside = np.count_nonzero((x < 0) | (y < 0) | (x > photo.width) | (y > photo.height))
         yaw, pitch = abs(face.pose.yaw), abs(face.pose.pitch)
-        turn = 90 if seen.detection.in_profile else max(yaw, pitch)
+        turn = 90 if seen.in_profile else max(yaw, pitch)
         fades = {
             Reason.TURNED_AWAY: _fade(turn, APPEARANCE_TURN),
             Reason.CUT_OFF: _fade(outside / len(x), OUTSIDE),

@@ -29,10 +29,10 @@ constexpr float kNearSigma = 1.6f, kFarSigma = 2.5f;  // Each in its own planes'
 // What the moves know of a pixel's surroundings, at the regions' size and at half of it.
 enum Near {
   kNearLuma,
- kCleanLuma,
- kCleanLevel,
- kRoughness,
- kTrueSkin,
+  kCleanLuma,
+  kCleanLevel,
+  kRoughness,
+  kTrueSkin,
   kSoftOval,
   kSoftLashes,
   kSoftEyes,
@@ -140,7 +140,8 @@ void SurveyFar(const Planes& colour, Surroundings& around) {
   for (int i = 0; i < skin.size(); i += kLanes) {
     const Real weight = Load(skin.row(0, 0) + i) + 1e-3f;
     Store(weight, around.far.row(kFarWeight, 0) + i);
-    for (int c = 0; c < 3; ++c) Store(weight * Load(small.row(c, 0) + i), around.far.row(kFarColour + c, 0) + i);
+    for (int c = 0; c < 3; ++c)
+      Store(weight * Load(small.row(c, 0) + i), around.far.row(kFarColour + c, 0) + i);
   }
   WeightedBlur(around.far, kFarWeight, kFarColour, 3, kFarSigma);
 }
@@ -199,14 +200,14 @@ ToneShift ApplyMoves(const GainRequest& request, const Planes& log, const Surrou
       const Real eye_gain =
           DefineEyes(contrast, request.dials.data(), lashes, eyes, brows, around.eye_luma);
       // What this pixel would get if it were clean. The rest of its gain is detail.
- const Real shading = Shading(near[kCleanLuma] - Mean(far), amounts);
+      const Real shading = Shading(near[kCleanLuma] - Mean(far), amounts);
 
       const int row = y - gain.box.top, column = x - gain.box.left;
       const Real skin = near[kTrueSkin];
       Store(skin, skin_mask.row(0, row) + column);
       Store(near[kCleanLevel], gain.planes.row(kLevel, row) + column);
- Store(kBlemishPerRoughness * Sqrt(near[kRoughness]), gain.planes.row(kBlemish, row) + column);
- Store(shading * skin, gain.planes.row(kShadingGain, row) + column);
+      Store(kBlemishPerRoughness * Sqrt(near[kRoughness]), gain.planes.row(kBlemish, row) + column);
+      Store(shading * skin, gain.planes.row(kShadingGain, row) + column);
       Store(eye_gain * near[kSoftOval], gain.planes.row(kEyeGain, row) + column);
       for (int c = 0; c < 3; ++c) {
         Store((even[c] - shading) * skin, gain.planes.row(kDetailGain + c, row) + column);

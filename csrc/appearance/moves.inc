@@ -43,12 +43,14 @@ FAGANS_INLINE Real Cleanness(Real fine) {
 }
 
 FAGANS_INLINE Real Shading(Real wide, const Real* amounts) {
- return UnlessEdge(-wide, 0.5f) * Select(wide < 0.f, 0.6f * amounts[kShadows], 0.5f * amounts[kShine]);
+  return UnlessEdge(-wide, 0.5f) *
+         Select(wide < 0.f, 0.6f * amounts[kShadows], 0.5f * amounts[kShine]);
 }
 
 FAGANS_INLINE void EvenSkin(const Contrast& contrast, const Real* amounts, Real* gain) {
   const Real fine = UnlessEdge(contrast.fine, 0.35f);
-  const Real lift = Shading(contrast.wide, amounts) - fine * Select(fine < 0.f, 0.9f * amounts[kSpots], 0.8f * amounts[kBumps]);
+  const Real lift = Shading(contrast.wide, amounts) -
+                    fine * Select(fine < 0.f, 0.9f * amounts[kSpots], 0.8f * amounts[kBumps]);
   for (int c = 0; c < 3; ++c) {
     gain[c] = lift - 0.7f * amounts[kBlotches] * UnlessEdge(contrast.tint[c], 0.25f);
   }

@@ -28,7 +28,8 @@ class Planes {
     if (static_cast<double>(count) * height * width > std::numeric_limits<int>::max() - kMaxLanes) {
       throw std::length_error("the working image is too large");
     }
-    data_.reset(static_cast<float*>(::operator new[]((size() + kMaxLanes) * sizeof(float), kAlignment)));
+    data_.reset(
+        static_cast<float*>(::operator new[]((size() + kMaxLanes) * sizeof(float), kAlignment)));
   }
 
   int count() const { return count_; }

@@ -65,7 +65,9 @@ Polygon ToPolygon(const Dense<float>& points) {
 }
 
 PlanesView ToPlanes(const Dense<float>& array, int count) {
-  Require(array.ndim() == 3 && array.shape(0) == count && std::min(array.shape(1), array.shape(2)) >= kSmallestPlane && array.size() < (1 << 30),
+  Require(array.ndim() == 3 && array.shape(0) == count &&
+              std::min(array.shape(1), array.shape(2)) >= kSmallestPlane &&
+              array.size() < (1 << 30),
           "a stack of planes has the wrong shape");
   return {array.data(), count, static_cast<int>(array.shape(1)), static_cast<int>(array.shape(2))};
 }

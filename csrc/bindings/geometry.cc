@@ -40,9 +40,11 @@ py::array_t<double> Fit(const Dense<double>& points, const Dense<int>& edges,
   return py::array_t<double>({points.shape(0), py::ssize_t{2}}, fitted[0].data());
 }
 
-MeshRules MakeRules(const Indices& moving, const Indices& fixed, const Indices& oval, float band, const Indices& lips,
-                    const std::vector<std::tuple<int, int, float>>& spans, float most_slope, float smoothing) {
-  Require(!oval.empty() && !lips.empty() && band >= 0 && most_slope > 0, "the mesh's rules are incomplete");
+MeshRules MakeRules(const Indices& moving, const Indices& fixed, const Indices& oval, float band,
+                    const Indices& lips, const std::vector<std::tuple<int, int, float>>& spans,
+                    float most_slope, float smoothing) {
+  Require(!oval.empty() && !lips.empty() && band >= 0 && most_slope > 0,
+          "the mesh's rules are incomplete");
   MeshRules rules{moving, fixed, oval, band, lips, {}, most_slope, smoothing};
   for (const auto& [from, to, limit] : spans) {
     Require(limit > 0, "a span's limit must be positive");
@@ -51,7 +53,8 @@ MeshRules MakeRules(const Indices& moving, const Indices& fixed, const Indices& 
   return rules;
 }
 
-py::tuple Densify(const MeshRules& rules, const Points& landmarks, const Points& moves, const Points& frame) {
+py::tuple Densify(const MeshRules& rules, const Points& landmarks, const Points& moves,
+                  const Points& frame) {
   MeshRequest request{ToPolygon(landmarks), ToPolygon(moves), ToPolygon(frame)};
   Require(request.moves.size() == rules.moving.size(), "each moving landmark needs one move");
   const auto exists = [&](int i) { return i >= 0 && i < landmarks.shape(0); };
@@ -72,7 +75,8 @@ void BindGeometry(py::module_& module) {
   module.def("fit_landmarks", Fit, "points"_a, "edges"_a, "lengths"_a, "weights"_a, py::kw_only(),
              "anchor_weight"_a, "max_iterations"_a);
   py::class_<MeshRules>(module, "MeshRules")
-      .def(py::init(&MakeRules), py::kw_only(), "moving"_a, "fixed"_a, "oval"_a, "band"_a, "lips"_a, "spans"_a, "most_slope"_a, "smoothing"_a);
+      .def(py::init(&MakeRules), py::kw_only(), "moving"_a, "fixed"_a, "oval"_a, "band"_a, "lips"_a,
+           "spans"_a, "most_slope"_a, "smoothing"_a);
   module.def("dense_mesh", Densify, "rules"_a, "landmarks"_a, "moves"_a, "frame"_a);
 }
 

@@ -16,13 +16,14 @@ void Render(const py::array& source, const py::array& target, const std::vector<
   RenderJob job{ToImage(source), ToTarget(target, ToImage(source)), {}, {}};
   if (keep) {
     job.keep = ToImage(*keep);
-    Require(job.keep->height == job.source.height && job.keep->width == job.source.width && job.keep->depth == Depth::kUint8 &&
-                job.keep->channels == 1,
+    Require(job.keep->height == job.source.height && job.keep->width == job.source.width &&
+                job.keep->depth == Depth::kUint8 && job.keep->channels == 1,
             "the keep mask must be 8-bit grey, and of the source's size");
   }
   Require(backend == "cpu" || backend == "cuda" || backend == "kernel-on-host", "no such backend");
   for (const auto& [to_mesh, mesh, to_gain, gain, s] : edits) {
-    const Edit edit{ToAffine(to_mesh), ToPlanes(mesh, 2), ToAffine(to_gain), ToPlanes(gain, kGainPlaneCount)};
+    const Edit edit{ToAffine(to_mesh), ToPlanes(mesh, 2), ToAffine(to_gain),
+                    ToPlanes(gain, kGainPlaneCount)};
     job.layers.emplace_back(edit, Strengths{s[0], s[1], s[2], s[3]}, bgr);
   }
 

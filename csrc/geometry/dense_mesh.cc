@@ -43,10 +43,12 @@ Polygon Pick(const Polygon& landmarks, const std::vector<int>& indices) {
 Point UniteLips(const MeshRules& rules, Polygon& moves) {
   std::vector<Point*> on_lips;
   for (std::size_t i = 0; i < moves.size(); ++i) {
-    if (std::count(rules.lips.begin(), rules.lips.end(), rules.moving[i])) on_lips.push_back(&moves[i]);
+    if (std::count(rules.lips.begin(), rules.lips.end(), rules.moving[i]))
+      on_lips.push_back(&moves[i]);
   }
   Point mean{0, 0};
-  for (const Point* move : on_lips) mean = {mean.x + move->x / on_lips.size(), mean.y + move->y / on_lips.size()};
+  for (const Point* move : on_lips)
+    mean = {mean.x + move->x / on_lips.size(), mean.y + move->y / on_lips.size()};
   for (Point* move : on_lips) *move = mean;
   return mean;
 }
@@ -65,7 +67,8 @@ Spline FitOffsets(const MeshRules& rules, const MeshRequest& request) {
 void Spread(const MeshRules& rules, MeshRequest& request, float band, Planes& mesh) {
   const Point shift = UniteLips(rules, request.moves);
   const Spline offsets = FitOffsets(rules, request);
-  const Polygon face = Pick(request.landmarks, rules.oval), lips = Pick(request.landmarks, rules.lips);
+  const Polygon face = Pick(request.landmarks, rules.oval),
+                lips = Pick(request.landmarks, rules.lips);
   const float fade = band - kVertexReach;
   const Box near_lips = BoxAround(lips, kVertexReach + kMouthBlend + std::hypot(shift.x, shift.y));
   // Rows are seldom whole vectors long, so vectors run on across them.
@@ -108,7 +111,8 @@ float SteepestSlope(const Planes& mesh) {
 // The mesh says where pixels come from. Each round shrinks the inverse's error by its slope.
 Point Carry(const Planes& mesh, const Point& p) {
   Position offset{0.f, 0.f};
-  for (int round = 0; round < 4; ++round) offset = PiecewiseAffine(mesh.view(), {p.x - offset.x, p.y - offset.y});
+  for (int round = 0; round < 4; ++round)
+    offset = PiecewiseAffine(mesh.view(), {p.x - offset.x, p.y - offset.y});
   return {p.x - hn::GetLane(offset.x.v), p.y - hn::GetLane(offset.y.v)};
 }
 
@@ -116,7 +120,9 @@ Point Carry(const Planes& mesh, const Point& p) {
 float WorstSpan(const MeshRules& rules, const Polygon& landmarks, const Planes& mesh) {
   // The opening of a closed mouth is rounding noise, of which no share can be held.
   constexpr float kNoise = 1e-4f;
-  const auto distance = [](const Point& a, const Point& b) { return std::hypot(a.x - b.x, a.y - b.y); };
+  const auto distance = [](const Point& a, const Point& b) {
+    return std::hypot(a.x - b.x, a.y - b.y);
+  };
   float worst = 0;
   for (const Span& span : rules.spans) {
     const Point &from = landmarks[span.from], &to = landmarks[span.to];
@@ -149,7 +155,8 @@ Mesh DenseMeshKernel(const MeshRules& rules, MeshRequest request) {
 
   if (const float excess = SteepestSlope(mesh) / rules.most_slope; excess > 1) Shrink(mesh, excess);
   // A smaller mesh is not exactly a smaller change, so measure again.
-  for (float excess; (excess = WorstSpan(rules, request.landmarks, mesh)) > 1;) Shrink(mesh, excess * 1.02f);
+  for (float excess; (excess = WorstSpan(rules, request.landmarks, mesh)) > 1;)
+    Shrink(mesh, excess * 1.02f);
   return {std::move(mesh), origin};
 }
 

@@ -53,7 +53,8 @@ FAGANS_INLINE void RenderPixel(const KernelArguments& arguments, int x, int y) {
                                                       y + static_cast<int>(step.y)};
   Real colour[kChannels];
   Resample(neighbours, offset, kWhite<Sample>, colour);
- Shade<Sample>(arguments.layers, arguments.layer_count, {pixel.x + offset.x, pixel.y + offset.y}, freedom, colour);
+  Shade<Sample>(arguments.layers, arguments.layer_count, {pixel.x + offset.x, pixel.y + offset.y},
+                freedom, colour);
   for (int c = 0; c < kChannels; ++c) {
     static_cast<Sample*>(arguments.target)[index * kChannels + c] = static_cast<Sample>(colour[c]);
   }

@@ -1,8 +1,8 @@
 // The renderer's arithmetic at one pixel, for the CPU's vectors and for CUDA alike: find where the
 // pixel comes from, sample there, multiply by the gain there.
 
-// A lift this small passes whatever the level, so that colour is still corrected where brightness is
-// right already. On light skin it is one 8-bit level.
+// Away from blemishes, a lift this small passes whatever the level. Holding it back would flatten
+// pores, and stop colour from being corrected where the brightness is right already.
 constexpr float kLevelSlack = 0.012f;
 // The share of the way to white that a lift may go, and how much faster than that darkening may set
 // in below white. Any gain on a blown highlight shows as a grey or coloured patch.
@@ -52,7 +52,8 @@ FAGANS_INLINE Real KeepGrain(const Real (&taps)[9], const Position& t) {
 
 // `neighbours(channel, taps)` gives the three by three samples round the nearest source pixel.
 template <int kChannels, typename Neighbours>
-FAGANS_INLINE void Resample(const Neighbours& neighbours, const Position& offset, float white, Real (&colour)[kChannels]) {
+FAGANS_INLINE void Resample(const Neighbours& neighbours, const Position& offset, float white,
+                            Real (&colour)[kChannels]) {
   const Position step = Nearest(offset), t{offset.x - step.x, offset.y - step.y};
   Real taps[9];
   if constexpr (kChannels < 4) {
@@ -76,12 +77,14 @@ FAGANS_INLINE void Resample(const Neighbours& neighbours, const Position& offset
 }
 
 // The share of the detail gain that this very pixel gets. The map is coarser than the photo, so the
-// lift for a spot or a hair spills onto the clean skin beside it, as a halo. A pixel therefore takes
-// the gain only as far as it is itself as deep as the blemish, and never passes the level.
+// lift for a spot or a hair spills onto the clean skin beside it, as a halo. A pixel therefore
+// takes the gain only as far as it is itself as deep as the blemish, and never passes the level.
 FAGANS_INLINE Real DetailShare(Real lift, Real level, Real blemish, Real brightness) {
   const Real distance = 2.f * (level - brightness) / (Abs(level) + Abs(brightness) + 1e-4f);
-  const Real depth = Max(Select(lift > 0.f, distance, -distance), 0.f) + kLevelSlack;
-  const Real share = depth / Max(Max(Abs(lift), blemish), depth);
+  const Real reach = Max(Max(Abs(lift), blemish), kLevelSlack);
+  const Real depth = Max(Select(lift > 0.f, distance, -distance), 0.f);
+  const Real slack = kLevelSlack / reach;
+  const Real share = Min(depth / reach + slack * slack, 1.f);
   return share * share;
 }
 
@@ -90,13 +93,15 @@ FAGANS_INLINE bool Touches(const Rows& rows, Real y) {
 }
 
 // One layer's log gain of red, green and blue, at a place on its planes.
-FAGANS_INLINE void LayerGain(const Layer& layer, const Position& p, Real brightness, Real (&gain)[3]) {
+FAGANS_INLINE void LayerGain(const Layer& layer, const Position& p, Real brightness,
+                             Real (&gain)[3]) {
   const PlanesView& planes = layer.edit.gain;
   const Strengths& strengths = layer.strengths;
   const Cell cell = Locate(planes, p);
   Real skin[kEyeGain];
   Bilinear(planes, 0, cell, skin);
-  const Real lift = (skin[kDetailGain] + skin[kDetailGain + 1] + skin[kDetailGain + 2]) * (strengths.skin / 3);
+  const Real lift =
+      (skin[kDetailGain] + skin[kDetailGain + 1] + skin[kDetailGain + 2]) * (strengths.skin / 3);
   const Real share = strengths.skin * DetailShare(lift, skin[kLevel], skin[kBlemish], brightness);
   Real common = strengths.skin * skin[kShadingGain];
   if (Touches(layer.eyes, p.y)) {
@@ -121,8 +126,8 @@ FAGANS_INLINE Real Factor(Real gain) {
 }
 
 template <int kColours>
-FAGANS_INLINE void ApplyGain(const Layer* layers, int count, const Position& source,
-                             Real freedom, float white, Real* colour) {
+FAGANS_INLINE void ApplyGain(const Layer* layers, int count, const Position& source, Real freedom,
+                             float white, Real* colour) {
   Real gain[kColours], total = 0.f, brightest = 0.f;
   for (int c = 0; c < kColours; ++c) {
     gain[c] = 0.f;
@@ -139,7 +144,8 @@ FAGANS_INLINE void ApplyGain(const Layer* layers, int count, const Position& sou
     if constexpr (kColours == 1) {
       gain[0] = gain[0] + weight * Sane((rgb[0] + rgb[1] + rgb[2]) * (1.f / 3));
     } else {
-      for (int c = 0; c < 3; ++c) gain[c] = gain[c] + weight * Sane(layer.bgr ? rgb[2 - c] : rgb[c]);
+      for (int c = 0; c < 3; ++c)
+        gain[c] = gain[c] + weight * Sane(layer.bgr ? rgb[2 - c] : rgb[c]);
     }
   }
 
@@ -154,7 +160,8 @@ FAGANS_INLINE void ApplyGain(const Layer* layers, int count, const Position& sou
   for (int c = 0; c < kColours; ++c) colour[c] = colour[c] * Factor(gain[c] * fade);
 }
 
-// Turns a resampled colour into finished samples: within range, and whole if `Sample` is an integer.
+// Turns a resampled colour into finished samples: within range, and whole if `Sample` is an
+// integer.
 template <typename Sample, int kChannels>
 FAGANS_INLINE void Shade(const Layer* layers, int count, const Position& source, Real freedom,
                          Real (&colour)[kChannels]) {

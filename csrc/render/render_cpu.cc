@@ -102,7 +102,8 @@ void ShadeTile(const RenderJob& job, const Box& tile, const Image& out) {
   Real colour[kChannels];
   for (int y = 0; y < tile.height(); ++y) {
     for (int x = 0; x < tile.width(); x += kLanes) {
-      const Position pixel = Pixels(tile, x, y), offset = Offsets(trace, x, y), step = Nearest(offset);
+      const Position pixel = Pixels(tile, x, y), offset = Offsets(trace, x, y),
+                     step = Nearest(offset);
       const WindowNeighbours neighbours{window.view(),
                                         {pixel.x + step.x - static_cast<float>(box.left),
                                          pixel.y + step.y - static_cast<float>(box.top)}};
@@ -112,8 +113,9 @@ void ShadeTile(const RenderJob& job, const Box& tile, const Image& out) {
     for (int x = 0; x < tile.width(); x += kLanes) {
       const Position pixel = Pixels(tile, x, y), offset = Offsets(trace, x, y);
       for (int c = 0; c < kChannels; ++c) colour[c] = Load(row + c * kTileWidth + x);
-      Shade<Sample>(layers.data(), static_cast<int>(layers.size()), {pixel.x + offset.x, pixel.y + offset.y},
-                    Load(trace.row(kFreedom, y) + x), colour);
+      Shade<Sample>(layers.data(), static_cast<int>(layers.size()),
+                    {pixel.x + offset.x, pixel.y + offset.y}, Load(trace.row(kFreedom, y) + x),
+                    colour);
       for (int c = 0; c < kChannels; ++c) Store(colour[c], row + c * kTileWidth + x);
     }
     WriteRow<Sample, kChannels>(out, y, row, kTileWidth);

@@ -64,7 +64,8 @@ HWY_INLINE Run LowestRun(hn::Vec<Integers> index, int last_start) {
   const auto lowest = hn::Min(hn::MinOfLanes(Integers(), index), hn::Set(Integers(), last_start));
   const auto lane = hn::Sub(index, lowest);
   const auto served = hn::Lt(lane, hn::Set(Integers(), kLanes));
-  return {hn::GetLane(lowest), served, hn::IndicesFromVec(Floats(), hn::IfThenElseZero(served, lane))};
+  return {hn::GetLane(lowest), served,
+          hn::IndicesFromVec(Floats(), hn::IfThenElseZero(served, lane))};
 }
 
 // N elements at fixed, rising distances from (column, row), which are whole numbers.
@@ -77,16 +78,20 @@ HWY_INLINE void Fetch(const PlanesView& planes, Real column, Real row, const int
   auto index = hn::Add(hn::Mul(hn::ConvertTo(integers, row.v), hn::Set(integers, planes.width)),
                        hn::ConvertTo(integers, column.v));
   const auto read = [&](const Run& run, int i) HWY_ATTR -> Real {
-    return hn::TableLookupLanes(hn::LoadU(Floats(), planes.data + run.start + distances[i]), run.shuffle);
+    return hn::TableLookupLanes(hn::LoadU(Floats(), planes.data + run.start + distances[i]),
+                                run.shuffle);
   };
-  const int last_start = planes.count * planes.height * planes.width + planes.slack - distances[N - 1] - kLanes;
+  const int last_start =
+      planes.count * planes.height * planes.width + planes.slack - distances[N - 1] - kLanes;
   Run run = LowestRun(index, last_start);
   HWY_UNROLL(32)
   for (int i = 0; i < N; ++i) out[i] = read(run, i);
-  for (auto done = run.served; HWY_UNLIKELY(!hn::AllTrue(integers, done)); done = hn::Or(done, run.served)) {
+  for (auto done = run.served; HWY_UNLIKELY(!hn::AllTrue(integers, done));
+       done = hn::Or(done, run.served)) {
     run = LowestRun(hn::IfThenElse(done, hn::Set(integers, INT32_MAX), index), last_start);
     HWY_UNROLL(32)
-    for (int i = 0; i < N; ++i) out[i] = Select(hn::RebindMask(Floats(), run.served), read(run, i), out[i]);
+    for (int i = 0; i < N; ++i)
+      out[i] = Select(hn::RebindMask(Floats(), run.served), read(run, i), out[i]);
   }
 }
 

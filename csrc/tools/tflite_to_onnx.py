@@ -142,14 +142,20 @@ class _Translator:
     def convolve(self, op: Any, options: Any, weight: NDArray[Any], *, depthwise: bool) -> str:
         source, layout = self.window(op, options, weight.shape[-1])
         outputs, inputs = _blocks(len(weight)), weight.shape[1]
-        weight = _padded(weight, outputs, inputs if depthwise or source == "image" else _blocks(inputs))
+        weight = _padded(
+            weight, outputs, inputs if depthwise or source == "image" else _blocks(inputs)
+        )
         bias = _padded(self.constant(op.Inputs(2)), outputs)
-        result = self.node("Conv", source, weight, bias, group=outputs if depthwise else 1, **layout)
+        result = self.node(
+            "Conv", source, weight, bias, group=outputs if depthwise else 1, **layout
+        )
         return self.activate(result, options)
 
     def conv_2d(self, op: Any) -> str:
         weight = self.constant(op.Inputs(1)).transpose(0, 3, 1, 2)
-        return self.convolve(op, _view(tflite.Conv2DOptions, op.BuiltinOptions()), weight, depthwise=False)
+        return self.convolve(
+            op, _view(tflite.Conv2DOptions, op.BuiltinOptions()), weight, depthwise=False
+        )
 
     def depthwise_conv_2d(self, op: Any) -> str:
         weight = self.constant(op.Inputs(1)).transpose(3, 0, 1, 2)

@@ -1,6 +1,7 @@
 """Retouch every face in a photo."""
 
 import argparse
+import os
 import stat
 from pathlib import Path
 
@@ -68,6 +69,7 @@ def output_path(photo: Path, output: str, overwrite: bool) -> Path:
     path = Path(output)
     if path.is_dir() or output.endswith(("/", "\\")):
         path /= photo.name
+    path = Path(os.path.realpath(path)) if ".." in path.parts else path  # Through new folders too.
     if path.exists() and not path.is_file():
         raise FagansError(f"{path} is not a regular file")
     if path.exists() and path.samefile(photo) and not overwrite:

@@ -51,6 +51,11 @@ class Sighting:
     landmarks: Landmarks
     detection: Detection
 
+    @property
+    def in_profile(self) -> bool:
+        """The mesh cannot follow a full profile, and its pose then means nothing."""
+        return self.detection.in_profile and self.landmarks.presence < SURE_PRESENCE
+
 
 class FaceFinder:
     """Thread-safe."""

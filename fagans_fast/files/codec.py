@@ -17,9 +17,9 @@ FORMATS = ("JPEG", "PNG", "WEBP")
 SUPPORTED = "JPEG, PNG and WebP are supported"
 # For a lossy file whose source gives no setting to copy.
 QUALITY = 95
-# Bytes of a PNG file's header.
-PNG_DEPTH, PNG_COLOUR_TYPE = 24, 25
-PNG_GREY_ALPHA = 4
+# Where a PNG file's header gives its depth, and then its colour type.
+PNG_DEPTH = 24
+DEEP_GREY_ALPHA = bytes([16, 4])
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,7 @@ class ImageFile:
             options |= {
                 "qtables": self.image.quantization,
                 "subsampling": JpegImagePlugin.get_sampling(self.image),
+                "progressive": "progressive" in self.image.info,
                 "extra": metadata.iptc_segment(self.image),
             }
         elif format == "JPEG":
@@ -77,6 +78,8 @@ class ImageFile:
         return options
 
     def _plain_png(self) -> bytes:
+        if self.data[PNG_DEPTH : PNG_DEPTH + 2] == DEEP_GREY_ALPHA:
+            raise ValueError("16-bit grey with alpha cannot be written; convert it to RGBA first")
         if self.stored.dtype == np.uint16 and self.stored.ndim == 3:
             import cv2
 
@@ -113,8 +116,6 @@ def _deep_colour_png(data: bytes) -> Pixels:
     """Pillow would drop the lower eight bits."""
     import cv2
 
-    if data[PNG_COLOUR_TYPE] == PNG_GREY_ALPHA:
-        raise ImageError("16-bit grey with alpha is not supported: convert it to RGBA first")
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
         raise ImageError("the image is damaged")

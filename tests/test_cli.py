@@ -1,0 +1,154 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+from fagans_fast import enhance
+from fagans_fast.cli import main
+from tests.measures import difference
+from tests.photos import portrait
+from tests.test_files import PROFILE, tags
+
+FAGANS = Path(sys.executable).with_name("fagans")
+
+
+@pytest.fixture(autouse=True)
+def photo(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Image.fromarray(portrait()).save("in.png")
+    return Path("in.png")
+
+
+def fagans(line):
+    return main(["enhance", *line.split()])
+
+
+def test_help_and_version():
+    assert "enhance" in subprocess.check_output([FAGANS, "--help"], text=True)
+    assert subprocess.check_output([FAGANS, "--version"], text=True).startswith("fagans 0.")
+
+
+def test_doctor(capsys):
+    assert main(["doctor"]) == 0
+    report = capsys.readouterr().out
+    for topic in (
+        "ONNX Runtime",
+        "Ceres",
+        "vector instructions",
+        "GPU",
+        "model faces",
+        "Non-commercial",
+    ):
+        assert topic in report
+
+
+def test_a_name_that_the_terminal_cannot_show(photo, retouched):
+    output = Path("照片 é/лицо.png")
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    printed = subprocess.check_output([FAGANS, "enhance", photo, "-o", output], env=environment)
+    assert b"face 0" in printed
+    assert np.array_equal(Image.open(output), retouched)
+    assert list(output.parent.iterdir()) == [output]
+
+
+def test_options_mean_what_they_do_in_python():
+    keep = np.zeros((512, 480), np.uint8)
+    keep[:200] = 255
+    Image.fromarray(keep).save("mask.png")
+    assert (
+        fagans(
+            "in.png -o out.png --strength 0.7 --lips 0 --model classic --quality fast --faces 0 --keep mask.png"
+        )
+        == 0
+    )
+    assert np.array_equal(
+        Image.open("out.png"),
+        enhance(portrait(), 0.7, lips=0, model="classic", quality="fast", keep=keep),
+    )
+
+
+@pytest.mark.parametrize("output", ["out.jpg", "OUT.JPEG", "out.png", "out.webp"])
+def test_orientation_profile_and_tags_survive_in_any_format(retouched, output):
+    exif = tags(Orientation=6, Artist="NASA")
+    Image.fromarray(np.rot90(portrait())).save("in.jpg", exif=exif, icc_profile=PROFILE, quality=98)
+    assert fagans(f"in.jpg -o {output}") == 0
+    out = Image.open(output)
+    assert out.format == Image.registered_extensions()[Path(output).suffix.lower()]
+    assert (dict(out.getexif()), out.info["icc_profile"]) == (dict(exif), PROFILE)
+    assert difference(np.array(ImageOps.exif_transpose(out)), retouched).mean() < 1.5
+
+
+def test_a_photo_without_a_face_is_copied_and_says_so(capsys):
+    Image.new("RGB", (64, 64), "grey").save("flat.jpg")
+    assert fagans("flat.jpg -o done/") == 0
+    assert Path("done/flat.jpg").read_bytes() == Path("flat.jpg").read_bytes()
+    assert "no face" in capsys.readouterr().out
+
+
+def test_a_skipped_face_says_why(capsys):
+    assert fagans("in.png -o out.png --min-face 400") == 0
+    assert "skipped, too small" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("output", ["in.png", ".", "link.png", "hard.png", "new/../in.png"])
+def test_the_input_is_overwritten_only_when_asked(photo, output, capsys):
+    original = photo.read_bytes()
+    Path("link.png").symlink_to(photo)
+    Path("hard.png").hardlink_to(photo)
+    assert fagans(f"in.png -o {output}") == 1
+    assert "--overwrite" in capsys.readouterr().err
+    assert photo.read_bytes() == original
+
+
+def test_overwriting_keeps_a_private_photo_private(photo, retouched):
+    photo.chmod(0o600)
+    assert fagans("in.png -o in.png --overwrite") == 0
+    assert np.array_equal(Image.open(photo), retouched)
+    assert photo.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_full_disk_leaves_the_old_output_whole(photo, monkeypatch, capsys):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    Path("out.png").write_text("old")
+    monkeypatch.setattr(os, "fsync", full)
+    assert fagans("in.png -o out.png") == 1
+    assert "No space left" in capsys.readouterr().err
+    assert sorted(os.listdir()) == ["in.png", "out.png"]  # noqa: PTH208
+    assert Path("out.png").read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("missing.jpg -o out.jpg", "missing.jpg: No such file"),
+        (". -o out.jpg", "Is a directory"),
+        ("words.jpg -o out.jpg", "words.jpg: this is not an image"),
+        ("clear.png -o out.jpg", "transparency"),
+        ("in.png -o out.xyz", "must end in"),
+        ("in.png -o in.png/out.jpg", "cannot write"),
+        ("in.png -o out.jpg --strength -1", "strength"),
+        ("in.png -o out.jpg --faces 2", "face 2"),
+        ("in.png -o out.jpg --model nope", "nope"),
+        ("in.png -o out.jpg --keep clear.png", "keep has shape"),
+        ("clear.png -o in.png --keep in.png", "is the mask"),
+    ],
+)
+def test_an_error_is_one_line_and_writes_nothing(line, message, capsys):
+    Path("words.jpg").write_text("words")
+    Image.new("RGBA", (9, 9)).save("clear.png")
+    assert fagans(line) == 1
+    (error,) = capsys.readouterr().err.splitlines()
+    assert message in error
+    assert not list(Path().glob("out*"))
+
+
+def test_the_demo_writes_before_and_after():
+    subprocess.run([sys.executable, Path(__file__).parents[1] / "docs/demo.py"], check=True)
+    before, after = np.hsplit(np.array(Image.open("demo.png")), 2)
+    assert 0.3 < difference(before, after).mean() < 5

@@ -1,0 +1,121 @@
+"""Model folders, and what running them must not do."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from fagans_fast import Enhancer, ModelError
+from fagans_fast.bundle import BUILT_IN, FACE_MODELS, Bundle
+from fagans_fast.cli import main
+from tests.photos import SHARED, needs_shared, portrait
+
+RETOUCH = "import fagans_fast, skimage.data; fagans_fast.enhance(skimage.data.astronaut())"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(BUILT_IN["starter"], tmp_path / "模型")
+
+
+@pytest.mark.parametrize("path", [FACE_MODELS, *BUILT_IN.values()])
+def test_each_model_states_its_terms(path):
+    bundle = Bundle.open(path)
+    assert ("Apache-2.0" in bundle.terms) == bundle.commercial_use
+    assert ("Non-commercial" in bundle.terms) != bundle.commercial_use
+
+
+def test_a_model_loads_from_any_folder(folder, retouched):
+    assert np.array_equal(Enhancer(model=folder)(portrait()), retouched)
+
+
+@pytest.mark.parametrize("name", ["appearance.onnx", "geometry.onnx", "template.npz", "mesh.npz"])
+@pytest.mark.parametrize("damage", [os.remove, lambda path: os.truncate(path, 100)])
+def test_a_missing_or_cut_file_is_named_with_its_folder_and_checksum(folder, name, damage, capsys):
+    damage(folder / name)
+    with pytest.raises(ModelError) as caught:
+        Enhancer(model=folder)
+    assert all(
+        part in str(caught.value) for part in (name, str(folder), Bundle.open(folder).digests[name])
+    )
+    assert main(["doctor", "--model", str(folder)]) == 1
+    assert name in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "cannot read"),
+        ("[]", "cannot read"),
+        ('{"format": 1}', "lacks"),
+        ('{"format": 2}', "upgrade"),
+    ],
+)
+def test_a_bad_manifest_is_explained(folder, text, message):
+    (folder / "manifest.json").write_text(text)
+    with pytest.raises(ModelError, match=message):
+        Enhancer(model=folder)
+
+
+@pytest.mark.parametrize(
+    ("name", "impostor"),
+    [
+        ("appearance.onnx", "mesh.npz"),
+        ("appearance.onnx", "geometry.onnx"),
+        ("mesh.npz", "geometry.onnx"),
+        ("mesh.npz", "template.npz"),
+    ],
+)
+def test_a_file_of_the_wrong_kind_is_named(folder, name, impostor):
+    manifest = json.loads((folder / "manifest.json").read_text())
+    manifest["files"][name] = manifest["files"][impostor]
+    (folder / "manifest.json").write_text(json.dumps(manifest), encoding="utf-8-sig")
+    shutil.copy(folder / impostor, folder / name)
+    with pytest.raises(ModelError, match=name):
+        Enhancer(model=folder)(portrait())
+
+
+def test_retouching_imports_no_training_code():
+    script = f"{RETOUCH}; import sys; print(*{{name.split('.')[0] for name in sys.modules}})"
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    assert "onnxruntime" in loaded
+    assert not loaded & {"torch", "python_training", "mediapipe", "onnx", "pyceres"}
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+def test_retouching_opens_no_connection_and_leaves_no_identifier(tmp_path):
+    """Watched from outside Python, since the inference runtime has its own network client."""
+    home, log = tmp_path / "home", tmp_path / "calls"
+    home.mkdir()
+    command = [
+        "strace",
+        "-f",
+        "-o",
+        log,
+        "-e",
+        "trace=%network,execve",
+        sys.executable,
+        "-c",
+        RETOUCH,
+    ]
+    subprocess.run(command, env={"HOME": str(home), "PATH": os.environ["PATH"]}, check=True)
+    assert "execve" in log.read_text()
+    assert "AF_INET" not in log.read_text()
+    assert list(home.iterdir()) == []
+
+
+@needs_shared
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_the_exports_reproduce_the_built_in_models(tmp_path):
+    pytest.importorskip("torch")
+    from python_training.export import export_classic, export_starter
+
+    export_starter(SHARED / "starter", tmp_path / "starter")
+    export_classic(tmp_path / "classic")
+    for name in BUILT_IN:
+        new, shipped = (Enhancer(model=model)(portrait()) for model in (tmp_path / name, name))
+        assert abs(new.astype(int) - shipped).mean() < 1e-3
