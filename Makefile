@@ -1,7 +1,7 @@
 PYTHON ?= python3
 PHOTO ?=
 SOURCES := pyproject.toml CMakeLists.txt $(shell find csrc -type f -not -name '*.pyc')
-CPP := $(filter %.h %.cc %.cu %.inc,$(SOURCES))
+CPP := $(filter %.h %.cc %.cu %.inc,$(SOURCES)) $(wildcard tests/native/*.cc)
 
 .PHONY: demo test lint format benchmark
 

@@ -26,9 +26,8 @@ extra = {
     for name in memory.PHOTOS
 }
 
-print(
-    f"\n{results['machine_info']['cpu']['brand_raw']}, {usable_cores()} cores, {_core.instruction_sets()[0]}"
-)
+processor = results["machine_info"]["cpu"]["brand_raw"]
+print(f"\n{processor}, {usable_cores()} cores, {_core.instruction_sets()[0]}")
 times = report.milliseconds(results)
 report.print_paper_table(times)
 sys.exit(not report.print_targets(times, extra))

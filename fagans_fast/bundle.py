@@ -19,7 +19,7 @@ FORMAT = 1
 MANIFEST = "manifest.json"
 BUILT_IN = {name: Path(__file__).parent / "models" / name for name in ("starter", "classic")}
 DEFAULT_MODEL = "starter"
-# The build writes these beside the extension, which an editable install keeps apart from the source.
+# The build writes these beside the extension, which an editable install keeps elsewhere.
 FACE_MODELS = Path(_core.__file__).parent / "models" / "faces"
 
 ModelName = str | os.PathLike[str]

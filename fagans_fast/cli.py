@@ -29,6 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         )  # For names that the terminal cannot show.
     try:
         with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*decompression bomb")  # Large photos are welcome.
             warnings.showwarning = lambda message, *_: print(
                 f"fagans: note: {message}", file=sys.stderr
             )

@@ -44,22 +44,22 @@ class Edit:
     @property
     def level(self) -> Floats:
         """The clean skin's brightness, 0 to 1. `detail` carries no pixel past it."""
-        return self.gain[3]
+        return self.gain[3, ...]
 
     @property
     def blemish(self) -> Floats:
         """How far a pixel must lie from `level`, as a share of it, to get all of `detail`."""
-        return self.gain[BLEMISH]
+        return self.gain[BLEMISH, ...]
 
     @property
     def shading(self) -> Floats:
         """The log gain that softens the skin's shadows and shine, for all channels."""
-        return self.gain[5]
+        return self.gain[5, ...]
 
     @property
     def eyes(self) -> Floats:
         """The log gain of eyes and brows, for all channels."""
-        return self.gain[6]
+        return self.gain[6, ...]
 
     @property
     def lips(self) -> Floats:

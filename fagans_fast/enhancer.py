@@ -112,7 +112,7 @@ class Enhancer:
         settings = Settings(photo, strength, options)
         # The caller's `out` is not touched while planning can still fail.
         early = out is None and source.pixels.nbytes >= LARGE_COPY and self.threads > 1
-        canvas = Errand(partial(source.canvas, self.threads - early), self.threads if early else 1)
+        canvas = Errand(partial(source.canvas, self.threads), self.threads if early else 1)
         layers = settings.layers(self._plan(photo, quality, min_face, faces))
         self._draw(photo, canvas.result(), layers, settings)
         return cast(AnyImage, source.result(bool(layers)))

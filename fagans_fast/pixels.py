@@ -48,7 +48,7 @@ def check_out(out: object, image: object) -> None:
         raise TypeError("out works with arrays only: both it and image must be NumPy arrays")
     if out.shape != image.shape or out.dtype != image.dtype:
         raise ValueError(
-            f"out is {out.dtype} of shape {out.shape}, but image is {image.dtype} of shape {image.shape}"
+            f"out is {out.dtype} {out.shape}, but image is {image.dtype} {image.shape}"
         )
     if not out.flags.writeable:
         raise ValueError("out is read-only")

@@ -1,4 +1,4 @@
-"""The three kinds of image that callers bring, each turned into pixels and back into its own kind."""
+"""Arrays, PIL images and encoded bytes, each turned into pixels and back into its own kind."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

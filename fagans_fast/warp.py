@@ -44,7 +44,7 @@ class Warp:
     def __call__(
         self, face: Alignment, moves: Floats, image_size: tuple[int, int]
     ) -> tuple[Floats, Floats]:
-        """The transform from the photo to the mesh, and the mesh. Moves are in the crop's pixels."""
+        """The transform from the photo to the mesh, and the mesh. Moves are in crop pixels."""
         scale = 1 / (face.scale * CELL)
         right, bottom = image_size[0] - 1, 1j * (image_size[1] - 1)
         corners = [(corner - face.shift) * scale for corner in (0, right, right + bottom, bottom)]

@@ -59,12 +59,8 @@ def test_options_mean_what_they_do_in_python():
     keep = np.zeros((512, 480), np.uint8)
     keep[:200] = 255
     Image.fromarray(keep).save("mask.png")
-    assert (
-        fagans(
-            "in.png -o out.png --strength 0.7 --lips 0 --model classic --quality fast --faces 0 --keep mask.png"
-        )
-        == 0
-    )
+    options = "--strength 0.7 --lips 0 --model classic --quality fast --faces 0 --keep mask.png"
+    assert fagans(f"in.png -o out.png {options}") == 0
     assert np.array_equal(
         Image.open("out.png"),
         enhance(portrait(), 0.7, lips=0, model="classic", quality="fast", keep=keep),

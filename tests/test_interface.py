@@ -43,6 +43,11 @@ def test_alpha_follows_the_warp_and_takes_no_gain(enhancer, face, retouched):
     assert np.array_equal(out[..., 3], enhancer.render(alpha, [face], appearance=0))
 
 
+def test_floats_a_rounding_error_out_of_range_stay_exact(enhancer, face):
+    image = np.where(np.indices((512, 480)).sum(0) % 2, np.float32(1.005), np.float32(-0.005))
+    assert np.array_equal(enhancer.render(image, [face], keep=np.ones((512, 480))), image)
+
+
 def test_bgr(retouched):
     assert (
         difference(enhance(portrait()[..., ::-1].copy(), bgr=True)[..., ::-1], retouched).max() <= 1

@@ -1,4 +1,4 @@
-"""The NEON kernels under an emulator, against the portable ones that other tests hold to oracles."""
+"""The NEON kernels under an emulator, against the portable ones that the oracles check."""
 
 import shutil
 import subprocess
@@ -9,7 +9,8 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 COMPILER, EMULATOR, EIGEN = "aarch64-linux-gnu-g++", "qemu-aarch64", Path("/usr/include/eigen3")
-SOURCES = "appearance/gain base/thread_pool face/regions geometry/dense_mesh geometry/spline image/crop image/image render/layer render/render_cpu"
+SOURCES = """appearance/gain base/thread_pool face/regions geometry/dense_mesh geometry/spline
+image/crop image/image render/layer render/render_cpu"""
 
 
 def start_build(compiler, program):

@@ -23,7 +23,7 @@ namespace {
 constexpr int kRegionArea = kRegionSize * kRegionSize;
 constexpr int kBandRows = 16;
 // From the root mean square of the skin's fine contrast to the depth of the blemish that causes it.
-constexpr float kBlemishPerRoughness = 1.5f;
+constexpr float kBlemishPerRoughness = 1.0f;
 constexpr float kNearSigma = 1.6f, kFarSigma = 2.5f;  // Each in its own planes' pixels.
 
 // What the moves know of a pixel's surroundings, at the regions' size and at half of it.

@@ -50,6 +50,11 @@ FAGANS_INLINE Real KeepGrain(const Real (&taps)[9], const Position& t) {
                    KeepGrain(taps[6], taps[7], taps[8], t.x), t.y);
 }
 
+// A float photo may stray a little past 0 or white, and where nothing moves it must stay exact.
+FAGANS_INLINE Real InRange(Real value, Real original, float white) {
+  return Clamp(value, Min(original, 0.f), Max(original, white));
+}
+
 // `neighbours(channel, taps)` gives the three by three samples round the nearest source pixel.
 template <int kChannels, typename Neighbours>
 FAGANS_INLINE void Resample(const Neighbours& neighbours, const Position& offset, float white,
@@ -59,19 +64,20 @@ FAGANS_INLINE void Resample(const Neighbours& neighbours, const Position& offset
   if constexpr (kChannels < 4) {
     for (int c = 0; c < kChannels; ++c) {
       neighbours(c, taps);
-      colour[c] = KeepGrain(taps, t);
+      colour[c] = InRange(KeepGrain(taps, t), taps[4], white);
     }
   } else {
     // Weighted by alpha, or the colour of invisible pixels would bleed in as a fringe.
     Real alpha[9];
     neighbours(3, alpha);
-    colour[3] = KeepGrain(alpha, t);
-    const auto visible = colour[3] > 1e-3f * white;
+    const Real cover = KeepGrain(alpha, t);
+    colour[3] = InRange(cover, alpha[4], white);
     for (int c = 0; c < 3; ++c) {
       neighbours(c, taps);
       const Real middle = taps[4];
       for (int i = 0; i < 9; ++i) taps[i] = (taps[i] - middle) * alpha[i];
-      colour[c] = Select(visible, middle + KeepGrain(taps, t) / colour[3], middle);
+      const Real change = Select(cover > 1e-3f * white, KeepGrain(taps, t) / cover, 0.f);
+      colour[c] = InRange(middle + change, middle, white);
     }
   }
 }
@@ -160,14 +166,12 @@ FAGANS_INLINE void ApplyGain(const Layer* layers, int count, const Position& sou
   for (int c = 0; c < kColours; ++c) colour[c] = colour[c] * Factor(gain[c] * fade);
 }
 
-// Turns a resampled colour into finished samples: within range, and whole if `Sample` is an
-// integer.
+// Turns a resampled colour into finished samples, which are whole if `Sample` is an integer.
 template <typename Sample, int kChannels>
 FAGANS_INLINE void Shade(const Layer* layers, int count, const Position& source, Real freedom,
                          Real (&colour)[kChannels]) {
   ApplyGain<kChannels == 1 ? 1 : 3>(layers, count, source, freedom, kWhite<Sample>, colour);
-  for (int c = 0; c < kChannels; ++c) {
-    colour[c] = Clamp(colour[c], 0.f, kWhite<Sample>);
-    if constexpr (!std::is_same_v<Sample, float>) colour[c] = Floor(colour[c] + 0.5f);
+  if constexpr (!std::is_same_v<Sample, float>) {
+    for (int c = 0; c < kChannels; ++c) colour[c] = Floor(Clamp(colour[c], 0.f, kWhite<Sample>) + 0.5f);
   }
 }

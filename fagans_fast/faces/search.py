@@ -34,7 +34,7 @@ SURE_PRESENCE, LEAST_CONFIRMED = CONFIRMED[0]
 
 # Sizes of a face, as a share of the far detector's view.
 RELIABLE = 1 / 11  # Smaller faces start to be missed,
-CROWD = 1 / 7  # so one below this suggests that there are more.
+CROWD = 1 / 7  # so at first sight, one below this suggests that there are more.
 PORTRAIT = 1 / 6  # With only faces above this, a quick search looks no further.
 ZOOM = 0.56  # From one level of tiles to the next.
 LEVELS_WHEN_EMPTY = 2
@@ -69,7 +69,7 @@ class FaceFinder:
         self.mesh = Network(bundle, "landmarks.onnx", threads=1)
 
     def __call__(self, photo: Photo, *, min_face: float | None, best: bool) -> list[Sighting]:
-        """Faces from left to right. `best` looks for small ones beside large ones, and twice at those."""
+        """Faces from left to right. `best` also looks for small ones beside large ones."""
         if min(photo.width, photo.height) < SMALLEST_SEARCH:
             return []
         search = _Search(self, photo, best)
@@ -78,7 +78,7 @@ class FaceFinder:
 
 
 def _tiles(photo: Photo, side: float) -> Iterator[Square]:
-    """Squares that cover the photo, and overlap enough to hold any face too small for larger ones."""
+    """Squares that cover the photo, and overlap by any face that larger ones would miss."""
 
     def centres(extent: int) -> list[float]:
         if extent <= side:
@@ -142,7 +142,7 @@ class _Search:
             return False
         if not self.found:
             return level < LEVELS_WHEN_EMPTY
-        return self.smallest() < side * CROWD
+        return self.smallest() < side * (RELIABLE if level else CROWD)
 
     def is_plain_portrait(self, side: float) -> bool:
         upright = len(self.turns_in_use()) == 1

@@ -15,6 +15,7 @@ from fagans_fast.files import metadata, pillow
 
 FORMATS = ("JPEG", "PNG", "WEBP")
 SUPPORTED = "JPEG, PNG and WebP are supported"
+KEPT = ("icc_profile", "exif", "xmp", "dpi", "comment")
 # For a lossy file whose source gives no setting to copy.
 QUALITY = 95
 # Where a PNG file's header gives its depth, and then its colour type.
@@ -54,12 +55,12 @@ class ImageFile:
                 if stored[..., 3].min() < 255:
                     raise ValueError("JPEG has no transparency; use PNG or WebP")
                 image = image.convert(Image.getmodebase(image.mode))
-            return _save(image, format, **self._options(format))
+            return _save(image, format, **self._options(format, image.info))
         except (OSError, ValueError) as error:
             raise ImageError(f"cannot encode it as {format}: {error}") from None
 
-    def _options(self, format: str) -> dict[str, Any]:
-        options = metadata.save_options(self.image)
+    def _options(self, format: str, info: dict[Any, Any]) -> dict[str, Any]:
+        options: dict[str, Any] = {key: info[key] for key in KEPT if key in info}
         if format == "PNG" and "xmp" in options:
             options["pnginfo"] = PngImagePlugin.PngInfo()
             options["pnginfo"].add_itxt("XML:com.adobe.xmp", options["xmp"])

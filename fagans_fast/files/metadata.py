@@ -4,7 +4,6 @@ import re
 import struct
 import zlib
 from collections.abc import Iterator
-from typing import Any
 
 from PIL import ExifTags, Image
 
@@ -12,11 +11,11 @@ EXIF_PREFIX = b"Exif\0\0"
 IPTC_RESOURCE = 0x0404
 PNG_SIGNATURE_SIZE = 8
 # The chunks of colour and of text. The others describe the old pixels' encoding.
-PNG_CHUNKS_KEPT = (b"iCCP", b"sRGB", b"gAMA", b"cHRM", b"cICP", b"mDCV", b"cLLI", b"pHYs", b"tIME", b"tEXt", b"zTXt", b"iTXt", b"eXIf")  # fmt: skip
+PNG_CHUNKS_KEPT = b"iCCP sRGB gAMA cHRM cICP mDCV cLLI pHYs tIME tEXt zTXt iTXt eXIf".split()
 
 
 def exif_without_thumbnail(exif: bytes) -> bytes:
-    """Every other byte stays where it was, since makers' notes hold offsets that nobody else knows."""
+    """All else stays where it was, since makers' notes hold offsets that nobody else knows."""
     tiff = bytearray(exif.removeprefix(EXIF_PREFIX))
     order = "<" if tiff.startswith(b"II") else ">"
     try:
@@ -34,16 +33,14 @@ def exif_without_thumbnail(exif: bytes) -> bytes:
     return EXIF_PREFIX + tiff
 
 
-def save_options(image: Image.Image) -> dict[str, Any]:
-    """The profile and tags, as `Image.save` takes them."""
-    options = {
-        key: image.info[key] for key in ("icc_profile", "dpi", "comment") if key in image.info
-    }
+def without_thumbnails(image: Image.Image) -> dict[str, bytes]:
+    """Its EXIF and XMP."""
+    tags = {}
     if exif := image.info.get("exif"):
-        options["exif"] = exif_without_thumbnail(exif)
-    if xmp := image.info.get("xmp"):
-        options["xmp"] = re.sub(rb"(?s)<(xmp|xap):Thumbnails>.*?</\1:Thumbnails>", b"", xmp)
-    return options
+        tags["exif"] = exif_without_thumbnail(exif)
+    if isinstance(xmp := image.info.get("xmp"), bytes):
+        tags["xmp"] = re.sub(rb"(?s)<(xmp|xap):Thumbnails>.*?</\1:Thumbnails>", b"", xmp)
+    return tags
 
 
 def iptc_segment(image: Image.Image) -> bytes:
@@ -51,7 +48,7 @@ def iptc_segment(image: Image.Image) -> bytes:
     iptc = image.info.get("photoshop", {}).get(IPTC_RESOURCE)
     if not iptc:
         return b""
-    body = b"Photoshop 3.0\08BIM" + struct.pack(">HHI", IPTC_RESOURCE, 0, len(iptc)) + iptc
+    body: bytes = b"Photoshop 3.0\08BIM" + struct.pack(">HHI", IPTC_RESOURCE, 0, len(iptc)) + iptc
     body += bytes(len(iptc) % 2)
     return b"\xff\xed" + struct.pack(">H", len(body) + 2) + body
 

@@ -5,6 +5,7 @@ from PIL import ExifTags, Image
 
 from fagans_fast.arrays import Pixels
 from fagans_fast.errors import ImageError
+from fagans_fast.files import metadata
 from fagans_fast.pixels import check_pixels, with_channels
 
 MODES = ("L", "LA", "RGB", "RGBA", "P", "PA", "1", "I;16", "F")
@@ -50,4 +51,5 @@ def like(original: Image.Image, stored: Pixels) -> Image.Image:
     if image.mode == "RGBA" and Image.getmodebase(original.mode) == "L":
         image = image.convert("LA")
     image.info = {key: value for key, value in original.info.items() if key != "transparency"}
+    image.info.update(metadata.without_thumbnails(original))
     return image

@@ -77,6 +77,7 @@ def render(image, edits, keep=None):
     if channels == 4:
         on_step |= abs(result[..., 3]) < 0.02  # Dividing by so little alpha magnifies rounding.
 
+    result = result.clip(0, 1)
     colour = result[..., :3]
     gain = np.zeros((height, width, 3))
     for *_, to_gain, planes, amounts in edits:
@@ -88,4 +89,4 @@ def render(image, edits, keep=None):
     headroom = np.clip(1 - colour.max(2), 0, 1)
     need = np.maximum(gain / 0.75, -gain / 2).max(2)
     colour *= np.exp(gain * np.minimum(headroom / np.maximum(need, 1e-12), 1)[..., None])
-    return result.clip(0, 1), on_step
+    return result, on_step
