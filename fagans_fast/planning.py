@@ -10,7 +10,8 @@ from fagans_fast.alignment import Alignment, Template
 from fagans_fast.appearance import AppearanceBranch
 from fagans_fast.bundle import Bundle
 from fagans_fast.edit import NO_MESH, Edit, Face, Reason
-from fagans_fast.faces.search import FaceFinder, Sighting
+from fagans_fast.faces.confirmation import Sighting
+from fagans_fast.faces.search import FaceFinder
 from fagans_fast.faces.square import similarity
 from fagans_fast.geometry import GeometryBranch
 from fagans_fast.options import check_face_numbers

@@ -41,7 +41,7 @@ endif()
 if(NOT hwy_FOUND)
   fetch_release(highway https://github.com/google/highway/archive/refs/tags/1.0.3.tar.gz
                 566fc77315878473d9a6bd815f7de78c73734acdcb745c3dde8579560ac5440e)
-  foreach(feature CONTRIB EXAMPLES INSTALL TESTS)
+  foreach(feature CONTRIB EXAMPLES TESTS)
     set(HWY_ENABLE_${feature} OFF CACHE BOOL "" FORCE)
   endforeach()
   add_subdirectory(${highway_SOURCE_DIR} ${highway_BINARY_DIR} EXCLUDE_FROM_ALL SYSTEM)

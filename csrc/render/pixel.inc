@@ -37,7 +37,7 @@ FAGANS_INLINE Position Nearest(const Position& p) { return {Floor(p.x + 0.5f), F
 
 // The value at `t` (-0.5 to 0.5) from the middle of three samples. Symmetric kernels average
 // neighbours half way between pixels, so grain fades in bands (bicubic: to 72%). This one adds
-// slope and a third of the curvature to the nearest sample, and keeps 97% or more at every
+// slope and a third of the curvature to the nearest sample, and keeps about 97% at every
 // position.
 FAGANS_INLINE Real KeepGrain(Real before, Real middle, Real after, Real t) {
   return middle + 0.5f * t * (after - before) +
@@ -172,6 +172,7 @@ FAGANS_INLINE void Shade(const Layer* layers, int count, const Position& source,
                          Real (&colour)[kChannels]) {
   ApplyGain<kChannels == 1 ? 1 : 3>(layers, count, source, freedom, kWhite<Sample>, colour);
   if constexpr (!std::is_same_v<Sample, float>) {
-    for (int c = 0; c < kChannels; ++c) colour[c] = Floor(Clamp(colour[c], 0.f, kWhite<Sample>) + 0.5f);
+    for (int c = 0; c < kChannels; ++c)
+      colour[c] = Floor(Clamp(colour[c], 0.f, kWhite<Sample>) + 0.5f);
   }
 }

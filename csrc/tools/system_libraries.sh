@@ -6,5 +6,6 @@ packages="libceres-dev libhwy-dev"
 [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null || exit 0
 [ "$(dpkg-query -W -f '${db:Status-Status} ' $packages 2>/dev/null)" = "installed installed " ] && exit 0
 echo "Installing $packages"
-apt-get update -qq
-DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $packages >/dev/null
+export DEBIAN_FRONTEND=noninteractive
+apt-get update -qq && apt-get install -qq --no-install-recommends $packages >/dev/null ||
+  echo "They could not be installed, so the build will fetch them."

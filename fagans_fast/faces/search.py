@@ -1,4 +1,4 @@
-"""Where to look for faces, and which of the detectors' guesses to believe.
+"""Where to look for faces.
 
 One cheap look at the whole photo settles most portraits. What it shows decides whether closer or
 turned looks are worth their time.
@@ -6,55 +6,42 @@ turned looks are worth their time.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from fagans_fast.bundle import FACE_MODELS, Bundle
+from fagans_fast.faces.confirmation import (
+    BEYOND_DOUBT,
+    FACE_LIKE,
+    QUARTER_TURNS,
+    Examiner,
+    Sighting,
+)
 from fagans_fast.faces.detector import Detection, Detector
-from fagans_fast.faces.landmarker import Landmarks, find_landmarks
 from fagans_fast.faces.square import Square
 from fagans_fast.helpers import Errand, share_out
 from fagans_fast.network import Network
 from fagans_fast.photo import Photo
 
-QUARTER_TURNS = (0.0, math.pi / 2, -math.pi / 2, math.pi)
 SMALLEST_SEARCH = 16
 """In pixels. The networks cannot tell a smaller face from any other blob."""
 
-# Scores, from runs on upright, turned and faceless photos.
-WORTH_A_LOOK = 0.2  # The far detector gives small or turned faces as little as this.
+# The far detector's scores, from runs on upright, turned and faceless photos.
+WORTH_A_LOOK = 0.2  # It gives small or turned faces as little as this.
 PLAIN_TO_SEE = 0.8  # It gives this only to upright faces.
-FACE_LIKE = 0.45  # The near detector gives this to a face at any angle.
-BEYOND_DOUBT = 0.89  # It gives this only to a face that is the right way up.
-# What it must give an aligned face, the more the less sure the mesh is: (presence, score).
-CONFIRMED = ((0.99, 0.74), (0.5, 0.8), (0.0, 0.85))
-SURE_PRESENCE, LEAST_CONFIRMED = CONFIRMED[0]
 
 # Sizes of a face, as a share of the far detector's view.
 RELIABLE = 1 / 11  # Smaller faces start to be missed,
 CROWD = 1 / 7  # so at first sight, one below this suggests that there are more.
-PORTRAIT = 1 / 6  # With only faces above this, a quick search looks no further.
+PORTRAIT = 1 / 6  # After one face above this, a quick search looks no further.
 ZOOM = 0.56  # From one level of tiles to the next.
 LEVELS_WHEN_EMPTY = 2
 
 THUMBNAIL = 256
 """Up to this size, the cheaper near detector sees any face that is large enough to retouch."""
-REFINE_FROM = 256
-"""In pixels. On a smaller face, a second look moves the landmarks by less than a pixel."""
 UPRIGHT = math.radians(20)
-
-
-@dataclass(frozen=True)
-class Sighting:
-    landmarks: Landmarks
-    detection: Detection
-
-    @property
-    def in_profile(self) -> bool:
-        """The mesh cannot follow a full profile, and its pose then means nothing."""
-        return self.detection.in_profile and self.landmarks.presence < SURE_PRESENCE
 
 
 class FaceFinder:
@@ -94,6 +81,7 @@ def _tiles(photo: Photo, side: float) -> Iterator[Square]:
 class _Search:
     def __init__(self, finder: FaceFinder, photo: Photo, best: bool) -> None:
         self.finder, self.photo, self.best = finder, photo, best
+        self.examiner = Examiner(finder.near, finder.mesh, photo, best)
         self.found: list[Sighting] = []
         self.rejected: list[Square] = []
         self.scanned: set[tuple[float, float]] = set()
@@ -145,10 +133,8 @@ class _Search:
         return self.smallest() < side * (RELIABLE if level else CROWD)
 
     def is_plain_portrait(self, side: float) -> bool:
-        upright = len(self.turns_in_use()) == 1
-        return (
-            bool(self.found) and upright and not self.rejected and self.smallest() > side * PORTRAIT
-        )
+        alone = len(self.found) == 1 and not self.rejected
+        return alone and len(self.turns_in_use()) == 1 and self.smallest() > side * PORTRAIT
 
     def smallest(self) -> float:
         return min(face.landmarks.square.side for face in self.found)
@@ -176,9 +162,10 @@ class _Search:
             if self.is_taken(square):
                 continue
             upright = square.angle_to(Square(0, 0, turn)) < UPRIGHT
-            face = self.accept(detection) if upright and detection.score >= trusted else None
+            plain = upright and detection.score >= trusted
+            face = self.examiner.accept(detection) if plain else None
             if face is None and not self.was_rejected(square):
-                face = self.confirm(square)
+                face = self.examiner.confirm(square)
             if face is None:
                 self.rejected.append(square)
             elif not self.is_taken(face.landmarks.square):
@@ -190,44 +177,3 @@ class _Search:
 
     def was_rejected(self, square: Square) -> bool:
         return any(square.is_close_to(other, 0.15) for other in self.rejected)
-
-    def landmarks(self, square: Square) -> Landmarks:
-        """The network is exact only on a face that is centred and upright, so it may look again."""
-        refine = self.best and square.side >= REFINE_FROM
-        for attempt in range(3):
-            landmarks = find_landmarks(self.finder.mesh, self.photo, square)
-            if landmarks.square.is_close_to(square, 0.2) and (attempt or not refine):
-                break
-            square = landmarks.square
-        return landmarks
-
-    def accept(self, detection: Detection) -> Sighting | None:
-        landmarks = self.landmarks(detection.square)
-        return Sighting(landmarks, detection) if landmarks.presence >= SURE_PRESENCE else None
-
-    def close_look(self, square: Square) -> Detection:
-        """What the near detector makes of the thing in `square`."""
-        for detection in self.finder.near(self.photo, square.scaled(2), FACE_LIKE):
-            seen = detection.square
-            if abs(seen.centre - square.centre) < 0.5 * square.side < seen.side:
-                return detection
-        return Detection(square, 0.0)
-
-    def confirm(self, square: Square) -> Sighting | None:
-        """The mesh fits an upside-down face, upright, as readily as a true one: try each way up."""
-        best = self.close_look(square)
-        if best.score == 0:
-            return None
-        square = best.square
-        for turn in QUARTER_TURNS[1:]:
-            if best.score < BEYOND_DOUBT:
-                best = max(best, self.close_look(square.turned(turn)), key=lambda seen: seen.score)
-        if best.score < LEAST_CONFIRMED - 0.05:
-            return None
-        landmarks = self.landmarks(best.square)
-        # The mesh slides off a profile, so there the first look has to do.
-        settled = best.score >= BEYOND_DOUBT and landmarks.square.is_close_to(best.square, 0.3)
-        if not (settled or best.in_profile):
-            best = self.close_look(landmarks.square)
-        needed = next(score for presence, score in CONFIRMED if landmarks.presence >= presence)
-        return Sighting(landmarks, best) if best.score >= needed else None
