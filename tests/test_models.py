@@ -111,7 +111,8 @@ def test_retouching_opens_no_connection_and_leaves_no_identifier(tmp_path):
 @needs_shared
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_the_exports_reproduce_the_built_in_models(tmp_path):
-    pytest.importorskip("torch")
+    for module in ("onnx", "safetensors", "torch"):
+        pytest.importorskip(module)
     from python_training.export import export_classic, export_starter
 
     export_starter(SHARED / "starter", tmp_path / "starter")
