@@ -5,8 +5,9 @@
 // pores, and stop colour from being corrected where the brightness is right already.
 constexpr float kLevelSlack = 0.012f;
 // The share of the way to white that a lift may go, and how much faster than that darkening may set
-// in below white. Any gain on a blown highlight shows as a grey or coloured patch.
-constexpr float kLiftShare = 0.75f, kDarkeningShare = 2;
+// in below white. Any gain on a blown highlight shows as a grey or coloured patch. A slower fade
+// leaves a glint standing out from the dimmed shine round it.
+constexpr float kLiftShare = 0.75f, kDarkeningShare = 5;
 
 FAGANS_INLINE Real Inside(const PlanesView& grid, const Position& p) {
   const Real inset = Min(Min(p.x, grid.width - 1.f - p.x), Min(p.y, grid.height - 1.f - p.y));

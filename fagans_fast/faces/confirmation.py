@@ -19,7 +19,7 @@ CONFIRMED = ((0.99, 0.74), (0.5, 0.8), (0.0, 0.85))
 SURE_PRESENCE, LEAST_CONFIRMED = CONFIRMED[0]
 
 REFINE_FROM = 256
-"""In pixels. On a smaller face, a second look moves the landmarks by less than a pixel."""
+"""In pixels. The landmarks' error grows with the face, and below this it does not show."""
 
 
 @dataclass(frozen=True)

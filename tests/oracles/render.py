@@ -87,6 +87,6 @@ def render(image, edits, keep=None):
     if channels == 1:
         gain = gain.mean(2, keepdims=True)
     headroom = np.clip(1 - colour.max(2), 0, 1)
-    need = np.maximum(gain / 0.75, -gain / 2).max(2)
+    need = np.maximum(gain / 0.75, -gain / 5).max(2)
     colour *= np.exp(gain * np.minimum(headroom / np.maximum(need, 1e-12), 1)[..., None])
     return result, on_step
