@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <limits>
 #include <memory>
-#include <new>
 #include <stdexcept>
 
 namespace fagans {
@@ -28,8 +27,11 @@ class Planes {
     if (static_cast<double>(count) * height * width > std::numeric_limits<int>::max() - kMaxLanes) {
       throw std::length_error("the working image is too large");
     }
-    data_.reset(
-        static_cast<float*>(::operator new[]((size() + kMaxLanes) * sizeof(float), kAlignment)));
+    // Aligned by hand: glibc's aligned allocations fragment the heap over many faces.
+    std::size_t space = (size() + std::size_t{2} * kMaxLanes) * sizeof(float);
+    storage_.reset(new float[space / sizeof(float)]);
+    void* start = storage_.get();
+    data_ = static_cast<float*>(std::align(kMaxLanes * sizeof(float), sizeof(float), start, space));
   }
 
   int count() const { return count_; }
@@ -37,18 +39,14 @@ class Planes {
   int width() const { return width_; }
   int size() const { return count_ * height_ * width_; }
 
-  float* row(int plane, int y) { return data_.get() + (plane * height_ + y) * width_; }
-  const float* row(int plane, int y) const { return data_.get() + (plane * height_ + y) * width_; }
-  PlanesView view() const { return {data_.get(), count_, height_, width_, kMaxLanes}; }
+  float* row(int plane, int y) { return data_ + (plane * height_ + y) * width_; }
+  const float* row(int plane, int y) const { return data_ + (plane * height_ + y) * width_; }
+  PlanesView view() const { return {data_, count_, height_, width_, kMaxLanes}; }
 
  private:
-  static constexpr std::align_val_t kAlignment{kMaxLanes * sizeof(float)};
-  struct Free {
-    void operator()(float* data) const { ::operator delete[](data, kAlignment); }
-  };
-
   int count_, height_, width_;
-  std::unique_ptr<float[], Free> data_;
+  std::unique_ptr<float[]> storage_;
+  float* data_;
 };
 
 inline const float* Row(const PlanesView& planes, int plane, int y) {
