@@ -90,11 +90,14 @@ def test_a_skipped_face_says_why(capsys):
     assert "skipped, too small" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("output", ["in.png", ".", "link.png", "hard.png", "new/../in.png"])
+@pytest.mark.parametrize(
+    "output", ["in.png", ".", "link.png", "hard.png", "new/../in.png", "detour.png"]
+)
 def test_the_input_is_overwritten_only_when_asked(photo, output, capsys):
     original = photo.read_bytes()
     Path("link.png").symlink_to(photo)
     Path("hard.png").hardlink_to(photo)
+    Path("detour.png").symlink_to("new/../in.png")
     assert fagans(f"in.png -o {output}") == 1
     assert "--overwrite" in capsys.readouterr().err
     assert photo.read_bytes() == original

@@ -1,14 +1,13 @@
 """Retouch every face in a photo."""
 
 import argparse
-import os
 import stat
 from pathlib import Path
 
 from fagans_fast.edit import Face
 from fagans_fast.enhancer import DEVICES, QUALITIES, Enhancer
 from fagans_fast.errors import FagansError, ImageError
-from fagans_fast.files.atomic import write_atomically
+from fagans_fast.files.atomic import destination, would_replace, write_atomically
 from fagans_fast.options import Sliders
 
 SLIDERS = {
@@ -69,10 +68,10 @@ def output_path(photo: Path, output: str, overwrite: bool) -> Path:
     path = Path(output)
     if path.is_dir() or output.endswith(("/", "\\")):
         path /= photo.name
-    path = Path(os.path.realpath(path)) if ".." in path.parts else path  # Through new folders too.
-    if path.exists() and not path.is_file():
+    target = destination(path)
+    if target.exists() and not target.is_file():
         raise FagansError(f"{path} is not a regular file")
-    if path.exists() and path.samefile(photo) and not overwrite:
+    if would_replace(path, photo) and not overwrite:
         raise FagansError(f"{path} is the photo itself: choose another output, or pass --overwrite")
     return path
 
@@ -98,7 +97,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise ImageError(f"{output}: the name must end in {', '.join(FORMAT_BY_SUFFIX)}")
     format = FORMAT_BY_SUFFIX.get(suffix, file.format)
     keep = read_mask(arguments.keep) if arguments.keep else None
-    if keep is not None and output.exists() and output.samefile(arguments.keep):
+    if keep is not None and would_replace(output, arguments.keep):
         raise FagansError(f"{output} is the mask: choose another output")
 
     enhancer = Enhancer(model=arguments.model, threads=arguments.threads, device=arguments.device)
@@ -111,7 +110,7 @@ def run(arguments: argparse.Namespace) -> int:
     changed = active and any(face.edit for face in faces)
     data = file.encode(format) if changed or format != file.format else file.data
     try:
-        output.parent.mkdir(parents=True, exist_ok=True)
+        destination(output).parent.mkdir(parents=True, exist_ok=True)
         # A private photo stays private.
         write_atomically(output, data, photo.stat().st_mode & 0o666 | stat.S_IWUSR)
     except OSError as error:
