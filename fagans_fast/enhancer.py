@@ -1,7 +1,7 @@
 """The reusable retoucher."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, Unpack, cast
 
@@ -15,7 +15,7 @@ from fagans_fast.helpers import Errand
 from fagans_fast.options import check_choice, check_flag, check_number
 from fagans_fast.photo import Photo
 from fagans_fast.planning import FaceChoice, Planner
-from fagans_fast.rendering import Layer, RenderOptions, Settings
+from fagans_fast.rendering import RenderOptions, Settings
 from fagans_fast.sources import AnyImage, Source, open_source
 
 METHODS = ("two-step",)
@@ -90,9 +90,10 @@ class Enhancer:
         source = open_source(image, bgr=bgr, out=out)
         photo = self._photo(source, bgr)
         settings = Settings(photo, strength, options)
-        layers = settings.layers(edits)
-        self._draw(photo, source.canvas(self.threads), layers, settings)
-        return cast(AnyImage, source.result(bool(layers)))
+        return cast(
+            AnyImage,
+            self._draw(source, photo, settings, edits, partial(source.canvas, self.threads)),
+        )
 
     def enhance(
         self,
@@ -112,10 +113,9 @@ class Enhancer:
         settings = Settings(photo, strength, options)
         # The caller's `out` is not touched while planning can still fail.
         early = out is None and source.pixels.nbytes >= LARGE_COPY and self.threads > 1
-        canvas = Errand(partial(source.canvas, self.threads), self.threads if early else 1)
-        layers = settings.layers(self._plan(photo, quality, min_face, faces))
-        self._draw(photo, canvas.result(), layers, settings)
-        return cast(AnyImage, source.result(bool(layers)))
+        canvas = Errand(partial(source.canvas, self.threads), alongside=early)
+        edits = self._plan(photo, quality, min_face, faces)
+        return cast(AnyImage, self._draw(source, photo, settings, edits, canvas.result))
 
     __call__ = enhance
 
@@ -131,13 +131,22 @@ class Enhancer:
             check_number("min_face", min_face, SMALLEST_SEARCH)
         return self._planner(photo, best=quality == "best", min_face=min_face, choice=faces)
 
-    def _draw(self, photo: Photo, canvas: Pixels, layers: list[Layer], settings: Settings) -> None:
+    def _draw(
+        self,
+        source: Source,
+        photo: Photo,
+        settings: Settings,
+        edits: Iterable[Face],
+        canvas: Callable[[], Pixels],
+    ) -> object:
+        layers = settings.layers(edits)  # It can still refuse, so it goes before the canvas.
         _core.render(
             photo.pixels,
-            canvas,
+            canvas(),
             layers,
             keep=settings.keep,
             bgr=photo.bgr,
             backend=self.device,
             threads=self.threads,
         )
+        return source.result(bool(layers))

@@ -22,12 +22,12 @@ if hasattr(os, "register_at_fork"):
 
 
 class Errand(Generic[Result]):
-    """If no helper has begun it by the time its result is wanted, the caller does it."""
+    """Offered to a helper if `alongside`. If none has begun when it is due, the caller does it."""
 
-    def __init__(self, work: Callable[[], Result], threads: int) -> None:
+    def __init__(self, work: Callable[[], Result], *, alongside: bool = True) -> None:
         self._work = work
         self._future: Future[Result] | None = None
-        if threads > 1:
+        if alongside:
             with suppress(RuntimeError):  # The pool closes when the main thread ends.
                 self._future = _pool.submit(work)
 
@@ -42,6 +42,6 @@ def share_out(works: list[Callable[[], Result]], threads: int) -> list[Result]:
     if len(works) < 2 or threads < 2:
         return [work() for work in works]
     cut = len(works) // min(threads, len(works))
-    first = Errand(lambda: [work() for work in works[:cut]], threads)
+    first = Errand(lambda: [work() for work in works[:cut]])
     rest = share_out(works[cut:], threads - 1)
     return first.result() + rest

@@ -24,8 +24,8 @@ def keep_mask(keep: object, height: int, width: int) -> Pixels:
     if mask.dtype.kind == "f":
         check_unit_range("a float keep mask", mask)
         white = 1
-    elif mask.dtype.kind in "bui" and mask.min() >= 0 and (top := mask.max()) <= 65535:
-        white = next(white for white in (1, 255, 65535) if top <= white)
+    elif mask.dtype.kind in "bui" and mask.min() >= 0 and (largest := mask.max()) <= 65535:
+        white = next(white for white in (1, 255, 65535) if largest <= white)
     else:
         raise TypeError(f"keep must be bool, float from 0 to 1, uint8 or uint16, not {mask.dtype}")
     if mask.dtype == np.uint8 and white == 255:

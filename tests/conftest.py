@@ -40,6 +40,11 @@ def retouched(enhancer):
     return enhancer(portrait())
 
 
+@pytest.fixture(scope="session")
+def aligned(enhancer, face):
+    return enhancer._planner.template.align(face.landmarks)
+
+
 @pytest.fixture(params=_core.instruction_sets())
 def instruction_set(request):
     best = _core.instruction_sets()[0]

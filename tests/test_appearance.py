@@ -15,11 +15,6 @@ from tests.photos import SHARED, needs_shared, portrait
 
 
 @pytest.fixture(scope="module")
-def aligned(enhancer, face):
-    return enhancer._planner.template.align(face.landmarks)
-
-
-@pytest.fixture(scope="module")
 def crop(aligned):
     return Photo(portrait()).crop(aligned.scale, aligned.shift, 224)
 

@@ -21,11 +21,6 @@ def branch(enhancer):
     return enhancer._planner.geometry
 
 
-@pytest.fixture(scope="module")
-def aligned(enhancer, face):
-    return enhancer._planner.template.align(face.landmarks)
-
-
 def warped(branch, aligned, face, moves):
     to_mesh, mesh = branch.warp(aligned, moves, face.image_size)
     return replace(face, edit=replace(face.edit, to_mesh=to_mesh, mesh=mesh))

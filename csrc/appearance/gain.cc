@@ -22,8 +22,6 @@ namespace {
 #include "appearance/survey.inc"
 
 constexpr int kBandRows = 16;
-// From the root mean square of the skin's fine contrast to the depth of the blemish that causes it.
-constexpr float kBlemishPerRoughness = 1.0f;
 
 // The part of the crop that the face's oval reaches, in whole vectors.
 Box FaceBox(const PlanesView& regions, int size) {
@@ -85,7 +83,7 @@ ToneShift ApplyMoves(const GainRequest& request, const Planes& log, const Surrou
       const Real skin = near[kTrueSkin];
       Store(skin, skin_mask.row(0, row) + column);
       Store(near[kCleanLevel], gain.planes.row(kLevel, row) + column);
-      Store(kBlemishPerRoughness * Sqrt(near[kRoughness]), gain.planes.row(kBlemish, row) + column);
+      Store(Sqrt(near[kRoughness]), gain.planes.row(kBlemish, row) + column);
       Store(shading * skin, gain.planes.row(kShadingGain, row) + column);
       Store(eye_gain * near[kSoftOval], gain.planes.row(kEyeGain, row) + column);
       for (int c = 0; c < 3; ++c) {

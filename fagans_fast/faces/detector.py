@@ -25,8 +25,8 @@ class Detection:
     in_profile: bool = False
 
 
-def sigmoid(logit: float) -> float:
-    return 0.5 + 0.5 * math.tanh(logit / 2)
+def sigmoid(logits: Floats) -> Floats:
+    return np.asarray(0.5 + 0.5 * np.tanh(logits / 2))
 
 
 class Detector:
@@ -50,7 +50,7 @@ class Detector:
         if not len(found):
             return []
         found = found[np.argsort(-logits[0, found])]
-        scores = 0.5 + 0.5 * np.tanh(logits[0, found] / 2)
+        scores = sigmoid(logits[0, found])
         # Per anchor: the centre, the size, the two eyes, and four points that are of no use here.
         rows = boxes.reshape(-1, 16).view(np.complex64)[found, :4].astype(complex)
         rows[:, 0] += self._anchors[found]

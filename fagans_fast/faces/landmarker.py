@@ -42,4 +42,4 @@ def find_landmarks(network: Network, photo: Photo, face: Square) -> Landmarks:
     high = complex(upright.real.max(), upright.imag.max())
     side = max((high - low).real, (high - low).imag, 1)
     square = Square((low + high) / 2 * cmath.rect(1, angle), side, angle)
-    return Landmarks(points, sigmoid(presence.item()), square)
+    return Landmarks(points, sigmoid(presence.astype(float)).item(), square)

@@ -93,8 +93,9 @@ class _Search:
         # The near detector finds large faces. Where the far one's scan for smaller faces is sure to
         # be needed, it runs alongside.
         thorough = min_face is not None or (self.best and long > THUMBNAIL)
-        threads = self.photo.threads
-        far = Errand(lambda: self.detect(side, 0.0, threads - thorough), threads if thorough else 1)
+        alongside = thorough and self.photo.threads > 1
+        threads = self.photo.threads - 1 if alongside else self.photo.threads
+        far = Errand(partial(self.detect, side, 0.0, threads), alongside=alongside)
         self.examine(
             self.finder.near(self.photo, Square(middle, long), FACE_LIKE), 0.0, BEYOND_DOUBT
         )
