@@ -8,8 +8,10 @@ from fagans_fast.arrays import Floats, Pixels
 __version__: str
 CERES_VERSION: str
 HIGHWAY_VERSION: str
+AMOUNT_COUNT: int
 AMOUNT_SIZE: int
 CROP_SIZE: int
+DIAL_COUNT: int
 REGION_SIZE: int
 MAX_LANES: int
 MAX_SIDE: int
@@ -48,6 +50,7 @@ def compute_gain(
     amounts: Floats,
     dials: Sequence[float],
     *,
+    masks: Floats | None = None,
     threads: int = 1,
 ) -> tuple[Floats, int, int]: ...
 def fit_landmarks(
