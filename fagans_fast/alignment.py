@@ -39,10 +39,14 @@ class Alignment:
 class Template:
     """A model's mean face: where its points lie in the crop, and its shape in space."""
 
-    def __init__(self, bundle: Bundle) -> None:
+    @classmethod
+    def of(cls, bundle: Bundle) -> "Template":
         crop, head = bundle.arrays("template.npz", "crop", "head")
         if crop.shape != (POINT_COUNT, 2) or head.shape != (POINT_COUNT, 3):
             raise ModelError(f"template.npz in {bundle.folder} must hold {POINT_COUNT} points")
+        return cls(crop, head)
+
+    def __init__(self, crop: Floats, head: Floats) -> None:
         flat = as_complex(crop.astype(float))
         self._centre = complex(flat.mean())
         self._flat = flat - self._centre

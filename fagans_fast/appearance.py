@@ -29,6 +29,13 @@ def region_masks(points: Floats) -> Floats:
     )
 
 
+def crop_placement(face: Alignment, *, fine: bool) -> tuple[complex, complex, int]:
+    """The arguments of `Photo.crop` for a face. `fine` doubles the resolution."""
+    if fine:
+        return face.scale / 2, face.shift - face.scale * (0.25 + 0.25j), 2 * _core.CROP_SIZE
+    return face.scale, face.shift, _core.CROP_SIZE
+
+
 class AppearanceBranch:
     def __init__(self, bundle: Bundle, threads: int) -> None:
         self._fixed = bundle.fixed_amount
@@ -40,9 +47,7 @@ class AppearanceBranch:
 
         `fine` doubles their resolution.
         """
-        scale, shift, size = face.scale, face.shift, _core.CROP_SIZE
-        if fine:
-            scale, shift, size = scale / 2, shift - scale * (0.25 + 0.25j), 2 * size
+        scale, shift, size = crop_placement(face, fine=fine)
         crop = photo.crop(scale, shift, size)
         regions = region_masks(face.points)
         exposure = _core.normal_exposure(crop, regions)
@@ -57,5 +62,5 @@ class AppearanceBranch:
         if self._fixed is not None:
             amounts = np.full((5, _core.AMOUNT_SIZE, _core.AMOUNT_SIZE), self._fixed, np.float32)
             return amounts, np.full(5, self._fixed)
-        amounts, dials = self._planner(crop=crop[None], regions=regions[None])
+        amounts, dials = self._planner(crop=crop[None], regions=regions[None, :5])
         return amounts[0], dials[0]

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fagans_fast.alignment import Alignment, Template
+from fagans_fast.alignment import Alignment, Pose, Template
 from fagans_fast.appearance import AppearanceBranch
 from fagans_fast.bundle import Bundle
 from fagans_fast.edit import NO_MESH, Edit, Face, Reason
@@ -38,12 +38,17 @@ def _fade(value: float, span: tuple[float, float]) -> float:
     return min(max((value - span[1]) / (span[0] - span[1]), 0.0), 1.0)
 
 
+def shape_share(pose: Pose) -> float:
+    """How much of its change of shape a face of this pose gets."""
+    return min(_fade(abs(pose.yaw), SHAPE_TURN), _fade(abs(pose.pitch), SHAPE_PITCH))
+
+
 class Planner:
     """Thread-safe."""
 
     def __init__(self, bundle: Bundle, threads: int) -> None:
         self.finder = FaceFinder()
-        self.template = Template(bundle)
+        self.template = Template.of(bundle)
         self.appearance = AppearanceBranch(bundle, threads)
         self.geometry = GeometryBranch(bundle) if "geometry.onnx" in bundle.digests else None
 
@@ -91,7 +96,7 @@ class Planner:
         to_crop = similarity(1 / alignment.scale, -alignment.shift / alignment.scale)
         to_mesh, mesh = to_gain, NO_MESH
         if self.geometry is not None:
-            frontal = min(_fade(yaw, SHAPE_TURN), _fade(pitch, SHAPE_PITCH))
+            frontal = shape_share(face.pose)
             if frontal < 1:
                 reduced = reduced or Reason.TURNED_AWAY
             if frontal > 0:

@@ -1,1 +1,1 @@
-"""The networks in PyTorch, and their export to model folders. Retouching never imports this."""
+"""Trains the networks in PyTorch, and exports them. Retouching never imports this."""

@@ -41,6 +41,8 @@ def random_edit(rng, height, width):
     gain = rng.uniform(-0.15, 0.15, (10, 37, 29))
     gain[3], gain[4] = rng.uniform(0.2, 0.8, (37, 29)), abs(gain[4])
     gain[6, 15:], gain[7:, :20] = 0, 0
+    if rng.random() < 0.3:  # With a patch.
+        gain = np.vstack([gain, rng.random((4, 37, 29))])
     mesh = rng.uniform(-0.3, 0.3, (2, 11, 9))
     return (*placed(mesh, 4 * cell), *placed(gain, cell), rng.uniform(0, 1.3, 4).tolist())
 

@@ -23,6 +23,8 @@ enum GainPlane {
   kEyeGain = 6,      // Eyes and brows, likewise.
   kLipGain = 7,      // Red, green, blue.
   kGainPlaneCount = 10,
+  kPatch = 10,  // From image-to-image models only: new red, green and blue, and their alpha.
+  kPatchedPlaneCount = 14,
 };
 
 struct GainRequest {

@@ -22,8 +22,9 @@ void Render(const py::array& source, const py::array& target, const std::vector<
   }
   Require(backend == "cpu" || backend == "cuda" || backend == "kernel-on-host", "no such backend");
   for (const auto& [to_mesh, mesh, to_gain, gain, s] : edits) {
+    const bool patched = gain.ndim() == 3 && gain.shape(0) == kPatchedPlaneCount;
     const Edit edit{ToAffine(to_mesh), ToPlanes(mesh, 2), ToAffine(to_gain),
-                    ToPlanes(gain, kGainPlaneCount)};
+                    ToPlanes(gain, patched ? kPatchedPlaneCount : kGainPlaneCount)};
     job.layers.emplace_back(edit, Strengths{s[0], s[1], s[2], s[3]}, bgr);
   }
 

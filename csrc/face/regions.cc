@@ -54,6 +54,7 @@ Planes RegionMasksKernel(const Outlines& outlines) {
       Store(Cover(lip, kFeatureGrowth) * (1.f - teeth), masks.row(kLips, y) + x);
       Store(Cover(eye, kFeatureGrowth), masks.row(kEyes, y) + x);
       Store(Cover(brow, kFeatureGrowth), masks.row(kBrows, y) + x);
+      Store(teeth, masks.row(kMouth, y) + x);
     }
   }
   return masks;

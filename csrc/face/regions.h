@@ -8,7 +8,7 @@
 namespace fagans {
 
 inline constexpr int kRegionSize = 112;
-enum Region { kOval, kSkin, kLips, kEyes, kBrows, kRegionCount };
+enum Region { kOval, kSkin, kLips, kEyes, kBrows, kMouth, kRegionCount };
 
 // In the masks' own pixels.
 struct Outlines {

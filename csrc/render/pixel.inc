@@ -167,11 +167,36 @@ FAGANS_INLINE void ApplyGain(const Layer* layers, int count, const Position& sou
   for (int c = 0; c < kColours; ++c) colour[c] = colour[c] * Factor(gain[c] * fade);
 }
 
+// Blends in the new pixels of the layers that have any. Neighbouring faces add up.
+template <int kColours>
+FAGANS_INLINE void ApplyPatches(const Layer* layers, int count, const Position& source,
+                                Real freedom, float white, Real* colour) {
+  Real original[kColours];
+  for (int c = 0; c < kColours; ++c) original[c] = colour[c];
+  for (int i = 0; i < count; ++i) {
+    const Layer& layer = layers[i];
+    if (layer.edit.gain.count < kPatchedPlaneCount) continue;
+    const Position p = Apply(layer.edit.to_gain, source);
+    Real patch[4];
+    Bilinear(layer.edit.gain, kPatch, Locate(layer.edit.gain, p), patch);
+    const Real alpha =
+        Inside(layer.edit.gain, p) * freedom * Clamp(layer.strengths.skin * patch[3], 0.f, 1.f);
+    for (int c = 0; c < kColours; ++c) {
+      const Real painted = kColours == 1 ? (patch[0] + patch[1] + patch[2]) * (1.f / 3)
+                                         : patch[layer.bgr ? 2 - c : c];
+      const Real change = alpha * Sane(white * painted - original[c]);
+      colour[c] = InRange(colour[c] + change, original[c], white);
+    }
+  }
+}
+
 // Turns a resampled colour into finished samples, which are whole if `Sample` is an integer.
 template <typename Sample, int kChannels>
 FAGANS_INLINE void Shade(const Layer* layers, int count, const Position& source, Real freedom,
                          Real (&colour)[kChannels]) {
-  ApplyGain<kChannels == 1 ? 1 : 3>(layers, count, source, freedom, kWhite<Sample>, colour);
+  constexpr int kColours = kChannels == 1 ? 1 : 3;
+  ApplyPatches<kColours>(layers, count, source, freedom, kWhite<Sample>, colour);
+  ApplyGain<kColours>(layers, count, source, freedom, kWhite<Sample>, colour);
   if constexpr (!std::is_same_v<Sample, float>) {
     for (int c = 0; c < kChannels; ++c)
       colour[c] = Floor(Clamp(colour[c], 0.f, kWhite<Sample>) + 0.5f);

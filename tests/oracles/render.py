@@ -46,18 +46,32 @@ def resample_with_alpha(image, source):
     return np.concatenate([np.where(alpha > 1e-3, weighted, image[y, x, :3]), alpha], axis=2)
 
 
+def sampled(to_gain, planes, source):
+    x, y, inside = on_grid(to_gain, source, planes)
+    return np.stack([map_coordinates(p.astype(float), [y, x], order=1) for p in planes]), inside
+
+
+def paint(colour, edits, source, freedom):
+    original = colour.copy()
+    for *_, to_gain, planes, amounts in edits:
+        if len(planes) == 14:
+            (*rgb, alpha), inside = sampled(to_gain, planes[10:], source)
+            patch = np.dstack(rgb if colour.shape[2] == 3 else [np.mean(rgb, 0)])
+            share = inside * freedom * (amounts[1] * alpha).clip(0, 1)
+            colour[:] = (colour + share[..., None] * (patch - original)).clip(0, 1)
+
+
 def log_gain(to_gain, planes, amounts, source, brightness):
     """(H, W, 3), and where the detail gain is too near zero for its sign to be certain."""
     _, skin, eyes, lips = amounts
-    x, y, inside = on_grid(to_gain, source, planes)
-    maps = np.stack([map_coordinates(plane.astype(float), [y, x], order=1) for plane in planes])
+    maps, inside = sampled(to_gain, planes, source)
     detail, level, blemish = skin * maps[:3], maps[3], maps[4]
     lift = detail.mean(0)
     distance = 2 * (level - brightness) / (abs(level) + abs(brightness) + 1e-4)
     depth = np.maximum(np.where(lift > 0, distance, -distance), 0)
     reach = np.maximum(np.maximum(abs(lift), blemish), 0.012)
     share = np.minimum(depth / reach + (0.012 / reach) ** 2, 1) ** 2
-    gain = share * detail + skin * maps[5] + eyes * maps[6] + lips * maps[7:]
+    gain = share * detail + skin * maps[5] + eyes * maps[6] + lips * maps[7:10]
     return np.moveaxis(gain * inside, 0, 2), inside & (abs(lift) < 1e-5) & detail.any(0)
 
 
@@ -79,6 +93,7 @@ def render(image, edits, keep=None):
 
     result = result.clip(0, 1)
     colour = result[..., :3]
+    paint(colour, edits, source, freedom)
     gain = np.zeros((height, width, 3))
     for *_, to_gain, planes, amounts in edits:
         part, unsure = log_gain(to_gain, planes, amounts, source, colour.mean(2))

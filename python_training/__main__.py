@@ -1,0 +1,3 @@
+from python_training.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,107 @@
+"""The `fagans-train` command."""
+
+import argparse
+import json
+import sys
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+from fagans_fast.errors import FagansError
+
+STAGES = {
+    "ranker": "Train the ranking module.",
+    "identity": "Train the face descriptor of the identity loss.",
+    "skin": "Teach the planner what is skin.",
+    "healer": "Train the pass that removes spots.",
+    "geometry": "Train the geometry GAN.",
+    "extractor": "Train extractor E.",
+    "appearance": "Train the appearance GAN.",
+    "unified": "Train the one-pass network.",
+}
+COMMANDS = {
+    "prepare": "Find, align and crop the faces.",
+    **STAGES,
+    "export": "Write the model folder.",
+    "evaluate": "Compare the model's methods.",
+    "all": "Do all of the above that is not done yet.",
+}
+
+
+def _setting(text: str) -> tuple[str, object]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} must look like ranker.steps=500")
+    try:
+        return name.strip(), json.loads(value)
+    except ValueError:
+        return name.strip(), value
+
+
+def _add_sources(parser: argparse.ArgumentParser) -> None:
+    for option, about in {
+        "--scut": "the SCUT-FBP5500_v2 folder",
+        "--mebeauty": "the MEBeauty folder",
+        "--photos": "your own folder of rated photos",
+        "--people": "photos by person, for the identity loss: CelebA, or a folder for each",
+    }.items():
+        parser.add_argument(option, type=Path, metavar="FOLDER", help=about)
+    parser.add_argument("--ratings", type=Path, metavar="CSV", help="the table of --photos")
+
+
+def _add_evaluation(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--on",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FOLDER",
+        help="photos to evaluate on; may be repeated (default: the test faces)",
+    )
+    parser.add_argument("--judge", type=Path, metavar="NPZ", help="a judge that is fitted already")
+    parser.add_argument("--limit", type=int, default=200, help="the most faces of a set")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="fagans-train", description="Train a retouching model.")
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, about in COMMANDS.items():
+        command = commands.add_parser(name, help=about, description=about)
+        command.add_argument("run", type=Path, help="the folder for all that training writes")
+        command.add_argument("--preset", choices=("default", "paper"), help="the run remembers it")
+        command.add_argument(
+            "--set",
+            type=_setting,
+            action="append",
+            default=[],
+            metavar="NAME=VALUE",
+            help="change a setting, such as ranker.steps=500; the run remembers it",
+        )
+        command.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
+        command.add_argument("--save-every", type=float, default=120, metavar="SECONDS")
+        if name in ("prepare", "all"):
+            _add_sources(command)
+        if name in ("export", "evaluate", "all"):
+            command.add_argument("--model", type=Path, metavar="FOLDER", help="default: RUN/model")
+        if name in ("evaluate", "all"):
+            _add_evaluation(command)
+        if name == "ranker":
+            command.add_argument("--folds", action="store_true", help="cross-validate instead")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    if not find_spec("torch"):
+        print("fagans-train: install fagans_fast with its extra 'train'", file=sys.stderr)
+        return 1
+    from python_training.commands import execute
+
+    try:
+        execute(arguments)
+    except (FagansError, OSError) as error:
+        print(f"fagans-train: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

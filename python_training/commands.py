@@ -1,0 +1,96 @@
+"""What each command of `fagans-train` does."""
+
+import json
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from fagans_fast.files.atomic import write_atomically
+from python_training import pipeline
+from python_training.data import sources
+from python_training.data.prepare import INDEX, prepare
+from python_training.data.table import rated_folder
+from python_training.errors import TrainingError
+from python_training.presets import PRESETS, changed
+from python_training.run import Run, processes
+from python_training.stages.ranker import cross_validate
+
+SETTINGS = "settings.json"
+
+
+def _choices(arguments: Namespace) -> dict[str, Any]:
+    """The run's preset and changes to it: those of earlier commands, and then this one's."""
+    path: Path = arguments.run / SETTINGS
+    choices: dict[str, Any] = {"format": 1, "preset": "default", "changes": {}}
+    try:
+        if path.exists():
+            choices |= json.loads(path.read_bytes())
+    except ValueError as error:
+        raise TrainingError(f"{path} is damaged: {error}") from None
+    if choices["format"] != 1:
+        raise TrainingError(f"{path} needs a later release of fagans_fast")
+    if path.exists() and arguments.preset not in (None, choices["preset"]):
+        raise TrainingError(
+            f"{arguments.run} is a run of preset {choices['preset']}: use another folder"
+        )
+    choices["preset"] = arguments.preset or choices["preset"]
+    for name, value in arguments.set:
+        choices["changes"].pop(name, None)  # The latest must come last.
+        choices["changes"][name] = value
+    return choices
+
+
+def _prepare(run: Run, arguments: Namespace) -> None:
+    if bool(arguments.photos) != bool(arguments.ratings):
+        raise TrainingError("--photos and --ratings go together")
+    rated = sources.scut(arguments.scut) if arguments.scut else []
+    rated += sources.mebeauty(arguments.mebeauty) if arguments.mebeauty else []
+    rated += rated_folder(arguments.photos, arguments.ratings) if arguments.photos else []
+    if not rated:
+        if (run.data / INDEX).exists() and not arguments.people:
+            return
+        raise TrainingError("name the rated faces: --scut, --mebeauty, or --photos with --ratings")
+    people = sources.people(arguments.people) if arguments.people else []
+    if run.leads:
+        problems = prepare(run.data, rated, people)
+        listing = run.folder / "left-out.txt"
+        write_atomically(
+            listing, "".join(f"{line}\n" for line in problems).encode(errors="backslashreplace")
+        )
+        total = len(rated) + len(people)
+        run.say(f"prepare: {total - len(problems)} of {total} photos; {listing} names the others")
+    run.meet()
+
+
+def execute(arguments: Namespace) -> None:
+    command, choices = arguments.command, _choices(arguments)
+    preset = changed(PRESETS[choices["preset"]], choices["changes"])
+    if command not in ("prepare", "all") and not (arguments.run / "data" / INDEX).exists():
+        raise TrainingError(f"{arguments.run} holds no faces yet: run `fagans-train prepare`")
+    with processes(arguments.device) as device:
+        run = Run(arguments.run, preset, device, arguments.save_every)
+        if run.leads:
+            run.folder.mkdir(parents=True, exist_ok=True)
+            write_atomically(run.folder / SETTINGS, json.dumps(choices, indent=2).encode())
+        if command in ("prepare", "all"):
+            _prepare(run, arguments)
+        if command == "ranker" and arguments.folds:
+            cross_validate(run, pipeline.fingerprint(run, command))
+            return
+        for stage in pipeline.STAGES:
+            if command in (stage, "all"):
+                pipeline.train(run, stage)
+    if run.leads and command in ("export", "all"):
+        from python_training.export import export
+
+        export(run, arguments.model or run.folder / "model")
+    if run.leads and command in ("evaluate", "all"):
+        from python_training.evaluation.comparison import evaluate
+
+        evaluate(
+            run,
+            arguments.model or run.folder / "model",
+            arguments.on,
+            arguments.judge,
+            arguments.limit,
+        )

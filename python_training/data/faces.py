@@ -1,0 +1,93 @@
+"""The prepared rated faces, held on the training device."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fagans_fast.alignment import Template
+from fagans_fast.appearance import region_masks
+from fagans_fast.arrays import Floats
+from fagans_fast.planning import shape_share
+from python_training.data import store
+from python_training.data.prepare import POINT_STEP
+from python_training.errors import TrainingError
+
+FEWEST_FACES = 8
+
+
+class Batch(NamedTuple):
+    crop: Tensor
+    regions: Tensor
+    skin: Tensor
+    """The label of `skin_label`."""
+    landmarks: Tensor
+    to_front: Tensor
+    shape_share: Tensor
+    """How much of its warp the product gives a face of this pose."""
+    group: Tensor
+
+
+def read_template(folder: Path) -> Mapping[str, Floats]:
+    return dict(np.load(folder / "template.npz"))
+
+
+class RatedFaces:
+    def __init__(self, folder: Path, device: torch.device) -> None:
+        self.table = table = store.read_table(folder, "rated")
+        training = table["split"] == "train"
+        if training.sum() < FEWEST_FACES:
+            raise TrainingError(f"training needs {FEWEST_FACES} faces, and has {training.sum()}")
+        self.device = device
+        landmarks = table["points"] * POINT_STEP
+        faces = list(map(Template(**read_template(folder)).align, landmarks))
+        self.crop = self.tensor(table.pop("crop"))
+        self.skin = self.tensor(table.pop("skin"))
+        masks = [np.rint(region_masks(points) * 255).astype(np.uint8) for points in landmarks]
+        self.regions = self.tensor(np.stack(masks))
+        self.landmarks = self.tensor(landmarks).float()
+        self.to_front = self.tensor(np.stack([face.to_front for face in faces])).float()
+        self.shape_share = self.tensor([shape_share(face.pose) for face in faces]).float()
+
+        self.sources, source = np.unique(table["source"], return_inverse=True)
+        keys = np.stack([table["source"], table["gender"], table["ethnicity"]], 1)
+        groups, group = np.unique(keys, axis=0, return_inverse=True)
+        self.group_count, group = len(groups), group.ravel()
+        score, rank = np.zeros((2, len(group)), np.float32)
+        for members in (source == index for index in range(len(self.sources))):
+            known = table["score"][members & training if any(members & training) else members]
+            score[members] = (table["score"][members] - known.mean()) / (known.std() + 1e-9)
+        for members in (training & (group == index) for index in range(len(groups))):
+            rank[members] = (score[members].argsort().argsort() + 1) / members.sum()
+        self.source, self.group = self.tensor(source), self.tensor(group)
+        self.score = self.tensor(score)
+        """Standardised within its source."""
+        self.rank = self.tensor(rank)
+        """Among the training faces of its gender and ethnic group: 1 is the best."""
+        self.training = self.tensor(training)
+        # Small groups come up more often than their size says, but not so often as to be memorised.
+        self.chance = self.tensor(training / np.sqrt(np.bincount(group)[group])).float()
+
+    def tensor(self, values: object) -> Tensor:
+        return torch.as_tensor(np.asarray(values), device=self.device)
+
+    def of_split(self, split: str) -> Tensor:
+        return self.tensor(np.flatnonzero(self.table["split"] == split))
+
+    def draw(self, count: int, weights: Tensor | None = None) -> Tensor:
+        """Indices of training faces."""
+        chance = self.chance if weights is None else self.chance * (weights + 1e-9)
+        return torch.multinomial(chance, count, replacement=True)
+
+    def draw_peers(self, group: Tensor, among: Tensor) -> Tensor:
+        """For each group, a training face of it: one of `among`, if it has any."""
+        chance = (self.group == group[:, None]) * self.training * (among + 1e-9)
+        return torch.multinomial(chance, 1)[:, 0]
+
+    def batch(self, index: Tensor) -> Batch:
+        pictures = (planes[index] / 255 for planes in (self.crop, self.regions, self.skin))
+        others = (self.landmarks, self.to_front, self.shape_share, self.group)
+        return Batch(*pictures, *(values[index] for values in others))

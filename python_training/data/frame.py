@@ -1,0 +1,25 @@
+"""Where a face lies in the crop."""
+
+import numpy as np
+
+from fagans_fast._core import CROP_SIZE
+from fagans_fast.arrays import Floats
+from fagans_fast.faces import anatomy
+
+# The rows of the mesh's top and of the chin. They leave room for the whole forehead and the neck.
+FACE_ROWS = (40, 176)
+# Left, top and side of the square that a face descriptor sees, and its size there.
+IDENTITY_WINDOW = (37, 33, 150)
+IDENTITY_SIZE = 112
+TOP, CHIN = (int(point) for point in anatomy.OVAL[[0, len(anatomy.OVAL) // 2]])
+
+
+def template_arrays(head: Floats, rows: tuple[int, int] = FACE_ROWS) -> dict[str, Floats]:
+    """The content of `template.npz`, from a mean face in space."""
+    head = head - head.mean(0)
+    across, down = np.subtract(*head[anatomy.CHEEKS[::-1]]), head[CHIN] - head[TOP]
+    axes, signs = np.linalg.qr(np.stack([across, down, np.cross(across, down)], 1))
+    head = head @ (axes * np.sign(signs.diagonal()))
+    head *= (rows[1] - rows[0]) / np.ptp(head[:, 1])
+    crop = head[:, :2] + np.array([(CROP_SIZE - 1) / 2, rows[0] - head[:, 1].min()])
+    return {"crop": crop.astype(np.float32), "head": head.astype(np.float32)}

@@ -1,0 +1,162 @@
+"""Finds, aligns and crops the faces, with the product's own code."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps
+from tqdm import tqdm
+
+from fagans_fast import _core
+from fagans_fast.alignment import Alignment, Template
+from fagans_fast.appearance import crop_placement, region_masks
+from fagans_fast.arrays import Floats, Pixels
+from fagans_fast.bundle import BUILT_IN, Bundle
+from fagans_fast.enhancer import usable_cores
+from fagans_fast.faces.search import FaceFinder
+from fagans_fast.files.atomic import write_atomically
+from fagans_fast.photo import Photo
+from python_training.data import frame, store
+from python_training.data.skin_labels import skin_label
+from python_training.data.sources import Entry
+from python_training.errors import TrainingError
+
+INDEX = "index.json"
+TEMPLATE_FACES = 1000
+# The healer learns from faces at least this many times the crop's size.
+LARGE_SCALE = 1.7
+POINT_STEP = 1 / 32
+JPEG = (
+    ".jpg",
+    *(cv2.IMWRITE_JPEG_QUALITY, 92, cv2.IMWRITE_JPEG_OPTIMIZE, 1),
+    *(cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444),
+)
+Rows = dict[str, dict[str, Any]]
+
+
+def read_photo(path: Path) -> Pixels:
+    """Upright, as 8-bit RGB."""
+    with Image.open(path) as stored:
+        image = ImageOps.exif_transpose(stored)
+    if image.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it.
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    return np.asarray(image.convert("RGB"))
+
+
+def _rated_rows(entry: Entry, photo: Photo, face: Alignment) -> Rows:
+    crop = photo.crop(*crop_placement(face, fine=False))
+    exposure = _core.normal_exposure(crop, region_masks(face.points))
+    columns = ("source", "split", "score", "gender", "ethnicity", "fold")
+    rated = {column: getattr(entry, column) for column in columns} | {
+        "name": entry.path.name,
+        "crop": store.encode(crop, *JPEG),
+        "skin": store.encode(skin_label(_core.planner_input(crop, exposure), face.points), ".png"),
+        "points": np.rint(face.points / POINT_STEP).astype(np.int16),
+    }
+    if entry.split == "test" or abs(face.scale) < LARGE_SCALE:
+        return {"rated": rated}
+    large = store.encode(photo.crop(*crop_placement(face, fine=True)), *JPEG)
+    return {"rated": rated, "large": {"crop": large, "skin": rated["skin"], "split": entry.split}}
+
+
+def _person_rows(entry: Entry, photo: Photo, face: Alignment) -> Rows:
+    left, top, side = frame.IDENTITY_WINDOW
+    step = side / frame.IDENTITY_SIZE
+    corner = complex(left, top) + (step - 1) / 2 * (1 + 1j)
+    crop = photo.crop(face.scale * step, face.scale * corner + face.shift, frame.IDENTITY_SIZE)
+    picture = store.encode(crop, ".webp", cv2.IMWRITE_WEBP_QUALITY, 80)
+    return {"people": {"crop": picture, "person": entry.person, "split": entry.split}}
+
+
+class _Preparation:
+    def __init__(self, folder: Path, pool: ThreadPoolExecutor) -> None:
+        self.folder, self.pool, self.finder = folder, pool, FaceFinder()
+
+    def find(self, entry: Entry) -> tuple[Photo, Floats] | str:
+        """The photo and its largest face, or what is wrong."""
+        try:
+            photo = Photo(read_photo(entry.path))
+        except (OSError, ValueError, Image.DecompressionBombError) as error:
+            return f"{entry.path}: cannot be read ({error})"
+        if not (seen := self.finder(photo, min_face=None, best=False)):
+            return f"{entry.path}: no face"
+        return photo, max(seen, key=lambda face: face.landmarks.square.side).landmarks.points
+
+    def mean_face(self, entries: Sequence[Entry]) -> Template:
+        start = Template.of(Bundle.open(BUILT_IN["classic"]))
+
+        def head(entry: Entry) -> Floats | None:
+            if isinstance(found := self.find(entry), str):
+                return None
+            face = start.align(found[1])
+            turned: Floats = (face.points - face.points.mean(0)) @ face.to_front
+            return turned
+
+        training = [entry for entry in entries if entry.split == "train"]
+        spread = training[:: max(len(training) // TEMPLATE_FACES, 1)]
+        if not (heads := [found for found in self.pool.map(head, spread) if found is not None]):
+            raise TrainingError("no face was found in the training photos")
+        arrays = frame.template_arrays(np.mean(heads, axis=0))
+        store.write_arrays(self.folder / "template.npz", arrays)
+        return Template(**arrays)
+
+    def crop_all(
+        self,
+        name: str,
+        entries: Sequence[Entry],
+        template: Template,
+        rows_of: Callable[[Entry, Photo, Alignment], Rows],
+    ) -> list[str]:
+        """Returns what was left out. Shards that exist are the work of an interrupted run."""
+
+        def crop(entry: Entry) -> Rows | str:
+            found = self.find(entry)
+            if isinstance(found, str):
+                return found
+            return rows_of(entry, found[0], template.align(found[1]))
+
+        problems = []
+        for start in tqdm(range(0, len(entries), store.SHARD), f"prepare {name}", unit="shard"):
+            number = f"{start // store.SHARD:05}"
+            receipt = self.folder / f"{name}-{number}.json"
+            if not receipt.exists():
+                results = list(self.pool.map(crop, entries[start : start + store.SHARD]))
+                faces = [result for result in results if isinstance(result, dict)]
+                for table in {table for face in faces for table in face}:
+                    rows = [face[table] for face in faces if table in face]
+                    store.write_shard(self.folder / f"{table}-{number}.npz", rows)
+                left_out = [result for result in results if isinstance(result, str)]
+                write_atomically(receipt, json.dumps(left_out).encode())
+            problems += json.loads(receipt.read_bytes())
+        return problems
+
+
+def _digest(entries: Sequence[Entry]) -> str:
+    stamps = [(e, e.path.stat().st_mtime_ns if e.path.exists() else None) for e in entries]
+    return hashlib.sha256(ascii(stamps).encode()).hexdigest()
+
+
+def prepare(folder: Path, rated: Sequence[Entry], people: Sequence[Entry]) -> list[str]:
+    """Fills `folder`, which is this function's own. Returns the photos left out, and why."""
+    stamp = folder / "inputs.sha256"
+    digest = _digest([*rated, *people])
+    if stamp.exists() and stamp.read_text() != digest:
+        shutil.rmtree(folder)
+    elif not stamp.exists() and folder.exists() and any(folder.iterdir()):
+        raise TrainingError(f"{folder} holds other files: choose another folder for the run")
+    folder.mkdir(parents=True, exist_ok=True)
+    write_atomically(stamp, digest.encode())
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        work = _Preparation(folder, pool)
+        template = work.mean_face(rated)
+        problems = work.crop_all("rated", rated, template, _rated_rows)
+        problems += work.crop_all("people", people, template, _person_rows)
+    index = {"digest": digest, "sources": sorted({entry.source for entry in rated})}
+    write_atomically(folder / INDEX, json.dumps(index).encode())
+    return problems

@@ -1,0 +1,92 @@
+"""Lists the photos of the public data sets, with what is known of each."""
+
+import zlib
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from python_training.errors import TrainingError
+
+SPLITS = ("train", "validation", "test")
+# The faces whose results the paper's authors published.
+PAPER_FACES = frozenset(
+    f"AF{number}.jpg"
+    for number in (84, 155, 175, 201, 249, 251, 283, 343, 394, 423, 450, 505, 577, 666, 844, 1003)
+)
+SCUT_FOLDS = 5
+SCUT_GROUPS = {"A": "asian", "C": "caucasian", "F": "female", "M": "male"}
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: Path
+    source: str
+    """Scores can be compared within one source only."""
+    split: str
+    score: float = 0.0
+    gender: str = ""
+    ethnicity: str = ""
+    fold: int = 0
+    """The cross-validation fold that tests on it, from 1. Photos of fold 0 are in none."""
+    person: str = ""
+
+
+def draw(name: str, sides: int) -> int:
+    """A throw of a die that a name gets every time, whatever other names there are."""
+    return zlib.crc32(name.encode()) % sides
+
+
+def _pairs(path: Path) -> list[tuple[str, str]]:
+    """Each line's name, which may hold spaces, and its last word."""
+    if not path.is_file():
+        raise TrainingError(f"{path} is missing: give the data set's top folder")
+    lines = (line.strip().rpartition(" ") for line in path.read_text("utf-8-sig").splitlines())
+    return [(name, value) for name, _, value in lines if name]
+
+
+def scut(folder: Path) -> list[Entry]:
+    """SCUT-FBP5500. Its first fold is the test set."""
+    entries = []
+    for fold in range(1, SCUT_FOLDS + 1):
+        lists = folder / "train_test_files/5_folders_cross_validations_files"
+        for name, score in _pairs(lists / f"cross_validation_{fold}/test_{fold}.txt"):
+            split = "train" if draw(name, 25) else "validation"
+            if fold == 1 or name in PAPER_FACES:
+                split = "test"
+            ethnicity, gender = (SCUT_GROUPS[letter] for letter in name[:2].upper())
+            path = folder / "Images" / name
+            entries.append(
+                Entry(path, "SCUT-FBP5500", split, float(score), gender, ethnicity, fold)
+            )
+    return entries
+
+
+def mebeauty(folder: Path) -> list[Entry]:
+    """MEBeauty. A photo that it lists in two splits counts for the later one."""
+    entries = {}
+    for split, prefix in zip(SPLITS, ("train", "val", "test"), strict=True):
+        for crop, score in _pairs(folder / f"scores/{prefix}_2022.txt"):
+            gender, ethnicity, name = PurePosixPath(crop.strip('"')).parts[-3:]
+            path = folder / "original_images" / gender / ethnicity / name
+            entries[name, gender] = Entry(path, "MEBeauty", split, float(score), gender, ethnicity)
+    return list(entries.values())
+
+
+def people(folder: Path) -> list[Entry]:
+    """Photos by person: a folder for each, or CelebA's photos with `identity_CelebA.txt`."""
+    photos = sorted(
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in (".jpg", ".jpeg", ".png", ".webp") and path.name[0] != "."
+    )
+    if (table := folder / "identity_CelebA.txt").exists():
+        known = dict(_pairs(table))
+        names = {path: known.get(path.name.rpartition("_")[2]) for path in photos}
+    else:
+        names = {p: p.relative_to(folder).parts[0] for p in photos if p.parent != folder}
+    if len(set(names.values()) - {None}) < 2:
+        raise TrainingError(f"{folder} must hold a folder for each person, or identity_CelebA.txt")
+    return [
+        Entry(path, "people", "train" if draw(person, 20) else "test", person=person)
+        for path, person in names.items()
+        if person
+    ]

@@ -1,0 +1,35 @@
+"""The finer pass, which finds spots and says what would undo each."""
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+from python_training.networks.layers import blank, convolution, doubled
+
+MOST_GAIN = 0.6
+# Smaller answers are noise, and would touch pores.
+DEAD_ZONE = 0.006
+
+
+class Healer(nn.Module):
+    """From RGB at normal exposure, with sides that divide by 8, to a log gain of the same size."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.to_half = convolution(3, 16, 2, size=4)
+        self.to_quarter = convolution(16, 32, 2)
+        self.to_eighth = nn.Sequential(
+            convolution(32, 32, 2), convolution(32, 32), convolution(32, 32)
+        )
+        self.merge = convolution(32, 16)
+        self.head = nn.Sequential(convolution(16, 16), last := nn.Conv2d(16, 12, 1))
+        blank(last)
+
+    def forward(self, crop: Tensor) -> Tensor:
+        # Spots multiply the skin's colour, so in logarithms they are alike on every tone.
+        half = self.to_half((crop + 0.03).log() + 0.7)
+        quarter = self.to_quarter(half)
+        quarter = self.merge(quarter + doubled(self.to_eighth(quarter)))
+        gain = functional.pixel_shuffle(self.head(half + doubled(quarter)).float(), 2) / 8
+        if self.training:
+            return gain
+        return gain.clamp(-MOST_GAIN, MOST_GAIN) - gain.clamp(-DEAD_ZONE, DEAD_ZONE)

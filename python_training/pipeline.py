@@ -1,0 +1,70 @@
+"""The stages in their order, and when one has to run again."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from torch import nn
+
+from python_training.loop import Loop
+from python_training.run import Run
+from python_training.stages import appearance, extractor, geometry, healer, identity, ranker, skin
+
+
+@dataclass(frozen=True)
+class Stage:
+    train: Callable[[Run, Loop], tuple[nn.Module, dict[str, float]]]
+    needs: tuple[str, ...] = ()
+    reads: tuple[str, ...] = ()
+    """The preset's settings that it depends on, beside its own."""
+
+
+_CRITICS = ("ranker", "identity")
+_GENERATOR = ("top_share", "descriptor", "generator", "most_amounts", "most_dials")
+STAGES = {
+    "ranker": Stage(ranker.train, reads=("pretrained", "top_share")),
+    "identity": Stage(identity.train, reads=("pretrained",)),
+    "skin": Stage(skin.train),
+    "healer": Stage(healer.train),
+    "geometry": Stage(geometry.train, _CRITICS, ("top_share", "descriptor")),
+    "extractor": Stage(extractor.train, ("geometry",)),
+    "appearance": Stage(appearance.train, (*_CRITICS, "skin"), _GENERATOR),
+    "unified": Stage(appearance.train_unified, ("geometry", "extractor", "appearance"), _GENERATOR),
+}
+
+
+def fingerprint(run: Run, name: str) -> str:
+    """Of all that the stage's result depends on."""
+    stage = STAGES[name]
+    settings = [getattr(run.preset, field) for field in (name, "seed", *stage.reads)]
+    earlier = [run.notes(need).get("fingerprint") for need in stage.needs]
+    return hashlib.sha256(ascii((run.index["digest"], settings, earlier)).encode()).hexdigest()
+
+
+def _needless(run: Run, name: str) -> str | None:
+    if name in ("skin", "healer") and run.preset.generator == "painter":
+        return "the paper's generator has no use for it"
+    if name == "identity" and run.preset.descriptor:
+        return f"{run.preset.descriptor} is the descriptor"
+    if name == "identity" and not identity.has_people(run):
+        return "no --people were prepared"
+    return None
+
+
+def train(run: Run, name: str) -> None:
+    """Trains a stage, unless it is finished with these very faces and settings."""
+    key = fingerprint(run, name)
+    if reason := _needless(run, name):
+        run.say(f"{name}: skipped, since {reason}")
+        return
+    finished = run.notes(name).get("fingerprint") == key
+    run.meet()
+    if not finished:
+        loop = Loop(run, name, getattr(run.preset, name), key)
+        network, figures = STAGES[name].train(run, loop)
+        run.save(name, network, fingerprint=key, figures=json.dumps(figures))
+        if run.leads:
+            loop.checkpoint.unlink(missing_ok=True)
+    figures = json.loads(run.notes(name)["figures"])
+    run.say("; ".join([f"{name}: finished", *(f"{k} {v:.3f}" for k, v in figures.items())]))

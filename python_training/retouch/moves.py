@@ -1,0 +1,107 @@
+"""The bounded moves of `csrc/appearance/`, for crops of the networks' own size."""
+
+import torch
+from torch import Tensor
+
+from python_training.retouch.filters import (
+    blur,
+    constant,
+    enlarge,
+    grey,
+    halve,
+    mean_over,
+    smooth_step,
+    weighted_blur,
+)
+
+BLACK = 0.03
+NEAR, FAR = 1.6, 2.5
+LIP_TINT = (0.5, -0.35, -0.15)
+
+
+def normal_exposure(crop: Tensor, regions: Tensor) -> Tensor:
+    skin = grey(mean_over(halve(crop), regions[:, 1:2]))
+    return (0.5 / skin).clamp(1, 16)
+
+
+def expose(crop: Tensor, exposure: Tensor) -> Tensor:
+    return (crop * exposure).clamp(0, 1)
+
+
+def _unless_edge(difference: Tensor, limit: float) -> Tensor:
+    return difference * torch.exp(-((difference / limit) ** 2))
+
+
+def _true_skin(colour: Tensor, region: Tensor) -> Tensor:
+    skin = region
+    for _ in range(2):
+        offset = colour - mean_over(colour, skin)
+        chroma = (offset - grey(offset)).square().sum(1, keepdim=True)
+        skin = region * torch.exp(-((grey(offset) ** 2 / 0.49) ** 2) - (chroma / 0.09) ** 2)
+    return skin
+
+
+def gain_planes(crop: Tensor, exposure: Tensor, regions: Tensor, plan: dict[str, Tensor]) -> Tensor:
+    """The ten planes of an `Edit`, with no guard against halos."""
+    size = crop.shape[-1]
+    oval, _, lips, eyes, brows, mouth = regions.split(1, 1)
+    # The masks have labels of their own, and must not learn to please the ranker.
+    learned_skin, clear = plan["masks"].detach().split(1, 1)
+    log = blur((expose(crop, exposure) + BLACK).log(), 0.7)
+    half = halve(log)
+    weight = _true_skin(half, learned_skin)
+    near = weighted_blur(grey(half), weight + 0.01, NEAR)
+    cleanness = (weight + 0.01) * (1 / (1 + ((grey(half) - near) / 0.03) ** 4) + 1e-3)
+    level = (grey(half.exp()) - BLACK) / exposure
+    clean = weighted_blur(torch.cat([grey(half), level], 1), cleanness, NEAR)
+    soft_eyes = blur(eyes, 0.6)
+    lashes = (2 * blur(eyes, 1.2)).clamp(max=1)
+    surveyed = [near, clean, blur(weight, 0.7), oval, oval * clear, lashes, soft_eyes]
+    surveyed += [blur(brows, 1.0), blur(lips, 0.7), mouth]
+    near, clean_luma, level, skin, oval, shown, lashes, eyes, brows, lips, mouth = enlarge(
+        torch.cat(surveyed, 1), size
+    ).split(1, 1)
+    far = enlarge(weighted_blur(halve(half), halve(weight) + 1e-3, FAR), size)
+    mean = mean_over(half, weight)
+
+    luma = grey(log)
+    fine, wide, broad = luma - near, near - grey(far), grey(far) - grey(mean)
+    tint = (log - luma) - (far - grey(far))
+    flush = (far - grey(far)) - (mean - grey(mean))
+    amounts = enlarge(plan["amounts"], size).split(1, 1)
+    spots, bumps, shadows, shine, blotches, hollows, flushes, dodge, burn = amounts
+
+    def shading(wide: Tensor) -> Tensor:
+        share = torch.where(wide < 0, 0.6 * shadows, 0.5 * shine)
+        lift = hollows * _unless_edge((-broad).relu(), 0.5) + 0.1 * (dodge - burn)
+        return lift - share * _unless_edge(wide, 0.5)
+
+    even = (
+        shading(wide)
+        - _unless_edge(fine, 0.35) * torch.where(fine < 0, 0.9 * spots, 0.8 * bumps)
+        - 0.7 * blotches * _unless_edge(tint, 0.25)
+        - flushes * _unless_edge(flush, 0.15)
+    )
+    drift = mean_over(even, skin * skin * oval * crop)
+    clean_shading = shading(clean_luma - grey(far)) - grey(drift)
+
+    dials = plan["dials"][..., None, None].split(1, 1)
+    lash_depth, whites, brow_depth, lip_colour, lip_depth, sparkle, teeth = dials
+    dark = (fine + wide).clamp(-0.8, 0)
+    eye_contrast = luma - mean_over(grey(half), soft_eyes)
+    eye_gain = (
+        dark * (0.35 * lash_depth * lashes + 0.3 * brow_depth * brows)
+        + 0.4 * whites * eye_contrast.clamp(0, 0.6) * eyes
+        + 0.5 * sparkle * fine.clamp(-0.3, 0.3) * (lashes + brows)
+    )
+    redness = (tint[:, :1] - tint[:, 1:2]).clamp(0, 0.3)
+    lip_tint = constant(LIP_TINT, crop.device)
+    lip_gain = lips * (0.25 * lip_depth * dark + 0.9 * lip_colour * redness * lip_tint)
+    # Teeth are as bright as the skin or nearly, and less red than it. Gums and tongue are not.
+    enamel = smooth_step((fine + wide + 0.6) / 0.4) * smooth_step(1 - redness / 0.08)
+    stain = (log[:, 1:2] - log[:, 2:]).clamp(0, 0.3)
+    whiter = 0.08 + stain * constant((-0.1, 0.0, 0.4), crop.device)
+    mouth_gain = lip_gain + teeth * mouth * enamel * whiter
+    detail = skin * (even - drift - clean_shading)
+    planes = [detail, level, 0 * level, skin * clean_shading, shown * eye_gain, shown * mouth_gain]
+    return torch.cat(planes, 1)
