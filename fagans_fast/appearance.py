@@ -1,24 +1,29 @@
 """The appearance branch: from a face's crop to its gain."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fagans_fast import _core
 from fagans_fast.alignment import Alignment
 from fagans_fast.arrays import Floats
 from fagans_fast.bundle import Bundle
-from fagans_fast.edit import BLEMISH
+from fagans_fast.edit import BLEMISH, GAIN_PLANES
 from fagans_fast.faces import anatomy
 from fagans_fast.faces.square import similarity
 from fagans_fast.network import Network
 from fagans_fast.photo import Photo
+from fagans_fast.warp import BAND
 
 # Halos come from enlarging the gain. The guard against them costs some evening, so it sets in
 # between the crop's own size and this many times that.
 HALO_SCALE = 3
+# The regions, amounts and dials that a model of format 1 knows.
+FIRST_FIVE = slice(5)
 
 
 def region_masks(points: Floats) -> Floats:
-    """Oval, skin, lips, eyes and brows at half the crop's size, from landmarks in the crop."""
+    """Oval, skin, lips, eyes, brows and mouth at half the crop's size, from landmarks in the crop."""
     half = ((points[:, :2] - 0.5) / 2).astype(np.float32)
     return _core.region_masks(
         oval=half[anatomy.OVAL],
@@ -36,31 +41,82 @@ def crop_placement(face: Alignment, *, fine: bool) -> tuple[complex, complex, in
     return face.scale, face.shift, _core.CROP_SIZE
 
 
+class Look(NamedTuple):
+    to_gain: Floats
+    """The transform from the photo to the gain's planes."""
+    gain: Floats
+    covered: float = 0
+    """What hands and things hide within the warp's reach, as a share of the face's area."""
+    log_ratios: Floats | None = None
+    """From a one-pass network: how much each edge of the mesh should change."""
+
+
+def _covered(clear: Floats, oval: Floats, points: Floats) -> float:
+    outline = points[anatomy.OVAL, :2] / 2
+    low, high = outline.min(0), outline.max(0)
+    band = BAND * (high[0] - low[0])
+    (left, top), (right, bottom) = np.maximum([low - band, high + band], 0).astype(int)
+    near = clear[top:bottom, left:right]
+    # Squared, so that the network's faint doubts do not add up.
+    return float(np.square(1 - near).sum() / max(oval.sum(), 1))
+
+
 class AppearanceBranch:
-    def __init__(self, bundle: Bundle, threads: int) -> None:
-        self._fixed = bundle.fixed_amount
+    def __init__(self, bundle: Bundle, threads: int, *, one_pass: bool = False) -> None:
+        self._fixed, self._format = bundle.fixed_amount, bundle.format
         if self._fixed is None:
-            self._planner = Network(bundle, "appearance.onnx", threads)
+            name = "unified.onnx" if one_pass else "appearance.onnx"
+            self._generator = Network(bundle, name, threads)
+        self._healer = None
+        if "healer.onnx" in bundle.digests:
+            self._healer = Network(bundle, "healer.onnx", threads)
 
-    def __call__(self, photo: Photo, face: Alignment, *, fine: bool) -> tuple[Floats, Floats]:
-        """The transform from the photo to the gain's planes, and those planes.
-
-        `fine` doubles their resolution.
-        """
+    def __call__(self, photo: Photo, face: Alignment, *, fine: bool, heal: bool = False) -> Look:
+        """`fine` doubles the gain's resolution."""
         scale, shift, size = crop_placement(face, fine=fine)
         crop = photo.crop(scale, shift, size)
         regions = region_masks(face.points)
         exposure = _core.normal_exposure(crop, regions)
-        amounts, dials = self._decide(_core.planner_input(crop, exposure), regions)
+        plan = self._decide(_core.planner_input(crop, exposure), regions)
+        if "patch" in plan:
+            plan["patch"][:3] /= exposure
+            gain = np.pad(plan["patch"], ((GAIN_PLANES, 0), (0, 0), (0, 0)))
+            return Look(similarity(1 / face.scale, -face.shift / face.scale), gain)
+
+        healing = None
+        if heal and self._healer:
+            healing = self._healer(crop=np.minimum(crop * exposure, 1)[None])[0][0]
+        masks = plan.get("masks")
         gain, left, top = _core.compute_gain(
-            crop, exposure, regions, amounts, dials.tolist(), threads=photo.threads
+            crop,
+            exposure,
+            regions,
+            plan["amounts"],
+            plan["dials"].tolist(),
+            masks=masks,
+            healing=healing,
+            threads=photo.threads,
         )
         gain[BLEMISH] *= min(max((abs(face.scale) - 1) / (HALO_SCALE - 1), 0), 1)
-        return similarity(1 / scale, -shift / scale - complex(left, top)), gain
+        return Look(
+            similarity(1 / scale, -shift / scale - complex(left, top)),
+            gain,
+            0 if masks is None else _covered(masks[1], regions[0], face.points),
+            plan.get("log_ratios"),
+        )
 
-    def _decide(self, crop: Floats, regions: Floats) -> tuple[Floats, Floats]:
-        if self._fixed is not None:
-            amounts = np.full((5, _core.AMOUNT_SIZE, _core.AMOUNT_SIZE), self._fixed, np.float32)
-            return amounts, np.full(5, self._fixed)
-        amounts, dials = self._planner(crop=crop[None], regions=regions[None, :5])
-        return amounts[0], dials[0]
+    def _decide(self, crop: Floats, regions: Floats) -> dict[str, Floats]:
+        if self._fixed is None and self._format > 1:
+            outputs = self._generator(crop=crop[None], regions=regions[None])
+            return {
+                name: batch[0] for name, batch in zip(self._generator.outputs, outputs, strict=True)
+            }
+        amounts = np.zeros((_core.AMOUNT_COUNT, _core.AMOUNT_SIZE, _core.AMOUNT_SIZE), np.float32)
+        dials = np.zeros(_core.DIAL_COUNT, np.float32)
+        if self._fixed is None:
+            (amounts[FIRST_FIVE],), (dials[FIRST_FIVE],) = self._generator(
+                crop=crop[None], regions=regions[None, FIRST_FIVE]
+            )
+        else:
+            amounts[FIRST_FIVE] = dials[FIRST_FIVE] = self._fixed
+        return {"amounts": amounts, "dials": dials}

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from fagans_fast import _core
 from fagans_fast.errors import ModelError
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 lacks `methods`, and the networks' inputs and outputs that came with it."""
 MANIFEST = "manifest.json"
 BUILT_IN = {name: Path(__file__).parent / "models" / name for name in ("starter", "classic")}
 DEFAULT_MODEL = "starter"
@@ -45,6 +46,9 @@ class Bundle:
     terms: str
     commercial_use: bool
     digests: dict[str, str]
+    format: int
+    methods: tuple[str, ...]
+    """The best comes first."""
     fixed_amount: float | None
     """Stands in for every output of the appearance network, in a model that has none."""
 
@@ -53,10 +57,10 @@ class Bundle:
         path = folder / MANIFEST
         try:
             manifest = json.loads(path.read_bytes())
-            if manifest["format"] != FORMAT:
+            if manifest["format"] not in range(1, FORMAT + 1):
                 raise ModelError(
-                    f"{path} has format {manifest['format']!r}, and this release reads format "
-                    f"{FORMAT}: upgrade fagans_fast"
+                    f"{path} has format {manifest['format']!r}, and this release reads formats "
+                    f"1 to {FORMAT}: upgrade fagans_fast"
                 )
             return cls(
                 folder,
@@ -64,6 +68,8 @@ class Bundle:
                 manifest["terms"],
                 manifest["commercial_use"],
                 dict(manifest["files"]),
+                manifest["format"],
+                tuple(manifest.get("methods") or ["two-step"]),
                 float(manifest["fixed_amount"]) if "fixed_amount" in manifest else None,
             )
         except KeyError as error:

@@ -9,6 +9,7 @@ from fagans_fast.alignment import Pose
 from fagans_fast.arrays import Floats
 
 BLEMISH = 4
+GAIN_PLANES = 10
 
 
 class Reason(StrEnum):
@@ -19,11 +20,12 @@ class Reason(StrEnum):
     TURNED_AWAY = "turned away"
     CUT_OFF = "cut off by the edge of the photo"
     UNCERTAIN = "landmarks uncertain"
+    COVERED = "partly covered"
 
 
 @dataclass(frozen=True, eq=False)
 class Edit:
-    """One face's retouching at strength 1. It holds no pixels of the photo.
+    """One face's retouching at strength 1. Only `patch` holds pixels.
 
     Each transform is a 2 x 3 matrix that starts from the photo's pixels.
     """
@@ -34,7 +36,7 @@ class Edit:
     """(2, rows, columns): for each vertex, how far away its pixel comes from, in cells."""
     to_gain: Floats
     gain: Floats = field(repr=False)
-    """(10, height, width): the planes that the properties below name."""
+    """(10 or 14, height, width): the planes that the properties below name."""
 
     @property
     def detail(self) -> Floats:
@@ -63,8 +65,13 @@ class Edit:
 
     @property
     def lips(self) -> Floats:
-        """The log gain of red, green and blue on the lips."""
-        return self.gain[7:10]
+        """The log gain of red, green and blue on the lips and teeth."""
+        return self.gain[7:GAIN_PLANES]
+
+    @property
+    def patch(self) -> Floats:
+        """From an image-to-image model, new red, green and blue and their alpha. Else empty."""
+        return self.gain[GAIN_PLANES:]
 
 
 NO_MESH = np.zeros((2, 5, 5), np.float32)

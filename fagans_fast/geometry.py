@@ -18,10 +18,33 @@ ANCHOR_WEIGHT = 0.02**0.5
 ITERATIONS = 2
 
 
-class GeometryBranch:
+NEIGHBOURS = 3
+
+
+class NearestFaces:
+    """The baseline of Leyvand et al.: towards the weighted mean of the nearest admired shapes."""
+
     def __init__(self, bundle: Bundle) -> None:
+        self._mean, self._basis, self._codes = bundle.arrays(
+            "neighbours.npz", "mean", "basis", "codes"
+        )
+
+    def __call__(self, log_lengths: Floats) -> list[Floats]:
+        code = (log_lengths - self._mean) @ self._basis.T
+        distances = np.linalg.norm(self._codes - code[:, None], axis=2)
+        nearest = np.argsort(distances, axis=1)[:, :NEIGHBOURS]
+        weights = 1 / (np.take_along_axis(distances, nearest, 1)[..., None] + 1e-6)
+        return [((weights * self._codes[nearest]).sum(1) / weights.sum(1) - code) @ self._basis]
+
+
+class GeometryBranch:
+    def __init__(self, bundle: Bundle, method: str) -> None:
         self.points, edges, mirror = bundle.arrays("mesh.npz", "points", "edges", "mirror")
-        self._network = Network(bundle, "geometry.onnx", threads=1, batch=2)
+        self._generator: Network | NearestFaces
+        if method == "knn":
+            self._generator = NearestFaces(bundle)
+        else:
+            self._generator = Network(bundle, "geometry.onnx", threads=1, batch=2)
         self.warp = Warp(self.points.tolist())
         # The network sees the face and its mirror image, so that it favours neither side. Most
         # edges occur in both, and one fit to their mean serves for two.
@@ -30,13 +53,21 @@ class GeometryBranch:
         self._twins = twins.ravel()
         self._counts = np.bincount(self._twins)
 
-    def targets(self, face: Alignment) -> tuple[Floats, Floats, Floats]:
-        """The landmarks of the face turned to the front, and each edge's new length and weight."""
+    def targets(
+        self, face: Alignment, asked: Floats | None = None
+    ) -> tuple[Floats, Floats, Floats]:
+        """The landmarks of the face turned to the front, and each edge's new length and weight.
+
+        `asked` holds the log ratios of a one-pass network, which serve for the mirror image too.
+        """
         start = face.points[self.points] @ face.to_front[:, :2]
         spans = start[self.edges[:, 0]] - start[self.edges[:, 1]]
         lengths = np.maximum(np.hypot(spans[:, 0], spans[:, 1]), 1e-3)
-        seen = np.log(lengths)[self._twins].astype(np.float32).reshape(2, -1)
-        (log_ratios,) = self._network(log_lengths=seen)
+        if asked is None:
+            seen = np.log(lengths)[self._twins].astype(np.float32).reshape(2, -1)
+            (log_ratios,) = self._generator(log_lengths=seen)
+        else:
+            log_ratios = np.tile(asked, 2)
         change = np.bincount(self._twins, np.nan_to_num(log_ratios).ravel()) / self._counts
         lengths *= np.exp(np.minimum(np.maximum(change, -MOST_EDGE_CHANGE), MOST_EDGE_CHANGE))
         return start, lengths, np.sqrt(UNIT_EDGE / 2 * self._counts / lengths)
@@ -55,6 +86,8 @@ class GeometryBranch:
         moves: Floats = (fitted - start) @ face.to_front[:2, :2].T / (axis @ axis)
         return moves
 
-    def __call__(self, face: Alignment, image_size: tuple[int, int]) -> tuple[Floats, Floats]:
+    def __call__(
+        self, face: Alignment, image_size: tuple[int, int], asked: Floats | None = None
+    ) -> tuple[Floats, Floats]:
         """The transform from the photo to the face's dense mesh, and that mesh."""
-        return self.warp(face, self.fit(face, *self.targets(face)), image_size)
+        return self.warp(face, self.fit(face, *self.targets(face, asked)), image_size)

@@ -46,12 +46,12 @@ class Network:
             )
         except Exception as error:  # The runtime's errors have no common base.
             raise ModelError(f"{self._origin} cannot be loaded: {error}") from error
-        self._outputs = [output.name for output in self._session.get_outputs()]
+        self.outputs = [output.name for output in self._session.get_outputs()]
         self._process = os.getpid()
 
     def __call__(self, **inputs: Floats) -> list[Floats]:
         try:
-            outputs: list[Floats] = self._session.run(self._outputs, inputs)
+            outputs: list[Floats] = self._session.run(self.outputs, inputs)
         except Exception as error:
             raise ModelError(f"{self._origin} cannot be run: {error}") from error
         return outputs

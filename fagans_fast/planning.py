@@ -26,11 +26,12 @@ SHAPE_TURN = (20.0, 40.0)  # Degrees of yaw. Past them the far cheek's landmarks
 SHAPE_PITCH = (25.0, 45.0)
 APPEARANCE_TURN = (50.0, 60.0)  # The mesh reads a full profile as about 60 degrees.
 PRESENCE = (0.9, 0.5)
+COVERED = (0.015, 0.05)  # A warp would bend whatever lies on the face.
 OUTSIDE = (0.2, 0.3)  # The share of landmarks beyond the photo's edge.
 
-# The finer gain is for faces at least this many times the crop's size. It takes four times the
-# memory, so a crowd goes without.
-FINE_SCALE = 3
+# The finer gain is for faces of at least this many pixels. It takes four times the memory, so a
+# crowd goes without.
+FINE_SIZE = 480
 FINE_FACES = 10
 
 
@@ -46,11 +47,12 @@ def shape_share(pose: Pose) -> float:
 class Planner:
     """Thread-safe."""
 
-    def __init__(self, bundle: Bundle, threads: int) -> None:
+    def __init__(self, bundle: Bundle, threads: int, method: str = "two-step") -> None:
         self.finder = FaceFinder()
         self.template = Template.of(bundle)
-        self.appearance = AppearanceBranch(bundle, threads)
-        self.geometry = GeometryBranch(bundle) if "geometry.onnx" in bundle.digests else None
+        self.appearance = AppearanceBranch(bundle, threads, one_pass=method == "fa-gans")
+        self.geometry = GeometryBranch(bundle, method) if "mesh.npz" in bundle.digests else None
+        self._one_pass = method == "fa-gans"
 
     def __call__(
         self, photo: Photo, *, best: bool, min_face: float | None, choice: FaceChoice
@@ -62,7 +64,7 @@ class Planner:
             for i, pair in enumerate(zip(sightings, alignments, strict=True))
         ]
         chosen = _chosen(faces, choice)
-        fine_from = FINE_SCALE if best and len(faces) <= FINE_FACES else math.inf
+        fine_from = FINE_SIZE if best and len(faces) <= FINE_FACES else math.inf
 
         for face, seen, alignment in zip(faces, sightings, alignments, strict=True):
             if face.index not in chosen:
@@ -70,12 +72,19 @@ class Planner:
             elif face.size < max(SMALLEST_FACE, min_face or 0):
                 faces[face.index] = replace(face, skipped=Reason.TOO_SMALL)
             else:
-                fine = abs(alignment.scale) >= fine_from
-                faces[face.index] = self._retouch(photo, face, seen, alignment, fine)
+                work = {"fine": face.size >= fine_from, "heal": best}
+                faces[face.index] = self._retouch(photo, face, seen, alignment, **work)
         return faces
 
     def _retouch(
-        self, photo: Photo, face: Face, seen: Sighting, alignment: Alignment, fine: bool
+        self,
+        photo: Photo,
+        face: Face,
+        seen: Sighting,
+        alignment: Alignment,
+        *,
+        fine: bool,
+        heal: bool,
     ) -> Face:
         x, y = face.landmarks[:, 0], face.landmarks[:, 1]
         outside = np.count_nonzero((x < 0) | (y < 0) | (x > photo.width) | (y > photo.height))
@@ -92,19 +101,22 @@ class Planner:
             return replace(face, skipped=worst)
         reduced = worst if appearance < 1 else None
 
-        to_gain, gain = self.appearance(photo, alignment, fine=fine)
+        look = self.appearance(photo, alignment, fine=fine, heal=heal)
         to_crop = similarity(1 / alignment.scale, -alignment.shift / alignment.scale)
-        to_mesh, mesh = to_gain, NO_MESH
-        if self.geometry is not None:
-            frontal = shape_share(face.pose)
+        to_mesh, mesh = look.to_gain, NO_MESH
+        # An image-to-image model's one pass has moved the features in its picture already.
+        if self.geometry is not None and not (self._one_pass and look.log_ratios is None):
+            frontal, clear = shape_share(face.pose), _fade(look.covered, COVERED)
             if frontal < 1:
                 reduced = reduced or Reason.TURNED_AWAY
-            if frontal > 0:
-                to_mesh, mesh = self.geometry(alignment, face.image_size)
-                mesh *= frontal * appearance
-        edit = Edit(to_crop, to_mesh, mesh, to_gain, gain)
+            if clear < 1:
+                reduced = reduced or Reason.COVERED
+            if frontal * clear > 0:
+                to_mesh, mesh = self.geometry(alignment, face.image_size, look.log_ratios)
+                mesh *= frontal * clear * appearance
+        edit = Edit(to_crop, to_mesh, mesh, look.to_gain, look.gain)
         if appearance < 1:
-            for part in (edit.detail, edit.shading, edit.eyes, edit.lips):
+            for part in (edit.detail, edit.shading, edit.eyes, edit.lips, edit.patch[3:]):
                 part *= appearance
         return replace(face, edit=edit, reduced=reduced)
 

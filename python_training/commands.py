@@ -11,29 +11,40 @@ from python_training.data import sources
 from python_training.data.prepare import INDEX, prepare
 from python_training.data.table import rated_folder
 from python_training.errors import TrainingError
-from python_training.presets import PRESETS, changed
+from python_training.presets import PRESETS, Preset, changed
 from python_training.run import Run, processes
 from python_training.stages.ranker import cross_validate
 
 SETTINGS = "settings.json"
 
 
-def _choices(arguments: Namespace) -> dict[str, Any]:
-    """The run's preset and changes to it: those of earlier commands, and then this one's."""
-    path: Path = arguments.run / SETTINGS
-    choices: dict[str, Any] = {"format": 1, "preset": "default", "changes": {}}
+def _remembered(folder: Path) -> dict[str, Any]:
+    """The run's preset, and the changes to it that earlier commands made."""
+    path = folder / SETTINGS
     try:
-        if path.exists():
-            choices |= json.loads(path.read_bytes())
-    except ValueError as error:
-        raise TrainingError(f"{path} is damaged: {error}") from None
-    if choices["format"] != 1:
-        raise TrainingError(f"{path} needs a later release of fagans_fast")
-    if path.exists() and arguments.preset not in (None, choices["preset"]):
+        choices = dict(json.loads(path.read_bytes()))
+        if choices["format"] != 1:
+            raise TrainingError(f"{path} needs a later release of fagans_fast")
+        changed(PRESETS[choices["preset"]], choices["changes"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise TrainingError(f"{path} is not the settings of a run ({error!r})") from None
+    return choices
+
+
+def preset_of(folder: Path) -> Preset:
+    choices = _remembered(folder)
+    preset: Preset = changed(PRESETS[choices["preset"]], choices["changes"])
+    return preset
+
+
+def _choices(arguments: Namespace) -> dict[str, Any]:
+    choices = {"format": 1, "preset": arguments.preset or "default", "changes": {}}
+    if (arguments.run / SETTINGS).exists():
+        choices = _remembered(arguments.run)
+    if arguments.preset not in (None, choices["preset"]):
         raise TrainingError(
-            f"{arguments.run} is a run of preset {choices['preset']}: use another folder"
+            f"{arguments.run} has the preset {choices['preset']}: use another folder"
         )
-    choices["preset"] = arguments.preset or choices["preset"]
     for name, value in arguments.set:
         choices["changes"].pop(name, None)  # The latest must come last.
         choices["changes"][name] = value

@@ -1,33 +1,34 @@
-"""Write a model folder from PyTorch weights.
+"""Writes model folders that the product loads."""
 
-python -m python_training.export MODEL_FOLDER [--weights FOLDER]
-
-Without weights it writes the classic model, which has none.
-"""
-
-import argparse
 import hashlib
+import io
 import json
+import warnings
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from fagans_fast._core import CROP_SIZE, REGION_SIZE
 from fagans_fast.bundle import FACE_MODELS, FORMAT, MANIFEST, Bundle
-from fagans_fast.faces import anatomy, landmarker
+from fagans_fast.faces import landmarker
+from fagans_fast.files.atomic import write_atomically
 from fagans_fast.network import Network
-from python_training.networks import REGIONS, Planner, ShapeGenerator
+from python_training.data.faces import read_template
+from python_training.data.frame import template_arrays
+from python_training.data.store import packed
+from python_training.errors import TrainingError
+from python_training.networks.healer import Healer
+from python_training.networks.painter import Painter
+from python_training.networks.planner import REGIONS
+from python_training.networks.shape import ShapeCode
+from python_training.run import Run
+from python_training.stages import geometry, identity
+from python_training.stages.appearance import Generator, new_generator
 
-STARTER = {
-    "name": "starter",
-    "description": "The two branches of FA-GANs, trained on SCUT-FBP5500 and MEBeauty.",
-    "terms": "Non-commercial use only: its training data is licensed for non-commercial research.",
-    "commercial_use": False,
-}
 CLASSIC = {
     "name": "classic",
     "description": "The same moves at fixed amounts, with no change of shape and no rated data.",
@@ -35,86 +36,111 @@ CLASSIC = {
     "commercial_use": True,
     "fixed_amount": 0.8,
 }
-# The rows of the crop that forehead and chin lie on.
-FACE_TOP, FACE_BOTTOM = 32, 192
+CLASSIC_ROWS = (32, 192)
 
 
-def export_network(
-    network: nn.Module, inputs: dict[str, Tensor], outputs: list[str], path: Path
-) -> None:
-    torch.onnx.export(
-        network.eval(),
-        tuple(inputs.values()),
-        path,
-        input_names=list(inputs),
-        output_names=outputs,
-        dynamic_axes={name: {0: "batch"} for name in (*inputs, *outputs)},
-        opset_version=17,
-        dynamo=False,
-    )
+class _Shipped(nn.Module):
+    """A generator with just the outputs that the product reads. `code` makes it one-pass."""
+
+    def __init__(self, generator: Generator, code: ShapeCode | None) -> None:
+        super().__init__()
+        self.generator, self.code = generator, code
+        self.outputs = ["amounts", "dials", "masks", *(["log_ratios"] if code else [])]
+        if isinstance(generator, Painter):
+            self.outputs = ["patch"]
+
+    def forward(self, crop: Tensor, regions: Tensor) -> list[Tensor]:
+        plan = self.generator(crop, regions)
+        if self.code and "change" in plan:
+            plan["log_ratios"] = self.code.edge_changes(plan["change"])
+        return [plan[name] for name in self.outputs]
 
 
-def write_manifest(folder: Path, about: dict[str, Any]) -> None:
-    files = sorted(path for path in folder.iterdir() if path.suffix in (".onnx", ".npz"))
-    digests = {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
-    manifest = {"format": FORMAT, **about, "files": digests}
-    (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
+def _onnx(
+    network: nn.Module,
+    inputs: Mapping[str, tuple[int, ...]],
+    outputs: list[str],
+    free_axes: Mapping[int, str] | None = None,
+) -> bytes:
+    content: Any = io.BytesIO()
+    # The newer exporter leaves the machine's paths in the file.
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        torch.onnx.export(
+            network.cpu().eval(),
+            tuple(torch.zeros(1, *shape) for shape in inputs.values()),
+            content,
+            input_names=list(inputs),
+            output_names=outputs,
+            dynamic_axes={name: {0: "batch", **(free_axes or {})} for name in (*inputs, *outputs)},
+            opset_version=17,
+            dynamo=False,
+        )
+    return bytes(content.getvalue())
 
 
-def export_starter(weights: Path, folder: Path) -> None:
-    """From `appearance.safetensors` and `geometry.npz`."""
+def write_model(folder: Path, about: Mapping[str, Any], files: Mapping[str, bytes]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    planner = Planner()
-    state = load_file(weights / "appearance.safetensors")
-    planner.load_state_dict({key.removeprefix("planner."): value for key, value in state.items()})
-    example = {
-        "crop": torch.zeros(1, 3, CROP_SIZE, CROP_SIZE),
-        "regions": torch.zeros(1, REGIONS, REGION_SIZE, REGION_SIZE),
-    }
-    export_network(planner, example, ["amounts", "dials"], folder / "appearance.onnx")
+    for name, content in files.items():
+        write_atomically(folder / name, content)
+    digests = {name: hashlib.sha256(files[name]).hexdigest() for name in sorted(files)}
+    manifest = {"format": FORMAT, **about, "files": digests}
+    write_atomically(folder / MANIFEST, (json.dumps(manifest, indent=2) + "\n").encode())
 
-    arrays = np.load(weights / "geometry.npz")
-    generator = ShapeGenerator(len(arrays["edges"]))
-    stored_as = {name: name for name in ("log_mean", "basis", "scale")} | {
-        f"layers.{index}.{kind}": f"{kind}{index}"
-        for index in range(len(generator.layers))
-        for kind in ("weight", "bias")
-    }
-    generator.load_state_dict({key: torch.tensor(arrays[name]) for key, name in stored_as.items()})
-    example = {"log_lengths": torch.zeros(1, len(arrays["edges"]))}
-    export_network(generator, example, ["log_ratios"], folder / "geometry.onnx")
 
-    np.savez(folder / "template.npz", crop=arrays["template2d"], head=arrays["template3d"])
-    np.savez(
-        folder / "mesh.npz", points=arrays["points"], edges=arrays["edges"], mirror=arrays["mirror"]
-    )
-    write_manifest(folder, STARTER)
+def _neighbours(run: Run) -> bytes:
+    """The codes of Y, for the KNN baseline."""
+    log_lengths, code = geometry.all_log_lengths(run).cpu(), ShapeCode(len(run.mesh.edges), True)
+    code.fit(log_lengths[run.faces.training.cpu()])
+    codes = code(log_lengths[geometry.admired_and_ordinary(run)[0].cpu()]) * code.scale
+    return packed({"mean": code.mean, "basis": code.basis, "codes": codes})
+
+
+def _about(run: Run) -> dict[str, Any]:
+    sources = ["your own faces" if name == "own" else name for name in run.index["sources"]]
+    terms = "Those of the faces and the pretrained weights that it learned from."
+    if run.index["sources"] != ["own"]:
+        terms = (
+            "Non-commercial use only: its training data is licensed for non-commercial research."
+        )
+    if identity.has_people(run) and not run.preset.descriptor:
+        sources.append("photos by person for the identity loss")
+    return {
+        "name": run.preset.name,
+        "description": f"FA-GANs, trained on: {', '.join(sources)}.",
+        "terms": terms,
+        "commercial_use": False,  # Only the user can know better.
+    }
+
+
+def export(run: Run, folder: Path) -> None:
+    """With each method whose stages are finished."""
+    if any(folder.glob("[!.]*")) and not (folder / "template.npz").exists():
+        raise TrainingError(f"{folder} holds other files: export to a folder of its own")
+    shape = geometry.load(run)
+    files = {
+        "template.npz": packed(read_template(run.data)),
+        "mesh.npz": packed(vars(run.mesh)),
+        "neighbours.npz": _neighbours(run),
+        "geometry.onnx": _onnx(shape, {"log_lengths": (len(run.mesh.edges),)}, ["log_ratios"]),
+    }
+    crop = (3, CROP_SIZE, CROP_SIZE)
+    inputs = {"crop": crop, "regions": (REGIONS, REGION_SIZE, REGION_SIZE)}
+    one_pass = bool(run.notes("unified"))
+    for stage in ("appearance", "unified")[: 1 + one_pass]:
+        code = shape.code if stage == "unified" else None
+        shipped = _Shipped(run.load(stage, new_generator(run)), code)
+        files[f"{stage}.onnx"] = _onnx(shipped, inputs, shipped.outputs)
+    if run.notes("healer"):
+        healer = run.load("healer", Healer())
+        files["healer.onnx"] = _onnx(healer, {"crop": crop}, ["healing"], {2: "rows", 3: "columns"})
+    methods = ["fa-gans"] * one_pass + ["two-step", "knn"]
+    write_model(folder, _about(run) | {"methods": methods}, files)
+    run.say(f"export: {folder} has the methods {', '.join(methods)}")
 
 
 def export_classic(folder: Path) -> None:
     """Its template is what the landmark network says of a blank picture: its own mean face."""
-    folder.mkdir(parents=True, exist_ok=True)
     network = Network(Bundle.open(FACE_MODELS), "landmarks.onnx", threads=1)
     points, _ = network(image=np.full((1, 3, landmarker.SIZE, landmarker.SIZE), 0.5, np.float32))
-    head = points.reshape(-1, 3) - points.reshape(-1, 3).mean(0)
-    left, right = head[anatomy.CHEEKS]
-    top, chin = head[anatomy.OVAL[[0, len(anatomy.OVAL) // 2]]]
-    axes, signs = np.linalg.qr(
-        np.stack([right - left, chin - top, np.cross(right - left, chin - top)], 1)
-    )
-    head = head @ (axes * np.sign(signs.diagonal()))
-    head *= (FACE_BOTTOM - FACE_TOP) / np.ptp(head[:, 1])
-    crop = head[:, :2] + np.array([(CROP_SIZE - 1) / 2, FACE_TOP - head[:, 1].min()], np.float32)
-    np.savez(folder / "template.npz", crop=crop, head=head)
-    write_manifest(folder, CLASSIC)
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--weights", type=Path)
-    arguments = parser.parse_args()
-    if arguments.weights:
-        export_starter(arguments.weights, arguments.folder)
-    else:
-        export_classic(arguments.folder)
+    template = template_arrays(points.reshape(-1, 3), CLASSIC_ROWS)
+    write_model(folder, CLASSIC, {"template.npz": packed(template)})

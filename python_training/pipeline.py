@@ -21,7 +21,7 @@ class Stage:
 
 
 _CRITICS = ("ranker", "identity")
-_GENERATOR = ("top_share", "descriptor", "generator", "most_amounts", "most_dials")
+_GENERATOR = ("top_share", "descriptor", "generator", "least_amounts", "most_amounts", "most_dials")
 STAGES = {
     "ranker": Stage(ranker.train, reads=("pretrained", "top_share")),
     "identity": Stage(identity.train, reads=("pretrained",)),

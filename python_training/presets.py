@@ -56,6 +56,8 @@ class Appearance(Losses):
     variation: float = 0
     tone: float = 0
     texture: float = 0
+    care: float = 0
+    """For lifting dark circles and brightening teeth, which the ranker hardly rewards."""
     consistency: float = 0
     """Of the one-pass network only."""
 
@@ -72,31 +74,36 @@ class Preset:
     top_share: float = 0.2
     """The share of each group that makes up Y."""
     generator: Literal["moves", "painter"] = "moves"
-    most_amounts: tuple[float, ...] = (1.1, 1.2, 1.5, 1.6, 1.2, 0.5, 0.6, 0.6, 0.6)
+    least_amounts: tuple[float, ...] = (0.6, 0.6, 0, 0, 0.6, 0, 0)
+    """Left to itself, the planner skips the skin that the ranker does not look at."""
+    most_amounts: tuple[float, ...] = (2.0, 2.0, 1.3, 1.3, 1.3, 0.6, 0.8)
     """Spots, bumps, shadows, shine, blotches, hollows, flushes."""
-    most_dials: tuple[float, ...] = (1.2, 1.2, 1.2, 0.8, 1.0, 1.0, 1.0)
+    most_dials: tuple[float, ...] = (0.6, 0.9, 1.2, 0.6, 1.0, 0.6, 1.0)
     """Lashes, whites, brow depth, lip colour, lip depth, sparkle, teeth."""
     ranker: Ranking = Ranking(1000, 64, 1e-3)
     identity: Schedule = Schedule(3000, 256, 2e-3)
     skin: Schedule = Schedule(4000, 128, 4e-3)
-    healer: Schedule = Schedule(5000, 128, 4e-3)
+    healer: Schedule = Schedule(7000, 128, 4e-3)
     geometry: Geometry = Geometry(
-        800, 32, 2e-3, adversarial=0.1, identity=2, rating=1, fairness=1, rails=0.1, pull=0.01
+        400, 32, 2e-3, adversarial=0.02, identity=1.5, rating=1, fairness=1, rails=0.1, pull=0.002
     )
-    extractor: Schedule = Schedule(1500, 64, 2e-3)
+    extractor: Schedule = Schedule(1000, 64, 2e-3)
     appearance: Appearance = Appearance(
-        1200,
+        1000,
         32,
-        1e-3,
-        adversarial=0.3,
-        identity=2,
+        1.5e-3,
+        adversarial=0.05,
+        identity=0.3,
         rating=1,
         pixel=1,
-        variation=0.5,
+        variation=0.1,
         tone=1,
-        texture=5,
+        texture=1.5,
+        care=1,
     )
-    unified: Appearance = replace(appearance, steps=800, fairness=1, rails=0.1, consistency=1)
+    unified: Appearance = replace(
+        appearance, steps=600, rate=7e-4, fairness=1, rails=0.1, consistency=1
+    )
 
 
 _PAPER_GAN = Appearance(

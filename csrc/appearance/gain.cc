@@ -23,14 +23,14 @@ namespace {
 
 constexpr int kBandRows = 16;
 
-// The part of the crop that the face's oval reaches, in whole vectors.
-Box FaceBox(const PlanesView& regions, int size) {
+// The part of the crop that the face's oval or its skin reaches, in whole vectors.
+Box FaceBox(const float* oval, const float* skin, int size) {
   Box box{kRegionSize, kRegionSize, 0, 0};
-  for (int y = 0; y < kRegionSize; ++y) {
-    const float* row = Row(regions, kOval, y);
+  for (int y = 0; y < kRegionSize; ++y, oval += kRegionSize, skin += kRegionSize) {
+    const auto used = [&](int x) { return oval[x] > 0 || skin[x] > 0; };
     int left = 0, right = kRegionSize;
-    while (left < right && !(row[left] > 0)) ++left;
-    while (left < right && !(row[right - 1] > 0)) --right;
+    while (left < right && !used(left)) ++left;
+    while (left < right && !used(right - 1)) --right;
     if (left < right) box = box | Box{left, y, right, y + 1};
   }
   if (box.empty()) return {0, 0, kMaxLanes, kSmallestPlane};
@@ -45,7 +45,8 @@ Box FaceBox(const PlanesView& regions, int size) {
   return box;
 }
 
-// Sums over the skin, weighted by each channel's intensity: of the gain, and of the skin mask.
+// Sums over the face's skin, weighted by each channel's intensity: of the gain, and of the skin
+// mask.
 struct ToneShift {
   float gain[3] = {}, skin[3] = {};
 };
@@ -58,26 +59,29 @@ HWY_INLINE Cell Enlarge(const Planes& planes, int size, int x, int y) {
 ToneShift ApplyMoves(const GainRequest& request, const Planes& log, const Surroundings& around,
                      const Box& band, Gain& gain, Planes& skin_mask) {
   Real gain_sum[3] = {0.f, 0.f, 0.f}, skin_sum[3] = {0.f, 0.f, 0.f};
+  const Real skin_colour[3] = {around.skin_colour[0], around.skin_colour[1], around.skin_colour[2]};
+  const float* dials = request.dials.data();
   for (int y = band.top; y < band.bottom; ++y) {
     for (int x = band.left; x < band.right; x += kLanes) {
-      Real near[kSoftOval + 1], far[kFarWeight], amounts[kAmountCount], soft[4];
+      Real near[kShown + 1], far[kFarWeight], amounts[kAmountCount], soft[5];
       const Cell near_cell = Enlarge(around.near, log.width(), x, y);
       const Cell far_cell = Enlarge(around.far, log.width(), x, y);
       Bilinear(around.near.view(), 0, near_cell, near);
       Bilinear(around.near.view(), kSoftLashes, near_cell, soft);
       Bilinear(around.far.view(), 0, far_cell, far);
       Bilinear(around.amounts.view(), 0, far_cell, amounts);
-      const auto& [lashes, eyes, brows, lips] = soft;
+      const auto& [lashes, eyes, brows, lips, mouth] = soft;
 
       Real colour[3], even[3], lip_gain[3];
       for (int c = 0; c < 3; ++c) colour[c] = Load(log.row(c, y) + x);
-      const Contrast contrast = Compare(colour, near[kNearLuma], far);
+      const Contrast contrast = Compare(colour, near[kNearLuma], far, skin_colour);
+      const Real hollows = LiftHollows(contrast, amounts);
       EvenSkin(contrast, amounts, even);
-      DefineLips(contrast, request.dials.data(), lips * near[kSoftOval], lip_gain);
-      const Real eye_gain =
-          DefineEyes(contrast, request.dials.data(), lashes, eyes, brows, around.eye_luma);
+      DefineLips(contrast, dials, lips * near[kShown], lip_gain);
+      BrightenTeeth(contrast, colour, dials, mouth * near[kShown], lip_gain);
+      const Real eye_gain = DefineEyes(contrast, dials, lashes, eyes, brows, around.eye_luma);
       // What this pixel would get if it were clean. The rest of its gain is detail.
-      const Real shading = Shading(near[kCleanLuma] - Mean(far), amounts);
+      const Real shading = Shading(near[kCleanLuma] - Mean(far), amounts) + hollows;
 
       const int row = y - gain.box.top, column = x - gain.box.left;
       const Real skin = near[kTrueSkin];
@@ -85,11 +89,13 @@ ToneShift ApplyMoves(const GainRequest& request, const Planes& log, const Surrou
       Store(near[kCleanLevel], gain.planes.row(kLevel, row) + column);
       Store(Sqrt(near[kRoughness]), gain.planes.row(kBlemish, row) + column);
       Store(shading * skin, gain.planes.row(kShadingGain, row) + column);
-      Store(eye_gain * near[kSoftOval], gain.planes.row(kEyeGain, row) + column);
+      Store(eye_gain * near[kShown], gain.planes.row(kEyeGain, row) + column);
       for (int c = 0; c < 3; ++c) {
+        even[c] = even[c] + hollows;
+        if (request.healing) even[c] = even[c] + Load(Row(*request.healing, c, y) + x);
         Store((even[c] - shading) * skin, gain.planes.row(kDetailGain + c, row) + column);
         Store(lip_gain[c], gain.planes.row(kLipGain + c, row) + column);
-        const Real weight = skin * skin * Load(Row(request.crop, c, y) + x);
+        const Real weight = skin * skin * near[kSoftOval] * Load(Row(request.crop, c, y) + x);
         gain_sum[c] = gain_sum[c] + weight * even[c];
         skin_sum[c] = skin_sum[c] + weight;
       }
@@ -132,16 +138,23 @@ Gain ComputeGainKernel(const GainRequest& request, int threads) {
   Planes log(3, size, size);
   Surroundings around;
   std::copy_n(request.amounts.data, around.amounts.size(), around.amounts.row(0, 0));
+  std::vector<float> keepsakes;
   ParallelFor(4, threads, [&](int task) {
-    task < 3 ? SmoothLog(request, task, log) : SoftenFeatures(request.regions, around.near);
+    if (task > 0) return SmoothLog(request, task - 1, log);
+    SoftenFeatures(request, around.near);
+    if (request.masks) keepsakes = FindKeepsakes(request);
   });
   const Planes colour = ToRegionSize(log.view());
-  FindTrueSkin(colour, Row(request.regions, kSkin, 0), around.near.row(kTrueSkin, 0));
+  const float* skin =
+      request.masks ? Row(*request.masks, kLearnedSkin, 0) : Row(request.regions, kSkin, 0);
+  float* true_skin = around.near.row(kTrueSkin, 0);
+  FindTrueSkin(colour, skin, true_skin);
+  for (std::size_t i = 0; i < keepsakes.size(); ++i) true_skin[i] *= 1 - keepsakes[i];
   SurveyNear(colour, request.exposure, around);
   SurveyFar(colour, around);
   Blur(around.near, kTrueSkin, 0.7f);
 
-  const Box box = FaceBox(request.regions, size);
+  const Box box = FaceBox(Row(request.regions, kOval, 0), skin, size);
   Gain gain{Planes(kGainPlaneCount, box.height(), box.width()), box};
   Planes skin_mask(1, box.height(), box.width());
   std::vector<ToneShift> shifts((box.height() + kBandRows - 1) / kBandRows);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "base/planes.h"
 #include "base/shapes.h"
@@ -11,8 +12,10 @@
 namespace fagans {
 
 inline constexpr int kCropSize = 224, kAmountSize = 56;
-enum Amount { kSpots, kBumps, kShadows, kShine, kBlotches, kAmountCount };
-enum Dial { kLashes, kWhites, kBrowDepth, kLipColour, kLipDepth, kDialCount };
+enum Amount { kSpots, kBumps, kShadows, kShine, kBlotches, kHollows, kFlushes, kAmountCount };
+enum Dial { kLashes, kWhites, kBrowDepth, kLipColour, kLipDepth, kSparkle, kTeeth, kDialCount };
+// What a model has learned to see: the skin, and what is free of hands and things.
+enum LearnedMask { kLearnedSkin, kClear, kLearnedMaskCount };
 
 // The planes of a face's gain. The gains are natural logarithms of a factor.
 enum GainPlane {
@@ -21,7 +24,7 @@ enum GainPlane {
   kBlemish = 4,      // How far from that level the blemishes nearby lie, as a share of it.
   kShadingGain = 5,  // Shadows and shine of the skin: one plane for all channels.
   kEyeGain = 6,      // Eyes and brows, likewise.
-  kLipGain = 7,      // Red, green, blue.
+  kLipGain = 7,      // Red, green, blue: lips and teeth.
   kGainPlaneCount = 10,
   kPatch = 10,  // From image-to-image models only: new red, green and blue, and their alpha.
   kPatchedPlaneCount = 14,
@@ -31,8 +34,10 @@ struct GainRequest {
   PlanesView crop;     // RGB, 0 to 1; kCropSize square, or twice that for finer work.
   float exposure;      // The factor that brings the crop to a normal exposure.
   PlanesView regions;  // From RegionMasks.
-  PlanesView amounts;  // One plane per Amount, 0 to 1, kAmountSize square.
+  PlanesView amounts;  // One plane per Amount, kAmountSize square.
   std::array<float, kDialCount> dials;
+  std::optional<PlanesView> masks;    // One per LearnedMask, of the regions' size.
+  std::optional<PlanesView> healing;  // The log gain that undoes spots, of the crop's size.
 };
 
 struct Gain {

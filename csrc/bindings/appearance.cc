@@ -19,6 +19,8 @@ PlanesView ToRegions(const Dense<float>& regions) {
 void BindAppearance(py::module_& module) {
   module.attr("CROP_SIZE") = kCropSize;
   module.attr("AMOUNT_SIZE") = kAmountSize;
+  module.attr("AMOUNT_COUNT") = static_cast<int>(kAmountCount);
+  module.attr("DIAL_COUNT") = static_cast<int>(kDialCount);
   module.def(
       "normal_exposure",
       [](const Dense<float>& crop, const Dense<float>& regions) {
@@ -34,13 +36,23 @@ void BindAppearance(py::module_& module) {
   module.def(
       "compute_gain",
       [](const Dense<float>& crop, float exposure, const Dense<float>& regions,
-         const Dense<float>& amounts, const std::array<float, kDialCount>& dials, int threads) {
-        const GainRequest request{ToCrop(crop), exposure, ToRegions(regions),
-                                  ToSquarePlanes(amounts, kAmountCount, kAmountSize), dials};
+         const Dense<float>& amounts, const std::array<float, kDialCount>& dials,
+         const std::optional<Dense<float>>& masks, const std::optional<Dense<float>>& healing,
+         int threads) {
+        GainRequest request{ToCrop(crop),
+                            exposure,
+                            ToRegions(regions),
+                            ToSquarePlanes(amounts, kAmountCount, kAmountSize),
+                            dials,
+                            {},
+                            {}};
+        if (masks) request.masks = ToSquarePlanes(*masks, kLearnedMaskCount, kRegionSize);
+        if (healing) request.healing = ToSquarePlanes(*healing, 3, request.crop.width);
         Gain gain = WithoutGil([&] { return ComputeGain(request, threads); });
         return py::make_tuple(ToArray(std::move(gain.planes)), gain.box.left, gain.box.top);
       },
-      "crop"_a, "exposure"_a, "regions"_a, "amounts"_a, "dials"_a, py::kw_only(), "threads"_a = 1);
+      "crop"_a, "exposure"_a, "regions"_a, "amounts"_a, "dials"_a, py::kw_only(),
+      "masks"_a = py::none(), "healing"_a = py::none(), "threads"_a = 1);
 }
 
 }  // namespace fagans::bindings

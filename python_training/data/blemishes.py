@@ -8,8 +8,7 @@ from torch import Tensor
 from python_training.data.augment import smooth_noise, sometimes, uniform
 from python_training.retouch.filters import blur, constant, pixel_grid
 
-# How much of red, green and blue each takes away.
-BLOOD = (0.2, 1.0, 0.85)
+# How much of red, green and blue it takes away.
 MELANIN = (0.7, 1.0, 1.2)
 
 
@@ -48,12 +47,15 @@ def _spots(like: Tensor, scale: Tensor, count: int) -> Tensor:
     at = _Scatter(like, count, scale, (1.5, 6.5))
     body = torch.exp(-(at.distance ** at.each(1.5, 3)))
     inflamed = at.each(0, 1) < 0.75
-    red = at.total(body * at.each(0.07, 0.42) * inflamed)
-    brown = at.total(body * torch.where(inflamed, at.each(0, 0.08), at.each(0.06, 0.2)))
+    depth = body * torch.where(inflamed, at.each(0.07, 0.42), at.each(0.06, 0.2))
+    scab = torch.exp(-((at.distance * at.each(1.5, 3)) ** 2)) * at.each(-0.25, 0.25).relu()
     relief = body * (at.x * uniform(like, -0.6, 0.6) - at.y) * at.each(-0.08, 0.16).relu()
     head = torch.exp(-((3 * at.distance) ** 2)) * at.each(-0.5, 0.3).relu()
-    blood, melanin = constant(BLOOD, like.device), constant(MELANIN, like.device)
-    return at.total((relief + head) * inflamed) - red * blood - brown * melanin
+    # Each spot has a hue of its own. With one for all, real spots end as grey dots.
+    red = torch.where(inflamed, at.each(0, 0.65), at.each(0.4, 0.9))
+    blue = torch.where(inflamed, at.each(0.55, 1.15), at.each(0.9, 1.3))
+    pigment = torch.cat([at.total(depth * share) for share in (red, 1, blue)], 1)
+    return at.total((relief + head - scab) * inflamed) - pigment
 
 
 def _keepsakes(like: Tensor, scale: Tensor, count: int) -> Tensor:

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from fagans_fast.alignment import Template
 from fagans_fast.appearance import region_masks
-from fagans_fast.arrays import Floats
+from fagans_fast.arrays import Floats, Pixels
 from fagans_fast.planning import shape_share
 from python_training.data import store
 from python_training.data.prepare import POINT_STEP
@@ -86,6 +86,9 @@ class RatedFaces:
         """For each group, a training face of it: one of `among`, if it has any."""
         chance = (self.group == group[:, None]) * self.training * (among + 1e-9)
         return torch.multinomial(chance, 1)[:, 0]
+
+    def picture(self, index: int) -> Pixels:
+        return np.ascontiguousarray(self.crop[index].permute(1, 2, 0).cpu().numpy())
 
     def batch(self, index: Tensor) -> Batch:
         pictures = (planes[index] / 255 for planes in (self.crop, self.regions, self.skin))

@@ -55,6 +55,7 @@ class Occluders:
             jitter[..., 2:], (2, 0)
         )
         alpha, shade = repose(self.sprites[chosen], pose).split(1, 1)
+        shade = shade.clamp(min=0.05)
         alpha = torch.lerp(alpha, blur(alpha, 1.2), uniform(crop, 0, 1) ** 2) * sometimes(
             crop, chance
         )
@@ -66,11 +67,11 @@ class Occluders:
         thing = uniform(crop, 0, 1) ** 2 * (1 - uniform(crop, 0, 1) * uniform(crop, 0, 1, 3))
         colour = torch.where(kind == Kind.HAND, hand, torch.where(is_hair, hair, thing))
         colour = torch.where(kind == Kind.PAINT, uniform(crop, 0, 1, 3).round() * 0.8 + 0.1, colour)
-        colour = (
-            colour
-            * shade
-            * (0.06 * smooth_noise(crop, 5) + 0.015 * smooth_noise(crop, 12, 3)).exp()
-        )
+        mottle = 2 * smooth_noise(crop, 6) + smooth_noise(crop, 18) + 0.4 * smooth_noise(crop, 50)
+        redness = smooth_noise(crop, 10) * constant((0.2, -0.2, -0.15), crop.device)
+        colour = colour * shade * (uniform(crop, 0.02, 0.11) * (mottle + 2 * redness)).exp()
+        # Skin glows red in its shadows.
+        colour = colour * shade ** (constant((-0.2, 0.15, 0.25), crop.device) * (kind == Kind.HAND))
         # Another photo's corners hold clothes, hair and scenery.
         elsewhere = crop.roll((1, CROP_SIZE // 2, CROP_SIZE // 2), (0, 2, 3))
         colour = torch.where(kind == Kind.SCRAP, elsewhere, colour)

@@ -103,7 +103,7 @@ class _Preparation:
         if not (heads := [found for found in self.pool.map(head, spread) if found is not None]):
             raise TrainingError("no face was found in the training photos")
         arrays = frame.template_arrays(np.mean(heads, axis=0))
-        store.write_arrays(self.folder / "template.npz", arrays)
+        write_atomically(self.folder / "template.npz", store.packed(arrays))
         return Template(**arrays)
 
     def crop_all(

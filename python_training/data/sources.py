@@ -71,13 +71,16 @@ def mebeauty(folder: Path) -> list[Entry]:
     return list(entries.values())
 
 
+def photos_in(folder: Path) -> list[Path]:
+    if not folder.is_dir():
+        raise TrainingError(f"{folder} is not a folder")
+    kinds = (".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff")
+    return sorted(p for p in folder.rglob("*") if p.suffix.lower() in kinds and p.name[0] != ".")
+
+
 def people(folder: Path) -> list[Entry]:
     """Photos by person: a folder for each, or CelebA's photos with `identity_CelebA.txt`."""
-    photos = sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in (".jpg", ".jpeg", ".png", ".webp") and path.name[0] != "."
-    )
+    photos = photos_in(folder)
     if (table := folder / "identity_CelebA.txt").exists():
         known = dict(_pairs(table))
         names = {path: known.get(path.name.rpartition("_")[2]) for path in photos}

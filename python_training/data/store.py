@@ -29,10 +29,11 @@ def _decode(data: NDArray[np.uint8]) -> NDArray[Any]:
     return np.atleast_3d(samples).transpose(2, 0, 1)[::-1]
 
 
-def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+def packed(arrays: Mapping[str, Any]) -> bytes:
+    """The content of an `.npz` file."""
     content = io.BytesIO()
     np.savez_compressed(content, **arrays)
-    write_atomically(path, content.getvalue())
+    return content.getvalue()
 
 
 def write_shard(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
@@ -45,7 +46,7 @@ def write_shard(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
             arrays[f"{column}.ends"] = np.cumsum([len(value) for value in values])
         else:
             arrays[column] = np.array(values)
-    write_arrays(path, arrays)
+    write_atomically(path, packed(arrays))
 
 
 def read_table(folder: Path, name: str) -> Table:

@@ -9,10 +9,8 @@ from pathlib import Path
 from python_training.data.sources import SPLITS, Entry, draw
 from python_training.errors import TrainingError
 
-REQUIRED = ("file", "score")
 
-
-def _rows(table: Path) -> list[tuple[int, dict[str, str]]]:
+def read_rows(table: Path, required: tuple[str, ...]) -> list[tuple[int, dict[str, str]]]:
     """Each row below the header, with its line number."""
     try:
         text = table.read_text("utf-8-sig")
@@ -24,17 +22,17 @@ def _rows(table: Path) -> list[tuple[int, dict[str, str]]]:
         rows = []
         for row in reader:
             cells = [cell.strip() for cell in row]
-            if not set(REQUIRED) <= set(header):  # Titles may stand above it.
+            if not set(required) <= set(header):  # Titles may stand above it.
                 header = [cell.lower() for cell in cells]
             elif any(cells[len(header) :]):
                 raise TrainingError(f"{table}, line {reader.line_num}: more cells than columns")
             elif any(cells):
                 rows.append((reader.line_num, dict(zip(header, cells, strict=False))))
-        if set(REQUIRED) <= set(header):
+        if set(required) <= set(header):
             if twice := {name for name in header if name and header.count(name) > 1}:
                 raise TrainingError(f"{table} has two columns named {min(twice)!r}")
             return rows
-    raise TrainingError(f"{table} needs a header with the columns 'file' and 'score'")
+    raise TrainingError(f"{table} needs a header with these columns: {', '.join(required)}")
 
 
 def _score(text: str) -> float:
@@ -57,7 +55,7 @@ def rated_folder(folder: Path, table: Path) -> list[Entry]:
         raise TrainingError(f"{folder} is not a folder")
     photos = {_plain(path.relative_to(folder).as_posix()): path for path in folder.rglob("*")}
     entries: dict[str, Entry] = {}
-    for line, row in _rows(table):
+    for line, row in read_rows(table, ("file", "score")):
         name = _plain(row.get("file", ""))
         by_chance = {0: "test", 1: "test", 2: "validation"}.get(draw(name, 20), "train")
         split = row.get("split", "").lower() or by_chance

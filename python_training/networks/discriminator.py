@@ -24,9 +24,7 @@ class PyramidDiscriminator(nn.Module):
 
     def __init__(self, widths: Sequence[int], groups: int) -> None:
         super().__init__()
-        self.take = nn.ModuleList(
-            _step(width, 1, 1) for width in widths[:LEVELS]
-        )
+        self.take = nn.ModuleList(_step(width, 1, 1) for width in widths[:LEVELS])
         self.halve = nn.ModuleList(_step(WIDTH, 3, 2) for _ in pairwise(range(LEVELS)))
         self.last = _step(WIDTH, 3, 1)
         self.verdict = nn.Conv2d(WIDTH, 1, 1)

@@ -28,16 +28,23 @@ def _edge_fade() -> Tensor:
 class Planner(nn.Module):
     """From a crop (N, 3, 224, 224) and its regions (N, 6, 112, 112) to named outputs.
 
-    `amounts` (N, A, 56, 56) and `dials` (N, D) lie between 0 and their ceilings. `mask_logits`
+    `amounts` (N, A, 56, 56) and `dials` (N, D) lie within their bounds. `mask_logits`
     is (N, 2, 112, 112). `change` (N, 32) is the change of the geometry code.
     """
 
+    least_amounts: Tensor
     most_amounts: Tensor
     most_dials: Tensor
     edge_fade: Tensor
 
-    def __init__(self, most_amounts: Sequence[float], most_dials: Sequence[float]) -> None:
+    def __init__(
+        self,
+        least_amounts: Sequence[float],
+        most_amounts: Sequence[float],
+        most_dials: Sequence[float],
+    ) -> None:
         super().__init__()
+        self.register_buffer("least_amounts", torch.tensor(least_amounts).view(-1, 1, 1), False)
         self.register_buffer("most_amounts", torch.tensor(most_amounts).view(-1, 1, 1), False)
         self.register_buffer("most_dials", torch.tensor(most_dials), False)
         self.register_buffer("edge_fade", _edge_fade(), False)
@@ -67,9 +74,12 @@ class Planner(nn.Module):
             features = merge(levels.pop() + doubled(reduce(features)))
         logits = functional.pixel_shuffle(self.masks(features), 2).float()
         # The masks reach 0 and 1 exactly: a hand gets no gain at all.
-        skin, clear = functional.hardsigmoid(1.5 * logits).split(1, 1)
+        # Wrinkles and shine make the network doubt, so skin gets the benefit of it.
+        skin = functional.hardsigmoid(2 * logits[:, :1] + 1.5)
+        clear = functional.hardsigmoid(1.5 * logits[:, 1:])
+        room = self.most_amounts - self.least_amounts
         return {
-            "amounts": self.most_amounts * self.amounts(features).float().sigmoid(),
+            "amounts": self.least_amounts + room * self.amounts(features).float().sigmoid(),
             "dials": self.most_dials * self.dials(summary).float().sigmoid(),
             "masks": torch.cat([skin * self.edge_fade, clear], 1),
             "mask_logits": logits,

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from python_training.retouch.filters import (
     blur,
@@ -41,6 +42,15 @@ def _true_skin(colour: Tensor, region: Tensor) -> Tensor:
     return skin
 
 
+def _keepsakes(log: Tensor) -> Tensor:
+    mix, steps = 1.6 * log[:, :1] - 0.43 * log[:, 1:2], ((0, 3), (3, 0), (2, 2), (2, -2))
+    pairs = [mix.roll((y, x), (2, 3)) + mix.roll((-y, -x), (2, 3)) for y, x in steps]
+    lowest, highest = (torch.stack(pairs) / 2).aminmax(dim=0)
+    found = smooth_step((torch.maximum(lowest - mix, 0.5 * (mix - highest)) - 0.06) / 0.03)
+    inner = functional.pad(functional.max_pool2d(found, 2)[..., 3:-3, 3:-3], (3, 3, 3, 3))
+    return functional.max_pool2d(inner, 3, 1, 1)
+
+
 def gain_planes(crop: Tensor, exposure: Tensor, regions: Tensor, plan: dict[str, Tensor]) -> Tensor:
     """The ten planes of an `Edit`, with no guard against halos."""
     size = crop.shape[-1]
@@ -49,7 +59,7 @@ def gain_planes(crop: Tensor, exposure: Tensor, regions: Tensor, plan: dict[str,
     learned_skin, clear = plan["masks"].detach().split(1, 1)
     log = blur((expose(crop, exposure) + BLACK).log(), 0.7)
     half = halve(log)
-    weight = _true_skin(half, learned_skin)
+    weight = _true_skin(half, learned_skin) * (1 - _keepsakes(log))
     near = weighted_blur(grey(half), weight + 0.01, NEAR)
     cleanness = (weight + 0.01) * (1 / (1 + ((grey(half) - near) / 0.03) ** 4) + 1e-3)
     level = (grey(half.exp()) - BLACK) / exposure
@@ -69,11 +79,11 @@ def gain_planes(crop: Tensor, exposure: Tensor, regions: Tensor, plan: dict[str,
     tint = (log - luma) - (far - grey(far))
     flush = (far - grey(far)) - (mean - grey(mean))
     amounts = enlarge(plan["amounts"], size).split(1, 1)
-    spots, bumps, shadows, shine, blotches, hollows, flushes, dodge, burn = amounts
+    spots, bumps, shadows, shine, blotches, hollows, flushes = amounts
 
     def shading(wide: Tensor) -> Tensor:
         share = torch.where(wide < 0, 0.6 * shadows, 0.5 * shine)
-        lift = hollows * _unless_edge((-broad).relu(), 0.5) + 0.1 * (dodge - burn)
+        lift = hollows * _unless_edge((-broad).relu(), 0.5)
         return lift - share * _unless_edge(wide, 0.5)
 
     even = (
@@ -92,7 +102,7 @@ def gain_planes(crop: Tensor, exposure: Tensor, regions: Tensor, plan: dict[str,
     eye_gain = (
         dark * (0.35 * lash_depth * lashes + 0.3 * brow_depth * brows)
         + 0.4 * whites * eye_contrast.clamp(0, 0.6) * eyes
-        + 0.5 * sparkle * fine.clamp(-0.3, 0.3) * (lashes + brows)
+        + 0.5 * sparkle * fine.clamp(max=0.3).maximum(-0.3 * (1 - eyes)) * (lashes + brows)
     )
     redness = (tint[:, :1] - tint[:, 1:2]).clamp(0, 0.3)
     lip_tint = constant(LIP_TINT, crop.device)

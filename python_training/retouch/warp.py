@@ -25,6 +25,8 @@ class Warped(NamedTuple):
     """(N, len(SPANS)): the share by which each changes."""
     excess: Tensor
     """(N,): how many times too large the warp was for the guard rails."""
+    edge_excess: Tensor
+    """(N, edges): likewise for each edge's change."""
 
 
 def _depth_inside(outline: Tensor, points: Tensor) -> Tensor:
@@ -89,6 +91,9 @@ class Warp(nn.Module):
         lengths: Tensor = (self.incidence @ self._frontal(landmarks, to_front)).norm(dim=2)
         return lengths.clamp(min=1e-3).log()
 
+    def symmetric(self, log_ratios: Tensor) -> Tensor:
+        return (log_ratios + log_ratios[:, self.mirrored]) / 2
+
     def both_ways(self, generator: nn.Module, log_lengths: Tensor) -> Tensor:
         """The mean of what a generator asks for a face and for its mirror image."""
         flipped = generator(log_lengths[:, self.mirrored])[:, self.mirrored]
@@ -151,4 +156,6 @@ class Warp(nn.Module):
         share = 1 / excess.clamp(min=1)
         pixels = pixel_grid(CROP_SIZE, mesh.device).expand(len(mesh), -1, -1, -1) / warp.CELL
         offsets = sample(mesh, pixels) * (warp.CELL * share[:, None, None, None])
-        return Warped(offsets, spans * share[:, None], excess)
+        return Warped(
+            offsets, spans * share[:, None], excess, log_ratios.abs() / geometry.MOST_EDGE_CHANGE
+        )

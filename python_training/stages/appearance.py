@@ -23,7 +23,13 @@ from python_training.retouch.moves import expose, gain_planes, normal_exposure
 from python_training.retouch.render import render
 from python_training.run import Run
 from python_training.stages import geometry
-from python_training.stages.critics import Critics, texture_loss, tone_loss, total_variation
+from python_training.stages.critics import (
+    Critics,
+    care_loss,
+    texture_loss,
+    tone_loss,
+    total_variation,
+)
 from python_training.stages.skin import Teacher, new_planner
 
 Generator = Planner | Painter
@@ -125,14 +131,14 @@ class _Training:
         losses = {
             "masks": MASK_WEIGHT * lesson.loss(both["mask_logits"][len(before) :]),
             "pixel": settings.pixel * ((toned - before).abs() / (before + 0.05)).mean(),
+            "care": settings.care * care_loss(before, toned, batch.landmarks, plan["dials"]),
             "variation": settings.variation * total_variation(plan["amounts"]),
             "texture": settings.texture
             * texture_loss(before, toned, plan["masks"][:, :1].detach() * regions[:, 1:2]),
         }
         if self.consistency:
             log_ratios = self.consistency.shape.code.edge_changes(plan["change"])
-            log_ratios = (log_ratios + log_ratios[:, run.warp.mirrored]) / 2
-            warped = run.warp(batch.landmarks, batch.to_front, log_ratios)
+            warped = run.warp(batch.landmarks, batch.to_front, run.warp.symmetric(log_ratios))
             after = render(before, planes, warped.offsets * batch.shape_share.view(-1, 1, 1, 1))
             losses |= self.critics.shape(warped)
             losses["consistency"] = settings.consistency * self.consistency(

@@ -22,7 +22,7 @@ SHARED_MARKS = 8
 
 
 def new_planner(run: Run) -> Planner:
-    return Planner(run.preset.most_amounts, run.preset.most_dials)
+    return Planner(run.preset.least_amounts, run.preset.most_amounts, run.preset.most_dials)
 
 
 class Lesson(NamedTuple):

@@ -1,0 +1,57 @@
+"""The reference-based baseline: take on the colours of the nearest admired face."""
+
+import cv2
+import numpy as np
+
+from fagans_fast._core import REGION_SIZE
+from fagans_fast.alignment import Template
+from fagans_fast.appearance import crop_placement, region_masks
+from fagans_fast.arrays import Floats, Pixels
+from fagans_fast.faces.square import similarity
+from fagans_fast.photo import Photo
+from python_training.data.faces import read_template
+from python_training.run import Run
+from python_training.stages.geometry import admired_and_ordinary
+
+REGIONS = slice(1, 5)  # Skin, lips, eyes and brows.
+
+
+def _statistics(crop: Floats, masks: Floats) -> tuple[Floats, Floats]:
+    """Each region's mean and spread in CIELAB."""
+    half = cv2.resize(crop.transpose(1, 2, 0), (REGION_SIZE,) * 2, interpolation=cv2.INTER_AREA)
+    lab = cv2.cvtColor(half, cv2.COLOR_RGB2Lab).reshape(-1, 3).astype(float)
+    weights = masks.reshape(len(masks), -1) + 1e-9
+    weights /= weights.sum(1, keepdims=True)
+    mean = weights @ lab
+    return mean, np.sqrt((weights @ lab**2 - mean**2).clip(0.25))
+
+
+class ColourTransfer:
+    """Reinhard's transfer of mean and spread, region by region."""
+
+    def __init__(self, run: Run) -> None:
+        self.faces, self.template = run.faces, Template(**read_template(run.data))
+        self.admired = admired_and_ordinary(run)[0].nonzero()[:, 0]
+        self.shapes = self.faces.landmarks[self.admired].cpu().numpy()
+
+    def __call__(self, image: Pixels, landmarks: Floats) -> Pixels:
+        face = self.template.align(landmarks)
+        nearest = np.square(self.shapes - face.points).sum((1, 2)).argmin()
+        model = self.faces.batch(self.admired[nearest, None])
+        means, spreads = _statistics(
+            model.crop[0].cpu().numpy(), model.regions[0, REGIONS].cpu().numpy()
+        )
+        masks = region_masks(face.points)[REGIONS]
+        crop = Photo(image).crop(*crop_placement(face, fine=False))
+        own_means, own_spreads = _statistics(crop, masks)
+        factors = (spreads / own_spreads).clip(0.5, 2)
+        changes = np.concatenate([factors - 1, means - factors * own_means], axis=1)
+        to_photo = similarity(2 * face.scale, face.shift + face.scale * (0.5 + 0.5j))
+        slope, offset = (
+            cv2.warpAffine(cv2.GaussianBlur(part, (0, 0), 1), to_photo, image.shape[1::-1])
+            for part in np.split(np.tensordot(masks, changes, (0, 0)).astype(np.float32), 2, axis=2)
+        )
+        lab = cv2.cvtColor(image.astype(np.float32) / 255, cv2.COLOR_RGB2Lab)
+        rgb = cv2.cvtColor(lab + slope * lab + offset, cv2.COLOR_Lab2RGB)
+        result: Pixels = np.rint(rgb.clip(0, 1) * 255).astype(np.uint8)
+        return result

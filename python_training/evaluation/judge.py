@@ -1,0 +1,105 @@
+"""The outside judges: DINOv2 for the rating, dlib for the identity. Neither enters any loss."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from fagans_fast.alignment import Alignment, Template
+from fagans_fast.appearance import crop_placement
+from fagans_fast.arrays import Floats, Pixels
+from fagans_fast.bundle import BUILT_IN, Bundle
+from fagans_fast.files.atomic import write_atomically
+from fagans_fast.photo import Photo
+from python_training.data.store import packed
+from python_training.errors import TrainingError
+from python_training.run import Run
+
+MOST_FACES = 2000
+RIDGE = 300
+# Where a face lies in the judge's crop, for dlib's alignment.
+FACE_BOX = (40, 50, 184, 194)
+
+
+class Judge:
+    def __init__(self) -> None:
+        weights = find_spec("face_recognition_models")
+        if not (weights and weights.origin and find_spec("dlib") and find_spec("transformers")):
+            raise TrainingError("evaluation needs fagans_fast's extra 'evaluate'")
+        import dlib
+        from transformers import Dinov2Model
+
+        # Importing that package would need an old setuptools.
+        models = Path(weights.origin).parent / "models"
+        self._corners = dlib.shape_predictor(str(models / "shape_predictor_5_face_landmarks.dat"))
+        self._descriptor = dlib.face_recognition_model_v1(
+            str(models / "dlib_face_recognition_resnet_model_v1.dat")
+        )
+        self._box = dlib.rectangle(*FACE_BOX)
+        self._dino: Any = Dinov2Model.from_pretrained("facebook/dinov2-small")
+        # The same tight frame for every model, so that their figures can be compared.
+        self.template = Template.of(Bundle.open(BUILT_IN["starter"]))
+
+    def crop(self, image: Pixels, face: Alignment) -> Floats:
+        return np.rint(Photo(image).crop(*crop_placement(face, fine=False)) * 255) / 255
+
+    @torch.no_grad()
+    def features(self, crop: Floats) -> Floats:
+        normal = (crop.T - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
+        tokens = self._dino(torch.tensor(normal.T[None]).float()).last_hidden_state[0].numpy()
+        return np.concatenate([tokens[0], tokens[1:].mean(0)])
+
+    def identity(self, crop: Floats) -> Floats:
+        samples = np.ascontiguousarray(np.rint(crop.transpose(1, 2, 0) * 255), np.uint8)
+        corners = self._corners(samples, self._box)
+        return np.array(self._descriptor.compute_face_descriptor(samples, corners))
+
+
+class Scale:
+    """From DINOv2's features to a score, and from that to a percentile among test faces."""
+
+    def __init__(self, path: Path) -> None:
+        try:
+            with np.load(path) as stored:
+                self.weight, self.bias, self.quantiles = (
+                    stored[k] for k in ("weight", "bias", "quantiles")
+                )
+        except (KeyError, ValueError):
+            raise TrainingError(f"{path} must hold the arrays weight, bias and quantiles") from None
+
+    def score(self, features: Floats) -> float:
+        return float(features @ self.weight + self.bias)
+
+    def percentile(self, score: float) -> float:
+        return float(np.interp(score, self.quantiles, np.linspace(0, 100, len(self.quantiles))))
+
+
+def fit_scale(run: Run, judge: Judge) -> Path:
+    """One ridge regression for each rated set, averaged."""
+    path, faces = run.data / "judge.npz", run.faces
+    if path.exists():
+        return path
+
+    def features(index: torch.Tensor) -> tuple[torch.Tensor, Floats]:
+        index = index[:: -(-len(index) // MOST_FACES)]
+        rows = []
+        for i in tqdm(index.tolist(), "judge", unit="face"):
+            face = judge.template.align(faces.landmarks[i].cpu().numpy())
+            rows.append(judge.features(judge.crop(faces.picture(i), face)))
+        return index, np.array(rows, float)
+
+    learners, fits = faces.of_split("train"), []
+    for source in faces.source[learners].unique():
+        index, x = features(learners[faces.source[learners] == source])
+        y, centred = faces.score[index].cpu().numpy(), x - x.mean(0)
+        weight = np.linalg.solve(centred.T @ centred + RIDGE * np.eye(x.shape[1]), centred.T @ y)
+        fits.append(np.append(weight, y.mean() - x.mean(0) @ weight))
+    *weights, bias = np.mean(fits, axis=0)
+    tested = faces.of_split("test")
+    scores = features(tested if len(tested) > 1 else learners)[1] @ weights + bias
+    quantiles = np.percentile(scores, np.arange(101))
+    write_atomically(path, packed({"weight": weights, "bias": bias, "quantiles": quantiles}))
+    return path

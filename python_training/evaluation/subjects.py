@@ -1,0 +1,43 @@
+"""The faces that a model is evaluated on."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from fagans_fast.arrays import Pixels
+from python_training.data.prepare import read_photo
+from python_training.data.sources import photos_in
+from python_training.data.table import read_rows
+from python_training.run import Run
+
+
+class Subject(NamedTuple):
+    name: str
+    image: Pixels
+    gender: str
+    ethnicity: str
+
+
+def _spread(count: int, limit: int) -> list[int]:
+    return sorted({index * count // limit for index in range(limit)}) if count else []
+
+
+def held_out(run: Run, limit: int) -> Iterator[Subject]:
+    index, table = run.faces.of_split("test").tolist(), run.faces.table
+    for i in (index[place] for place in _spread(len(index), limit)):
+        name, gender, ethnicity = (str(table[key][i]) for key in ("name", "gender", "ethnicity"))
+        yield Subject(name, run.faces.picture(i), gender, ethnicity)
+
+
+def in_folder(folder: Path, limit: int) -> Iterator[Subject]:
+    """A `people.csv` in the folder or beside it gives each photo's id, gender and ethnicity."""
+    tables = [
+        path for path in (folder / "people.csv", folder.parent / "people.csv") if path.exists()
+    ]
+    people = {row.get("id"): row for table in tables[:1] for _, row in read_rows(table, ("id",))}
+    photos = photos_in(folder)
+    for path in (photos[place] for place in _spread(len(photos), limit)):
+        gender, ethnicity = (
+            people.get(path.stem, {}).get(key, "").lower() for key in ("gender", "ethnicity")
+        )
+        yield Subject(path.name, read_photo(path), gender, ethnicity)

@@ -1,0 +1,69 @@
+"""`fagans-train evaluate`."""
+
+import json
+import os
+import shutil
+from importlib.util import find_spec
+
+import cv2
+import pandas as pd
+import pytest
+
+from python_training.evaluation import measures
+from python_training.evaluation.report import report
+from tests.measures import carried
+from tests.photos import portrait, with_grain
+from tests.training.conftest import train
+
+
+@pytest.mark.skipif(
+    not (find_spec("dlib") or os.environ.get("CI")), reason="needs the extra 'evaluate'"
+)
+def test_one_command_ends_with_the_comparison(trained, sources, tmp_path, capsys):
+    run = shutil.copytree(trained, tmp_path / "run")
+    assert train("all", run, *sources, "--limit", "2") == 0
+    rows = pd.DataFrame(json.loads((run / "evaluation/test-faces/faces.json").read_text()))
+    printed = capsys.readouterr().out
+    assert {"fa-gans", "two-step", "knn", "colour transfer"} < set(rows["method"])
+    assert all(method in printed for method in rows["method"])
+    means = rows.groupby("method").mean(numeric_only=True)
+    assert means.loc["colour transfer", "tone"] > 1 > means.loc["appearance alone", "tone"]
+    assert 0 < means["identity"].min() <= means["identity"].max() < 0.6
+    assert (run / "evaluation/test-faces/sheet-001.png").exists()
+
+
+def test_texture_kept_sees_a_blur_and_not_an_exposure(face):
+    image = with_grain(portrait(), 4)
+    whole, darker, blurred = (
+        measures.pore_contrast(picture, face, None)
+        for picture in (image, image * 0.7, cv2.GaussianBlur(image, (0, 0), 1))
+    )
+    assert darker / whole == pytest.approx(1, abs=0.03)
+    assert blurred / whole < 0.5
+
+
+def test_points_are_carried_as_the_oracle_carries_them(face):
+    points = face.landmarks[:, :2]
+    moves = abs(carried(face.edit, points) - points).max()
+    assert abs(measures.carried(face.edit, points) - carried(face.edit, points)).max() < moves / 20
+
+
+def test_the_report_by_hand():
+    columns = dict.fromkeys(["identity", "cosine %", "tone", "texture %", "ms", "nose", "lip"], 0.0)
+    rows = pd.DataFrame(
+        {
+            "method": "ours",
+            "gain": [10, 10, 10, 20, 20, 20],
+            "raw": [1, 1, 1, 3, 3, 3],
+            "lightness": range(6),
+            "gender": list("fffmmm"),
+            "ethnicity": list("aaabbb"),
+            "eye": [1, 2, 3, 4, 4, 4.75],
+            **columns,
+        }
+    )
+    text = " ".join(report("set", rows).split())
+    assert "ours 6 15.0 +-5.7" in text  # t(5) = 2.571, and the standard error is 2.236.
+    assert "f 50% 3 10.0" in text
+    assert "darkest skin 50%" in text
+    assert "ours 2.25 0.0 0.0" in text

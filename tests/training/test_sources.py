@@ -1,0 +1,100 @@
+"""The lists of photos: the user's own table, and the public sets' layouts."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from python_training.data import sources
+from python_training.data.table import rated_folder
+from python_training.errors import TrainingError
+
+CLEAN = "file,score,gender\na.jpg,3.5,female\nsub/é b.jpg,-2,male\n"
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("table")
+    (folder / "sub").mkdir()
+    for name in ("a.jpg", "sub/é b.jpg"):
+        (folder / name).touch()
+
+    def read(text, encoding="utf-8"):
+        (folder / "ratings.csv").write_bytes(text.encode(encoding))
+        return rated_folder(folder, folder / "ratings.csv")
+
+    return read
+
+
+@given(
+    delimiter=st.sampled_from([",", ", ", ";", "\t"]),
+    newline=st.sampled_from(["\n", "\r\n", "\r", "\n\n"]),
+    start=st.sampled_from(["", "\ufeff", "Our study\n\n"]),
+    windows=st.booleans(),
+    decomposed=st.booleans(),
+)
+def test_a_table_reads_the_same_however_it_is_saved(
+    read, delimiter, newline, start, windows, decomposed
+):
+    text = CLEAN.replace(",", delimiter).replace("\n", newline).replace("score", "Score ")
+    if "," not in delimiter:
+        text = text.replace("3.5", "3,5")
+    if windows:
+        text = text.replace("/", "\\")
+    if decomposed:
+        text = text.replace("é", "e\u0301")
+    entries = read(start + text)
+    assert entries == read(CLEAN)
+    assert [(entry.score, entry.gender) for entry in entries] == [(3.5, "female"), (-2, "male")]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "needs a header"),
+        ("file,score\na.jpg,3,5\n", "line 2: more cells"),
+        ("file,score,score\n", "two columns named 'score'"),
+        (CLEAN + "c.jpg,1\n", "line 4: there is no photo 'c.jpg'"),
+        (CLEAN + "a.jpg,1\n", "listed twice"),
+        (CLEAN.replace("3.5", "nan"), "'nan' is not a number"),
+        (CLEAN.replace("3.5", ""), "'' is not a number"),
+        (CLEAN.replace("3.5", "3,5"), "line 2: more cells"),
+        (CLEAN.replace("gender", "split"), "the split must be"),
+        (CLEAN.replace("3.5", "-2"), "different scores"),
+    ],
+)
+def test_a_bad_table_is_explained(read, text, message):
+    with pytest.raises(TrainingError, match=message):
+        read(text)
+
+
+def test_another_encoding_is_named_as_the_cause(read):
+    with pytest.raises(TrainingError, match="UTF-8"):
+        read(CLEAN, "cp1252")
+
+
+def test_scuts_first_fold_and_the_papers_faces_are_test_faces(tmp_path):
+    for fold, name in enumerate(["CM1", "AF84", "AF2", "CF3", "AM4"], 1):
+        lists = (
+            tmp_path / f"train_test_files/5_folders_cross_validations_files/cross_validation_{fold}"
+        )
+        lists.mkdir(parents=True)
+        (lists / f"test_{fold}.txt").write_text(f"{name}.jpg 2.5\r\n")
+    entries = sources.scut(tmp_path)
+    assert [entry.split == "test" for entry in entries] == [True, True, False, False, False]
+    assert (entries[0].ethnicity, entries[0].gender, entries[4].fold) == ("caucasian", "male", 5)
+
+
+def test_a_mebeauty_photo_in_two_splits_is_a_test_face(tmp_path):
+    (tmp_path / "scores").mkdir()
+    for split, names in {"train": ["a (1)", "b"], "val": ["c"], "test": ["b"]}.items():
+        lines = [f"./crops/male/black/{name}.jpg 6.5\n" for name in names]
+        (tmp_path / f"scores/{split}_2022.txt").write_text("".join(lines))
+    splits = {entry.path.stem: entry.split for entry in sources.mebeauty(tmp_path)}
+    assert splits == {"a (1)": "train", "b": "test", "c": "validation"}
+
+
+def test_celeba_photos_are_matched_to_their_people(tmp_path):
+    (tmp_path / "identity_CelebA.txt").write_text("000001.jpg 7\n000002.jpg 9\n")
+    for name in ("000001.jpg", "9_000002.jpg", "cover.jpg"):
+        (tmp_path / name).touch()
+    assert [entry.person for entry in sources.people(tmp_path)] == ["7", "9"]

@@ -1,0 +1,113 @@
+"""What PyTorch trains is what the product does."""
+
+import numpy as np
+import pytest
+import torch
+
+from fagans_fast import Enhancer, _core
+from fagans_fast.appearance import crop_placement, region_masks
+from fagans_fast.photo import Photo
+from python_training.commands import preset_of
+from python_training.export import export_classic
+from python_training.networks.healer import Healer
+from python_training.retouch import moves
+from python_training.retouch.render import render
+from python_training.run import Run
+from python_training.stages import geometry
+from python_training.stages.appearance import new_generator
+from tests.photos import portrait
+
+
+class Subject:
+    """A photo that is exactly the product's crop, so that no resampling comes between."""
+
+    def __init__(self, folder, method):
+        self.run = Run(folder, preset_of(folder), torch.device("cpu"))
+        self.enhancer = Enhancer(method, folder / "model")
+        self.planner = self.enhancer._planner
+        (face,) = self.enhancer.plan(portrait())
+        found = self.planner.template.align(face.landmarks)
+        crop = 0.7 * Photo(portrait()).crop(*crop_placement(found, fine=False))
+        self.image = np.ascontiguousarray(crop.transpose(1, 2, 0))
+        self.face = self.planner.template.align(found.points)
+        arrays = (crop, region_masks(self.face.points), self.face.points, self.face.to_front)
+        self.crop, self.regions, *self.pose = (torch.tensor(a[None]).float() for a in arrays)
+        self.exposure = moves.normal_exposure(self.crop, self.regions)
+
+    def plan(self, stage):
+        generator = self.run.load(stage, new_generator(self.run))
+        return generator(moves.expose(self.crop, self.exposure), self.regions)
+
+    def product(self, reshape):
+        look = self.planner.appearance(Photo(self.image), self.face, fine=False)
+        to_mesh, mesh = self.planner.geometry(self.face, (224, 224), look.log_ratios)
+        out = self.image.copy()
+        _core.render(
+            self.image, out, [(to_mesh, mesh, look.to_gain, look.gain, [reshape, 1, 1, 1])]
+        )
+        return torch.tensor(out).permute(2, 0, 1)[None]
+
+
+def levels(a, b):
+    return 255 * (a - b).abs()
+
+
+@pytest.mark.parametrize(("method", "stage"), [("two-step", "appearance"), ("fa-gans", "unified")])
+def test_the_products_picture_is_pytorchs(trained, method, stage):
+    subject = Subject(trained, method)
+    warp, shape, plan = subject.run.warp, geometry.load(subject.run), subject.plan(stage)
+    planes = moves.gain_planes(subject.crop, subject.exposure, subject.regions, plan)
+    toned = render(subject.crop, planes)
+    assert levels(toned, subject.crop).max() > 5
+    assert levels(subject.product(reshape=0), toned).max() < 0.25
+
+    log_ratios = warp.both_ways(shape, warp.log_lengths(*subject.pose))
+    if method == "fa-gans":
+        log_ratios = warp.symmetric(shape.code.edge_changes(plan["change"]))
+    warped = render(subject.crop, planes, warp(*subject.pose, log_ratios).offsets)
+    # The two meshes have their vertices in different places.
+    assert levels(subject.product(reshape=1), warped).mean() < 0.1 * levels(warped, toned).mean()
+
+
+def test_the_products_patch_is_the_paper_generators_picture(trained_as_in_the_paper):
+    subject = Subject(trained_as_in_the_paper, "fa-gans")
+    colour, alpha = subject.plan("unified")["patch"].split(3, 1)
+    expected = torch.lerp(subject.crop, colour / subject.exposure, alpha)
+    assert levels(expected, subject.crop).max() > 5
+    assert levels(subject.product(reshape=0), expected).max() < 0.25
+
+
+@pytest.mark.parametrize("size", [224, 448])
+def test_the_products_healing_is_pytorchs(trained, size):
+    subject = Subject(trained, "two-step")
+    crop = torch.nn.functional.interpolate(subject.crop, size)
+    expected = subject.run.load("healer", Healer())(crop).numpy()
+    (healing,) = subject.planner.appearance._healer(crop=crop.numpy())
+    assert abs(expected).max() > 1e-3
+    assert abs(healing - expected).max() < 1e-4
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_moves_agree_on_any_plan(instruction_set, aligned, seed):
+    rng = np.random.default_rng(seed)
+    crop = Photo(portrait()).crop(*crop_placement(aligned, fine=False))
+    regions = region_masks(aligned.points)
+    plan = {
+        "amounts": rng.uniform(0, 1.5, (_core.AMOUNT_COUNT, 56, 56)),
+        "dials": rng.uniform(0, 1.5, _core.DIAL_COUNT),
+        "masks": rng.uniform(0.3, 1, (2, 112, 112)),
+    }
+    planes, left, top = _core.compute_gain(crop, 1.2, regions, **plan)
+    crop, regions, *values = (
+        torch.tensor(a[None]).float() for a in (crop, regions, *plan.values())
+    )
+    twin = moves.gain_planes(crop, torch.tensor(1.2), regions, dict(zip(plan, values, strict=True)))
+    assert (left, top) == (0, 0)
+    planes[4] = 0  # The guard against halos has no part in training.
+    assert abs(planes - twin[0].numpy()).max() < 1e-3
+
+
+def test_the_classic_model_can_be_written_again(tmp_path):
+    export_classic(tmp_path)
+    new, shipped = (Enhancer(model=model)(portrait()) for model in (tmp_path, "classic"))
+    assert abs(new.astype(int) - shipped).mean() < 1e-3
