@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(fagans_fast LANGUAGES C CXX)
 
 option(FAGANS_CUDA "Build the CUDA kernels, if nvcc 12 or later is found" ON)
-option(FAGANS_BUNDLE_LIBRARIES "Build Ceres and Highway in, even if the system has them" OFF)
+option(FAGANS_BUNDLE_LIBRARIES "Build the libraries in, even if the system has them" OFF)
 set(FAGANS_FACE_MODELS "" CACHE PATH "A folder with MediaPipe's .tflite files; empty: pip gets them")
 
 set(CMAKE_CXX_STANDARD 17)
@@ -18,18 +18,22 @@ include(csrc/cmake/libraries.cmake)
 add_library(fagans_core STATIC
   csrc/appearance/gain.cc
   csrc/base/thread_pool.cc
+  csrc/colour/table.cc
   csrc/face/regions.cc
   csrc/geometry/dense_mesh.cc
   csrc/geometry/landmark_fit.cc
   csrc/geometry/spline.cc
   csrc/image/crop.cc
   csrc/image/image.cc
+  csrc/jpeg/amend.cc
+  csrc/jpeg/coefficients.cc
+  csrc/jpeg/jpeg.cc
   csrc/render/kernel_on_host.cc
   csrc/render/layer.cc
   csrc/render/render_cpu.cc
   csrc/simd/targets.cc)
 target_include_directories(fagans_core PUBLIC csrc)
-target_link_libraries(fagans_core PUBLIC hwy::hwy PRIVATE Ceres::ceres Threads::Threads)
+target_link_libraries(fagans_core PUBLIC hwy::hwy fagans_jpeg PRIVATE Ceres::ceres Threads::Threads)
 # Scalable vectors cannot be members of a struct, and SSSE3 would only add build time.
 target_compile_definitions(fagans_core PUBLIC
   "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSSE3)")
@@ -53,9 +57,11 @@ endif()
 pybind11_add_module(_core NO_EXTRAS
   csrc/bindings/appearance.cc
   csrc/bindings/arrays.cc
+  csrc/bindings/colour.cc
   csrc/bindings/face.cc
   csrc/bindings/geometry.cc
   csrc/bindings/image.cc
+  csrc/bindings/jpeg.cc
   csrc/bindings/module.cc
   csrc/bindings/render.cc)
 target_link_libraries(_core PRIVATE fagans_core)

@@ -5,11 +5,13 @@ from fagans_fast.alignment import Pose
 from fagans_fast.edit import Edit, Face, Reason
 from fagans_fast.enhance import enhance
 from fagans_fast.enhancer import Enhancer
-from fagans_fast.errors import DeviceError, FagansError, ImageError, ModelError
+from fagans_fast.errors import DeviceError, EditsError, FagansError, ImageError, ModelError
+from fagans_fast.saved_edits import load_edits, resize_edits, save_edits
 
 __all__ = [
     "DeviceError",
     "Edit",
+    "EditsError",
     "Enhancer",
     "Face",
     "FagansError",
@@ -19,4 +21,7 @@ __all__ = [
     "Reason",
     "__version__",
     "enhance",
+    "load_edits",
+    "resize_edits",
+    "save_edits",
 ]

@@ -8,3 +8,10 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Pixels = NDArray[Any]
 """uint8, uint16 or float32."""
+Box = tuple[int, int, int, int]
+"""Left, top, right and bottom. The last two lie just outside."""
+
+
+def within(pixels: Pixels, box: Box) -> Pixels:
+    left, top, right, bottom = box
+    return pixels[top:bottom, left:right]

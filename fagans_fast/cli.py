@@ -2,13 +2,13 @@
 
 import argparse
 import io
+import logging
 import sys
-import warnings
 from collections.abc import Sequence
 
 from fagans_fast import __version__
 from fagans_fast.commands import doctor, enhance
-from fagans_fast.errors import FagansError
+from fagans_fast.errors import FagansError, one_line
 
 COMMANDS = {"enhance": enhance, "doctor": doctor}
 
@@ -26,15 +26,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # For names that the terminal cannot show.
         sys.stdout.reconfigure(errors="backslashreplace")
+    # The codecs log what they pass over in a file, without its name.
+    for codec in ("imagecodecs", "tifffile"):
+        logging.getLogger(codec).setLevel(logging.CRITICAL)
     try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*decompression bomb")  # Large photos are welcome.
-            warnings.showwarning = lambda message, *_: print(
-                f"fagans: note: {message}", file=sys.stderr
-            )
-            return int(COMMANDS[arguments.command].run(arguments))
+        return int(COMMANDS[arguments.command].run(arguments))
     except (FagansError, ValueError, OSError) as error:
-        print(f"fagans: {error}", file=sys.stderr)
+        print(one_line(f"fagans: {error}"), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

@@ -3,15 +3,15 @@
 import os
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack, overload
 
 from fagans_fast.arrays import Pixels
 from fagans_fast.bundle import ModelName, model_folder
-from fagans_fast.enhancer import DEVICES, METHODS, Enhancer
+from fagans_fast.enhancer import DEVICES, METHODS, EnhanceOptions, Enhancer
 from fagans_fast.options import check_choice
 from fagans_fast.planning import FaceChoice
 from fagans_fast.rendering import PerFace
-from fagans_fast.sources import AnyImage
+from fagans_fast.sources import MAX_MEGAPIXELS, AnyImage, FilePath
 
 
 @lru_cache(maxsize=4)
@@ -24,8 +24,18 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_shared_enhancer.cache_clear)
 
 
+class Options(EnhanceOptions, total=False):
+    method: str
+    model: ModelName | None
+    device: str
+
+
+@overload
+def enhance(image: AnyImage, strength: float = ..., **options: Unpack[Options]) -> AnyImage: ...
+@overload
+def enhance(image: FilePath, strength: float = ..., **options: Unpack[Options]) -> bytes: ...
 def enhance(
-    image: AnyImage,
+    image: Any,
     strength: float = 1.0,
     *,
     geometry: float = 1.0,
@@ -43,12 +53,14 @@ def enhance(
     device: str = "auto",
     bgr: bool = False,
     out: Pixels | None = None,
-) -> AnyImage:
+    strip_metadata: bool = False,
+    max_megapixels: float = MAX_MEGAPIXELS,
+) -> Any:
     """Retouch every face at full resolution, and return the same kind of image.
 
     Args:
         image: An array (uint8, uint16, or float32 from 0 to 1; grey, RGB or RGBA), a PIL image,
-            or the bytes of an image file. It is not changed.
+            or an image file as bytes or as a path. It is not changed. A path gives bytes.
         strength: Scales the whole edit. 0 changes nothing; above 1 the effect saturates.
         geometry: Scales the change of shape.
         appearance: Scales `skin`, `eyes` and `lips` together.
@@ -66,6 +78,8 @@ def enhance(
         device: "auto", "cpu" or "cuda".
         bgr: The array's channels are in OpenCV's order.
         out: An array to render into and return. It may be `image` itself.
+        strip_metadata: Keep only the colour profile and the orientation.
+        max_megapixels: A larger file or PIL image is refused before it is decoded.
     """
     check_choice("method", method, METHODS)
     check_choice("device", device, DEVICES)
@@ -84,4 +98,6 @@ def enhance(
         quality=quality,
         bgr=bgr,
         out=out,
+        strip_metadata=strip_metadata,
+        max_megapixels=max_megapixels,
     )

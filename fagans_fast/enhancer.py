@@ -3,20 +3,21 @@
 import os
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, Unpack, cast
+from typing import Any, Unpack, overload
 
 from fagans_fast import _core
 from fagans_fast.arrays import Pixels
 from fagans_fast.bundle import Bundle, ModelName, model_folder
+from fagans_fast.drawing import draw, reach
 from fagans_fast.edit import Face
 from fagans_fast.errors import DeviceError
 from fagans_fast.faces.search import SMALLEST_SEARCH
 from fagans_fast.helpers import Errand
-from fagans_fast.options import check_choice, check_flag, check_number
+from fagans_fast.options import check_choice, check_number
 from fagans_fast.photo import Photo
 from fagans_fast.planning import FaceChoice, Planner
 from fagans_fast.rendering import RenderOptions, Settings
-from fagans_fast.sources import AnyImage, Source, open_source
+from fagans_fast.sources import MAX_MEGAPIXELS, AnyImage, FilePath, Source, open_source
 
 METHODS = ("two-step",)
 QUALITIES = ("best", "fast")
@@ -25,6 +26,19 @@ DEVICES = ("auto", "cpu", "cuda")
 
 # In bytes. A copy this large is worth handing to another core while the faces are planned.
 LARGE_COPY = 2**24
+
+
+class DrawOptions(RenderOptions, total=False):
+    out: Pixels | None
+    bgr: bool
+    strip_metadata: bool
+    max_megapixels: float
+
+
+class EnhanceOptions(DrawOptions, total=False):
+    quality: str
+    min_face: float | None
+    faces: FaceChoice
 
 
 def usable_cores() -> int:
@@ -66,38 +80,69 @@ class Enhancer:
 
     def plan(
         self,
-        image: AnyImage,
+        image: AnyImage | FilePath,
         *,
         quality: str = "best",
         min_face: float | None = None,
         faces: FaceChoice = None,
         bgr: bool = False,
+        max_megapixels: float = MAX_MEGAPIXELS,
     ) -> list[Face]:
         """Every face, from left to right, each with its edit or the reason why it has none."""
-        return self._plan(self._photo(open_source(image, bgr=bgr), bgr), quality, min_face, faces)
+        source = open_source(image, self.threads, bgr=bgr, max_megapixels=max_megapixels)
+        return self._plan(source.photo, quality, min_face, faces)
 
+    @overload
     def render(
         self,
         image: AnyImage,
+        edits: Iterable[Face],
+        strength: float = ...,
+        **options: Unpack[DrawOptions],
+    ) -> AnyImage: ...
+    @overload
+    def render(
+        self,
+        image: FilePath,
+        edits: Iterable[Face],
+        strength: float = ...,
+        **options: Unpack[DrawOptions],
+    ) -> bytes: ...
+    def render(
+        self,
+        image: object,
         edits: Iterable[Face],
         strength: float = 1.0,
         *,
         out: Pixels | None = None,
         bgr: bool = False,
+        strip_metadata: bool = False,
+        max_megapixels: float = MAX_MEGAPIXELS,
         **options: Unpack[RenderOptions],
-    ) -> AnyImage:
+    ) -> object:
         """The image with those faces' edits applied. It runs no network, so it suits a slider."""
-        source = open_source(image, bgr=bgr, out=out)
-        photo = self._photo(source, bgr)
-        settings = Settings(photo, strength, options)
-        return cast(
-            AnyImage,
-            self._draw(source, photo, settings, edits, partial(source.canvas, self.threads)),
+        source = open_source(
+            image,
+            self.threads,
+            bgr=bgr,
+            max_megapixels=max_megapixels,
+            strip=strip_metadata,
+            out=out,
         )
+        self._draw(source, Settings(source.photo, strength, options), edits, source.canvas)
+        return source.result()
 
+    @overload
+    def enhance(
+        self, image: AnyImage, strength: float = ..., **options: Unpack[EnhanceOptions]
+    ) -> AnyImage: ...
+    @overload
+    def enhance(
+        self, image: FilePath, strength: float = ..., **options: Unpack[EnhanceOptions]
+    ) -> bytes: ...
     def enhance(
         self,
-        image: AnyImage,
+        image: object,
         strength: float = 1.0,
         *,
         quality: str = "best",
@@ -105,23 +150,28 @@ class Enhancer:
         faces: FaceChoice = None,
         out: Pixels | None = None,
         bgr: bool = False,
+        strip_metadata: bool = False,
+        max_megapixels: float = MAX_MEGAPIXELS,
         **options: Unpack[RenderOptions],
-    ) -> AnyImage:
+    ) -> object:
         """`plan`, then `render`."""
-        source = open_source(image, bgr=bgr, out=out)
-        photo = self._photo(source, bgr)
-        settings = Settings(photo, strength, options)
+        source = open_source(
+            image,
+            self.threads,
+            bgr=bgr,
+            max_megapixels=max_megapixels,
+            strip=strip_metadata,
+            out=out,
+        )
+        settings = Settings(source.photo, strength, options)
         # The caller's `out` is not touched while planning can still fail.
-        early = out is None and source.pixels.nbytes >= LARGE_COPY and self.threads > 1
-        canvas = Errand(partial(source.canvas, self.threads), alongside=early)
-        edits = self._plan(photo, quality, min_face, faces)
-        return cast(AnyImage, self._draw(source, photo, settings, edits, canvas.result))
+        early = out is None and source.photo.pixels.nbytes >= LARGE_COPY and self.threads > 1
+        canvas = Errand(source.canvas, alongside=early)
+        edits = self._plan(source.photo, quality, min_face, faces)
+        self._draw(source, settings, edits, canvas.result)
+        return source.result()
 
     __call__ = enhance
-
-    def _photo(self, source: Source, bgr: bool) -> Photo:
-        check_flag("bgr", bgr)
-        return Photo(source.pixels, bool(bgr), self.threads)
 
     def _plan(
         self, photo: Photo, quality: str, min_face: float | None, faces: FaceChoice
@@ -134,19 +184,11 @@ class Enhancer:
     def _draw(
         self,
         source: Source,
-        photo: Photo,
         settings: Settings,
         edits: Iterable[Face],
         canvas: Callable[[], Pixels],
-    ) -> object:
+    ) -> None:
         layers = settings.layers(edits)  # It can still refuse, so it goes before the canvas.
-        _core.render(
-            photo.pixels,
-            canvas(),
-            layers,
-            keep=settings.keep,
-            bgr=photo.bgr,
-            backend=self.device,
-            threads=self.threads,
-        )
-        return source.result(bool(layers))
+        if source.will_change:
+            source.will_change(reach(layers, source.photo.width, source.photo.height))
+        draw(source.photo, canvas(), layers, settings.keep, self.device)

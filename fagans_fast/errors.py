@@ -9,9 +9,18 @@ class ImageError(FagansError, ValueError):
     """An image cannot be read or written."""
 
 
+class EditsError(FagansError, ValueError):
+    """Saved edits are damaged, too new, or for a picture of another shape."""
+
+
 class ModelError(FagansError):
     """A model's folder is incomplete, damaged or too new."""
 
 
 class DeviceError(FagansError, RuntimeError):
     """The device that was asked for cannot be used."""
+
+
+def one_line(text: str) -> str:
+    """A file's name may hold line breaks, or codes that a terminal would obey."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from fagans_fast import _core
 from fagans_fast.arrays import Floats, Pixels
+from fagans_fast.colour import ColourSpace
 from fagans_fast.faces.square import Square, similarity
 
 # A view whose brightest pixel is darker than this is lifted to it, at most by MOST_LIFT.
@@ -14,9 +17,11 @@ MOST_LIFT = 16
 @dataclass(frozen=True)
 class Photo:
     pixels: Pixels
-    """(height, width, 1, 3 or 4 channels)"""
+    """Upright, and (height, width, channels)."""
     bgr: bool = False
     threads: int = 1
+    space: ColourSpace | None = None
+    """None for sRGB as grey, RGB or RGBA."""
 
     @property
     def width(self) -> int:
@@ -26,12 +31,28 @@ class Photo:
     def height(self) -> int:
         return int(self.pixels.shape[0])
 
+    @property
+    def is_cmyk(self) -> bool:
+        return self.space is not None and self.space.colours == 4
+
     def crop(self, scale: complex, shift: complex, size: int, **options: bool) -> Floats:
-        """RGB planes, 0 to 1, whose pixel z shows the photo at scale * z + shift."""
+        """sRGB planes, 0 to 1, whose pixel z shows the photo at scale * z + shift."""
         to_photo = similarity(scale, shift)
-        return _core.crop(
-            self.pixels, to_photo, size, bgr=self.bgr, threads=self.threads, **options
-        )
+
+        def crop(pixels: Pixels) -> Floats:
+            return _core.crop(pixels, to_photo, size, bgr=self.bgr, threads=self.threads, **options)
+
+        if self.space is None:
+            return crop(self.pixels)
+        planes = crop(self.pixels[..., : min(self.space.colours, 3)])
+        if self.is_cmyk:
+            planes = np.concatenate([planes, crop(self.pixels[..., 3:4])[:1]])
+            if options.get("black_outside"):  # What has no ink is white.
+                planes[3] += (
+                    1 - crop(np.broadcast_to(np.uint8(255), (self.height, self.width, 1)))[0]
+                )
+        srgb = self.space.to_srgb(planes.transpose(1, 2, 0))
+        return srgb.transpose(2, 0, 1).clip(0, 1, order="C")
 
     def view(self, square: Square, size: int, *, black_outside: bool = False) -> Floats:
         """A batch of one crop, good enough and bright enough to find a face in."""

@@ -1,80 +1,114 @@
-"""Arrays, PIL images and encoded bytes, each turned into pixels and back into its own kind."""
+"""Arrays, PIL images and files, each turned into a photo and back into its own kind."""
 
+import os
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from fagans_fast import _core
-from fagans_fast.arrays import Pixels
+from fagans_fast.arrays import Box, Pixels
+from fagans_fast.options import check_flag, check_number
+from fagans_fast.photo import Photo
 from fagans_fast.pixels import check_out, check_pixels, with_channels
 
 if TYPE_CHECKING:
     from PIL import Image
 
-AnyImage = TypeVar("AnyImage", Pixels, "Image.Image", bytes)
+    from fagans_fast.files.image_file import ImageFile
+
+AnyImage = TypeVar("AnyImage", Pixels, "Image.Image", bytes, "ImageFile")
+FilePath = str | os.PathLike[str]
+
+MAX_MEGAPIXELS = 250.0
 
 
 @dataclass(frozen=True)
 class Source:
-    pixels: Pixels
-    """Upright, and (height, width, channels)."""
-    canvas: Callable[[int], Pixels]
-    """Gives the array to render into, already holding `pixels`. It takes a count of threads."""
-    result: Callable[[bool], Any]
-    """What to return, after rendering, given whether anything changed."""
+    photo: Photo
+    canvas: Callable[[], Pixels]
+    """Gives the array to render into, already holding the photo's pixels."""
+    result: Callable[[], Any]
+    """What to return, after rendering."""
+    will_change: Callable[[list[Box]], None] | None = None
+    """Is told, before rendering, where the photo will change."""
 
 
-def open_source(image: object, *, bgr: bool, out: Pixels | None = None) -> Source:
+def open_source(
+    image: object,
+    threads: int,
+    *,
+    bgr: bool,
+    max_megapixels: float,
+    strip: bool = False,
+    out: Pixels | None = None,
+) -> Source:
+    check_flag("bgr", bgr)
+    check_flag("strip_metadata", strip)
+    check_number("max_megapixels", max_megapixels, 0)
     if out is not None:
         check_out(out, image)
     if isinstance(image, np.ndarray):
-        return _from_array(image, out)
+        return _from_array(image, out, bool(bgr), threads)
 
     from PIL import Image
 
-    from fagans_fast.files import pillow
-    from fagans_fast.files.codec import decode
+    from fagans_fast.files.image_file import ImageFile
+    from fagans_fast.files.pillow import PillowImage
 
-    if not isinstance(image, Image.Image | bytes | bytearray | memoryview):
+    if not isinstance(
+        image, Image.Image | ImageFile | bytes | bytearray | memoryview | str | os.PathLike
+    ):
         raise TypeError(
-            "image must be a NumPy array, a PIL image or the bytes of an image file, "
+            "image must be a NumPy array, a PIL image, or the path or the bytes of an image file, "
             f"not {type(image).__name__}"
         )
     if bgr:
         raise ValueError(
             "bgr is for arrays only: PIL images and files know their own channel order"
         )
+    own: PillowImage | ImageFile
+    result: Callable[[], Any]
     if isinstance(image, Image.Image):
-        stored = pillow.stored_pixels(image)
-        return _in_place(
-            pillow.upright(stored, image), lambda: pillow.like(image, stored), image.copy
+        own = PillowImage(image, max_megapixels, threads)
+        result = partial(own.result, strip=strip)
+    elif isinstance(image, ImageFile):  # The command's way: it is changed in place.
+        own, result = image, lambda: image
+    else:
+        own = (
+            ImageFile.open(Path(image), max_megapixels, threads)
+            if isinstance(image, str | os.PathLike)
+            else ImageFile(bytes(image), max_megapixels, threads)
         )
-    file = decode(bytes(image))
-    return _in_place(file.pixels, file.encode, lambda: file.data)
+        result = partial(_encoded, own, strip)
+    return Source(own.photo, lambda: own.photo.pixels, result, own.will_change)
 
 
-def _in_place(pixels: Pixels, retouched: Callable[[], Any], untouched: Callable[[], Any]) -> Source:
-    """For pixels that are our own copy."""
-    return Source(pixels, lambda _: pixels, lambda changed: retouched() if changed else untouched())
+def _encoded(file: "ImageFile", strip: bool) -> bytes:
+    data = b"".join(file.encode(strip=strip))
+    for note in file.notes:
+        warnings.warn(note, stacklevel=4)
+    return data
 
 
-def _from_array(image: Pixels, out: Pixels | None) -> Source:
+def _from_array(image: Pixels, out: Pixels | None, bgr: bool, threads: int) -> Source:
     check_pixels(image)
     pixels = with_channels(np.asarray(image))
-    if out is None:
-        target = np.empty(pixels.shape, pixels.dtype)
-        return Source(pixels, partial(_copy, pixels, target), lambda _: target.reshape(image.shape))
-    target = with_channels(np.asarray(out))
-    if target.ctypes.data == pixels.ctypes.data and target.strides == pixels.strides:
-        return Source(pixels, lambda _: target, lambda _: out)
-    if np.may_share_memory(pixels, target):
-        pixels = pixels.copy()
-    return Source(pixels, partial(_copy, pixels, target), lambda _: out)
+    target = np.empty(pixels.shape, pixels.dtype) if out is None else with_channels(np.asarray(out))
+    result = target.reshape(image.shape) if out is None else out
+    in_place = False
+    if out is not None:
+        in_place = target.ctypes.data == pixels.ctypes.data and target.strides == pixels.strides
+        if not in_place and np.may_share_memory(pixels, target):
+            pixels = pixels.copy()
 
+    def canvas() -> Pixels:
+        if not in_place:
+            _core.copy(pixels, target, threads=threads)
+        return target
 
-def _copy(pixels: Pixels, target: Pixels, threads: int) -> Pixels:
-    _core.copy(pixels, target, threads=threads)
-    return target
+    return Source(Photo(pixels, bgr, threads), canvas, lambda: result)

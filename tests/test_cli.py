@@ -5,15 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from fagans_fast import enhance
 from fagans_fast.cli import main
 from tests.measures import difference
 from tests.photos import portrait
-from tests.test_files import PROFILE, tags
-
-FAGANS = Path(sys.executable).with_name("fagans")
+from tests.samples import FAGANS, PROFILE, fagans, tags
 
 
 @pytest.fixture(autouse=True)
@@ -21,10 +19,6 @@ def photo(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Image.fromarray(portrait()).save("in.png")
     return Path("in.png")
-
-
-def fagans(line):
-    return main(["enhance", *line.split()])
 
 
 def test_help_and_version():
@@ -67,14 +61,17 @@ def test_options_mean_what_they_do_in_python():
     )
 
 
-@pytest.mark.parametrize("output", ["out.jpg", "OUT.JPEG", "out.png", "out.webp"])
+@pytest.mark.parametrize(
+    "output", ["out.jpg", "OUT.JPEG", "out.png", "out.webp", "out.tif", "out.heic", "out.avif"]
+)
 def test_orientation_profile_and_tags_survive_in_any_format(retouched, output):
     exif = tags(Orientation=6, Artist="NASA")
     Image.fromarray(np.rot90(portrait())).save("in.jpg", exif=exif, icc_profile=PROFILE, quality=98)
     assert fagans(f"in.jpg -o {output}") == 0
     out = Image.open(output)
     assert out.format == Image.registered_extensions()[Path(output).suffix.lower()]
-    assert (dict(out.getexif()), out.info["icc_profile"]) == (dict(exif), PROFILE)
+    assert (out.getexif()[ExifTags.Base.Artist], out.info["icc_profile"]) == ("NASA", PROFILE)
+    assert out.info.get("original_orientation", out.getexif()[ExifTags.Base.Orientation]) == 6
     assert difference(np.array(ImageOps.exif_transpose(out)), retouched).mean() < 1.5
 
 
@@ -126,7 +123,7 @@ def test_a_full_disk_leaves_the_old_output_whole(photo, monkeypatch, capsys):
     ("line", "message"),
     [
         ("missing.jpg -o out.jpg", "missing.jpg: No such file"),
-        (". -o out.jpg", "Is a directory"),
+        (". -o out.jpg", "need a folder"),
         ("words.jpg -o out.jpg", "words.jpg: this is not an image"),
         ("clear.png -o out.jpg", "transparency"),
         ("in.png -o out.xyz", "must end in"),

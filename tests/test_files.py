@@ -1,46 +1,62 @@
-"""PIL images and encoded bytes."""
+"""What holds for every format, given as bytes, as a path or as a PIL image."""
 
 import io
 import struct
+import warnings
+import zlib
+from functools import cache
+from xml.etree import ElementTree
 
-import cv2
 import numpy as np
 import pytest
-from hypothesis import given
+import tifffile
+from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import ExifTags, Image, ImageCms, ImageOps, IptcImagePlugin, PngImagePlugin
+from PIL import ExifTags, Image, ImageOps
 
 from fagans_fast import ImageError, enhance
-from tests.measures import cheek, difference
+from fagans_fast.files import xmp as packets
+from tests.measures import difference
 from tests.photos import DATA, needs_shared, portrait, resized
+from tests.samples import (
+    CAPTION,
+    FORMATS,
+    PROFILE,
+    RETOUCHED,
+    WALL,
+    encoded,
+    measured,
+    on_wall,
+    opened,
+    shown,
+    tagged,
+    tags,
+    xmp,
+)
 
-PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
-XMP = b'<x:xmpmeta xmlns:x="adobe:ns:meta/">five stars</x:xmpmeta>'
 # How to store a picture so that each EXIF orientation displays it upright.
 STORED = dict(enumerate([None, *(Image.Transpose(n) for n in (0, 3, 1, 5, 2, 6, 4))], 1))
+SOURCE_TYPE = "{http://iptc.org/std/Iptc4xmpExt/2008-02-29/}DigitalSourceType"
 
 
-def encoded(image, format, **options):
-    buffer = io.BytesIO()
-    image = Image.fromarray(image) if isinstance(image, np.ndarray) else image
-    image.save(buffer, format, **options)
-    return buffer.getvalue()
+def stored(orientation, pixels):
+    image = Image.fromarray(pixels)
+    return image.transpose(STORED[orientation]) if orientation > 1 else image
 
 
-def opened(data):
-    image = Image.open(io.BytesIO(data))
-    image.load()
-    return image
+def properties(packet):
+    return {k: v for element in ElementTree.fromstring(packet).iter() for k, v in element.items()}
 
 
-def tags(**values):
-    exif = Image.Exif()
-    exif.update({ExifTags.Base[name]: value for name, value in values.items()})
-    return exif
+def likeness(before, after, expected):
+    """The share of the expected change that has been made. Lossy coding's noise averages out."""
+    wanted = expected.astype(float) - portrait()
+    return ((after.astype(float) - before) * wanted).sum() / (wanted**2).sum()
 
 
 @pytest.mark.parametrize(
-    ("mode", "returned"), [("RGB", "RGB"), ("RGBA", "RGBA"), ("L", "L"), ("LA", "LA"), ("P", "RGB")]
+    ("mode", "returned"),
+    [("RGB", "RGB"), ("RGBA", "RGBA"), ("L", "L"), ("LA", "LA"), ("CMYK", "CMYK"), ("P", "RGB")],
 )
 def test_a_pil_image_comes_back_as_one(mode, returned):
     image = Image.fromarray(portrait()).convert(mode)
@@ -49,107 +65,153 @@ def test_a_pil_image_comes_back_as_one(mode, returned):
     out = enhance(image)
     assert (out.mode, out.size, out.info["icc_profile"]) == (returned, image.size, PROFILE)
     assert out.tobytes() != image.convert(returned).tobytes()
+    assert RETOUCHED in out.info["xmp"]
     assert image.tobytes() == before
     assert enhance(image, 0).tobytes() == before
+
+
+def test_a_path_gives_bytes_and_stays_as_it_is(tmp_path):
+    path = tmp_path / "照片 é.dat"
+    path.write_bytes(data := encoded(portrait(), "JPEG"))
+    assert enhance(path) == enhance(str(path)) == enhance(data) != data
+    assert path.read_bytes() == data
+    with pytest.raises(ImageError, match=r"cannot read .*absent.jpg: No such file"):
+        enhance(tmp_path / "absent.jpg")
 
 
 @pytest.mark.parametrize("orientation", STORED)
 @pytest.mark.parametrize("given_as", [bytes, opened])
 def test_every_orientation_displays_the_same(retouched, orientation, given_as):
-    image = Image.fromarray(portrait())
-    stored = image.transpose(STORED[orientation]) if orientation > 1 else image
-    out = enhance(given_as(encoded(stored, "PNG", exif=tags(Orientation=orientation))))
+    image = stored(orientation, portrait())
+    out = enhance(given_as(encoded(image, "PNG", exif=tags(Orientation=orientation))))
     out = opened(out) if given_as is bytes else out
-    assert out.size == stored.size
+    assert out.size == image.size
     assert np.array_equal(ImageOps.exif_transpose(out), retouched)
 
 
-@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP"])
-def test_bytes_keep_their_format_profile_and_tags(retouched, format):
-    text = PngImagePlugin.PngInfo()
-    text.add_itxt("XML:com.adobe.xmp", XMP)
-    exif = tags(Copyright="NASA", DateTime="1999:07:23 04:31:00")
-    options = {
-        "icc_profile": PROFILE,
-        "exif": exif,
-        "xmp": XMP,
-        "pnginfo": text,
-        "dpi": (300, 300),
-        "quality": 95,
-    }
-    data = encoded(portrait(), format, **options)
-    before, out = opened(data), opened(enhance(data))
+@pytest.mark.parametrize("orientation", STORED)
+@pytest.mark.parametrize("format", FORMATS)
+def test_every_format_is_retouched_in_every_orientation(
+    enhancer, face, retouched, format, orientation
+):
+    options = {} if format == "TIFF" else {"quality": 95}
+    exif = tags(Orientation=orientation).tobytes()
+    data = encoded(stored(orientation, portrait()), format, exif=exif, **options)
+    (found,) = enhancer.plan(data)
+    assert np.allclose(found.box, face.box, atol=4)
+    before, after = (
+        shown(data),
+        shown(enhancer.render(data, [face], strip_metadata=orientation % 2)),
+    )
+    assert difference(after, enhancer.render(before, [face])).mean() < 1.5
+    assert likeness(before, after, retouched) > 0.9
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_file_keeps_its_format_profile_and_tags_and_is_marked(format):
+    data = tagged(portrait(), format)
+    before, out = opened(data), opened(result := enhance(data))
     assert out.format == format
-    assert dict(out.getexif()) == dict(exif)
-    assert (out.info["icc_profile"], out.info["xmp"]) == (PROFILE, XMP)
-    assert out.info.get("dpi") == before.info.get("dpi")
-    assert difference(np.array(out), retouched).mean() < 1.5
+    for name in ("Copyright", "DateTime"):
+        assert out.getexif()[ExifTags.Base[name]] == before.getexif()[ExifTags.Base[name]]
+    for directory in (ExifTags.IFD.Exif, ExifTags.IFD.GPSInfo):
+        ours, theirs = (
+            Image.open(io.BytesIO(d)).getexif().get_ifd(directory) for d in (result, data)
+        )
+        assert ours == theirs != {}
+    for key in ("icc_profile", "dpi", "Title"):
+        assert out.info.get(key) == before.info.get(key)
+    assert (CAPTION in result) == (format in ("JPEG", "TIFF"))
+    assert properties(out.info["xmp"]) == properties(xmp()) | {SOURCE_TYPE: RETOUCHED.decode()}
     assert difference(np.array(out), np.array(before)).max() > 10
 
 
-@pytest.mark.parametrize("subsampling", [0, 1, 2])
-def test_a_jpeg_keeps_its_compression_and_captions(subsampling):
-    caption = b"\x1c\x02\x78\x00\x04Crew"
-    resource = (
-        b"Photoshop 3.0\x008BIM" + struct.pack(">HHI", 0x0404, 0, len(caption)) + caption + b"\0"
-    )
-    segment = b"\xff\xed" + struct.pack(">H", len(resource) + 2) + resource
-    data = encoded(
-        portrait(), "JPEG", quality=83, subsampling=subsampling, extra=segment, comment="hello"
-    )
-    before, out = opened(data), opened(enhance(data))
-    assert (out.quantization, out.layer, out.info["comment"]) == (
-        before.quantization,
-        before.layer,
-        b"hello",
-    )
-    assert IptcImagePlugin.getiptcinfo(out) == {(2, 120): b"Crew"}
+@pytest.mark.parametrize("has_face", [True, False])
+@pytest.mark.parametrize("format", FORMATS)
+def test_stripping_keeps_only_the_profile(format, has_face):
+    data = tagged(portrait() if has_face else portrait()[400:], format)
+    out = enhance(data, strip_metadata=True)
+    for secret in (b"NASA", b"Planar", b"Houston", b"Rating", b"1999:07"):
+        assert secret in data
+        assert secret not in out
+    assert not any(text in out for text in (b"Crew 93", b"Commander", b"xmpmeta"))
+    assert opened(out).info["icc_profile"] == PROFILE
+    assert np.array_equal(shown(out), shown(data)) != has_face
 
 
-def test_the_unretouched_thumbnail_is_dropped():
-    thumbnail = encoded(resized(portrait(), 0.1), "JPEG")
-    first = struct.pack("<HHHI4sI", 1, ExifTags.Base.Make, 2, 4, b"Cam\0", 26)
-    second = struct.pack("<HHHIIHHIII", 2, 513, 4, 1, 56, 514, 4, 1, len(thumbnail), 0)
-    exif = b"Exif\0\0II*\0\x08\0\0\0" + first + second + thumbnail
-    data = encoded(
-        portrait(), "JPEG", exif=exif, xmp=b"<a><xmp:Thumbnails>old face</xmp:Thumbnails></a>"
-    )
-    out = enhance(data)
-    assert thumbnail in data
-    assert thumbnail[-200:] not in out
-    assert opened(out).info["xmp"] == b"<a></a>"
-    assert dict(opened(out).getexif()) == {ExifTags.Base.Make: "Cam"}
-
-
-@pytest.mark.parametrize("channels", [1, 3, 4])
-def test_a_16_bit_png_keeps_its_depth(face, channels):
-    image = (
-        np.dstack([portrait()[..., ::-1], np.full((512, 480), 250)])[..., :channels].astype(
-            np.uint16
+def test_stripping_a_pil_image():
+    image = opened(
+        encoded(
+            portrait()[400:],
+            "JPEG",
+            exif=tags(Orientation=6, Artist="NASA"),
+            xmp=xmp(),
+            icc_profile=PROFILE,
         )
-        * 257
     )
-    image[-1] = np.arange(480)[:, None] + 1000
-    data = enhance(cv2.imencode(".png", image)[1].tobytes())
-    out = np.atleast_3d(cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED))
-    assert difference(out, enhance(image, bgr=True)).max() <= 1
-    assert np.array_equal(out[-1], image[-1])
-    assert len(np.unique(out[cheek(face, 20)])) > 500
+    out = enhance(image, strip_metadata=True)
+    assert set(out.info) == {"icc_profile", "exif"}
+    assert dict(out.getexif()) == {ExifTags.Base.Orientation: 6}
 
 
-def test_lossless_webp_stays_lossless(retouched):
-    assert np.array_equal(opened(enhance(encoded(portrait(), "WEBP", lossless=True))), retouched)
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_file_that_needs_nothing_comes_back_byte_for_byte(format):
+    assert enhance(data := tagged(portrait()[400:], format)) == data
+    assert enhance(data := tagged(portrait(), format), 0) == data
 
 
-def test_a_file_that_needs_nothing_comes_back_byte_for_byte():
-    assert enhance(data := encoded(portrait()[400:], "JPEG")) == data
-    assert enhance(data := encoded(portrait(), "JPEG"), 0) == data
+@pytest.mark.parametrize("format", ["PNG", "WEBP", "TIFF"])
+def test_without_loss_a_file_gets_just_what_its_pixels_would(format):
+    image = np.dstack([on_wall(), on_wall()[..., 1] | 128])
+    image[WALL, :100, 3] = 0  # Colour under transparent pixels counts too.
+    out = shown(enhance(encoded(image, format, lossless=True, exact=True)))
+    assert np.array_equal(out, enhance(image))
+    assert np.array_equal(out[WALL], image[WALL])
 
 
-def test_a_jpegs_extra_pictures_are_not_lost_silently():
-    data = encoded(portrait(), "MPO", save_all=True, append_images=[Image.new("L", (9, 9))])
-    with pytest.warns(UserWarning, match="extra pictures"):
-        assert opened(enhance(data)).format == "JPEG"
+@pytest.mark.parametrize("mode", ["RGBA", "LA"])
+@pytest.mark.parametrize("format", ["PNG", "TIFF", "HEIF", "AVIF"])
+def test_alpha_follows_the_warp_and_leaves_no_fringe(enhancer, face, format, mode):
+    left, top, right, bottom = face.box
+    y, x = np.indices(portrait().shape[:2])
+    radius = np.hypot(
+        (x - (left + right) / 2) / (right - left), (y - (top + bottom) / 2) / (bottom - top)
+    )
+    alpha = (np.clip((0.45 - radius) * 30, 0, 1) * 255).astype(np.uint8)
+    image = Image.fromarray(np.dstack([np.where(alpha > 0, 200, 0).astype(np.uint8)] * 3 + [alpha]))
+    lossy = format in ("HEIF", "AVIF")
+    data = encoded(image.convert(mode), format, **({"quality": 100} if lossy else {}))
+    out = np.array(opened(enhancer.render(data, [face], appearance=0)).convert("RGBA"))
+    expected = enhancer.render(np.array(image), [face], appearance=0)
+    assert difference(expected[..., 3], alpha).max() > 20
+    assert difference(out[..., 3], expected[..., 3]).max() <= (10 if lossy else 0)
+    assert out[out[..., 3] > 64][:, :3].min() >= (190 if lossy else 200)
+
+
+@pytest.mark.parametrize(
+    ("old", "kept"),
+    [("digitalCapture", False), ("trainedAlgorithmicMedia", True), ("compositeCapture", True)],
+)
+@pytest.mark.parametrize("as_element", [True, False])
+def test_the_mark_never_hides_a_stronger_one(old, kept, as_element):
+    value = f"http://cv.iptc.org/newscodes/digitalsourcetype/{old}"
+    space = 'xmlns:e="http://iptc.org/std/Iptc4xmpExt/2008-02-29/"'
+    element = xmp(space, f"<e:DigitalSourceType>{value}</e:DigitalSourceType>")
+    packet = element if as_element else xmp(f'{space} e:DigitalSourceType="{value}"')
+    assert packets.marked(packet) == (packet if kept else packet.replace(value.encode(), RETOUCHED))
+
+
+def raw_file(**options):
+    """As Nikon, Sony and DNG do it: a small preview first, and the sensor's data below it."""
+    file = io.BytesIO()
+    with tifffile.TiffWriter(file) as writer:
+        writer.write(resized(portrait(), 0.25), subifds=1, **options)
+        writer.write(np.zeros((64, 64), np.uint16), photometric="cfa")
+    return file.getvalue()
+
+
+def animation(format):
+    return encoded(portrait(), format, save_all=True, append_images=[Image.new("RGB", (480, 512))])
 
 
 @pytest.mark.parametrize(
@@ -157,15 +219,14 @@ def test_a_jpegs_extra_pictures_are_not_lost_silently():
     [
         (b"", "empty"),
         (b"just words", "not an image"),
-        (encoded(portrait(), "JPEG")[:9000], "damaged"),
-        (encoded(portrait(), "PNG")[:9000], "damaged"),
-        (encoded(Image.new("CMYK", (9, 9)), "JPEG"), "CMYK"),
-        (encoded(portrait(), "TIFF"), "TIFF"),
-        (
-            encoded(portrait(), "PNG", save_all=True, append_images=[Image.new("RGB", (480, 512))]),
-            "animated",
-        ),
-        (encoded(Image.new("1", (14000, 14000)), "PNG"), "too large"),
+        (encoded(portrait(), "GIF"), "GIF"),
+        (raw_file(), "camera RAW"),
+        (raw_file(subfiletype=1), "camera RAW"),
+        (b"II*\0\x10\0\0\0CR\2\0" + bytes(99), "camera RAW"),
+        (b"\0\0\0\x18ftypcrx \0\0\0\1crx isom" + bytes(99), "camera RAW"),
+        (b"FUJIFILMCCD-RAW " + bytes(99), "camera RAW"),
+        (encoded(Image.new("F", (9, 9)), "TIFF"), "32-bit float"),
+        *((animation(format), "animated") for format in ("PNG", "WEBP", "AVIF")),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -174,50 +235,77 @@ def test_a_bad_file_is_refused_with_the_cause(data, message):
         enhance(data)
 
 
-@pytest.mark.filterwarnings("ignore")
-@given(
-    st.sampled_from(["JPEG", "PNG", "WEBP"]),
-    st.dictionaries(st.integers(0, 150), st.integers(0, 255), max_size=3),
-)
-def test_a_corrupt_header_gives_a_picture_or_our_error(format, changes):
-    data = bytearray(
-        encoded(resized(portrait(), 0.25), format, exif=tags(Orientation=1, Make="Camera"))
-    )
+@cache
+def small(format):
+    return tagged(resized(portrait(), 0.25), format)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@given(st.floats(0, 0.9))
+def test_a_file_that_is_cut_short_is_refused(format, share):
+    with pytest.raises(ImageError):
+        enhance(small(format)[: int(share * len(small(format)))])
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@settings(max_examples=40)
+@given(st.dictionaries(st.integers(0, 1500), st.integers(0, 255), max_size=3), st.booleans())
+def test_a_corrupt_header_gives_a_picture_or_our_error(enhancer, format, changes, strip):
+    data = bytearray(small(format))
     for position, value in changes.items():
         data[position] = value
     try:
-        out = enhance(data)
+        with warnings.catch_warnings(category=UserWarning, action="ignore"):
+            out = enhancer(data, strip_metadata=strip, max_megapixels=1)
     except ImageError:
         assert changes
     else:
-        assert opened(out).format == format
+        assert len(enhancer.plan(out)) == len(enhancer.plan(data))
+
+
+@pytest.mark.parametrize("format", [*FORMATS, "PIL"])
+def test_the_limit_on_size_can_be_set(format):
+    image = Image.fromarray(resized(portrait(), 0.25)) if format == "PIL" else small(format)
+    with pytest.raises(ImageError, match=r"120 x 128 is more than 0\.015 megapixels"):
+        enhance(image, max_megapixels=0.015)
+    assert enhance(image, max_megapixels=0.016) != image
+
+
+def test_a_huge_file_is_refused_from_its_header(tmp_path):
+    tifffile.imwrite(tmp_path / "huge.tif", shape=(20000, 20000, 3), dtype=np.uint8)  # Sparse.
+    megabytes, errors = measured(tmp_path / "huge.tif", "-o", tmp_path / "out.tif")
+    assert "20000 x 20000 is more than 250 megapixels" in errors
+    assert megabytes < 300
+
+
+def test_200_megapixels_are_within_the_limit():
+    header = b"IHDR" + struct.pack(">II5B", 16384, 12288, 8, 2, 0, 0, 0)
+    with pytest.raises(ImageError, match="damaged"):  # It has no pixels, but it gets that far.
+        enhance(b"\x89PNG\r\n\x1a\n\0\0\0\x0d" + header + zlib.crc32(header).to_bytes(4))
 
 
 @needs_shared
-@pytest.mark.parametrize(
-    "name",
-    [
-        "display_p3.jpg",
-        "exif_orientation_6.jpg",
-        "grey.jpg",
-        "progressive.jpg",
-        "lossless_alpha.webp",
-        "lossy.webp",
-        "reference.png",
-    ],
-)
-def test_real_files_are_retouched_and_keep_their_nature(name):
-    data = (DATA / "formats/face" / name).read_bytes()
-    before, out = opened(data), opened(enhance(data))
+@pytest.mark.parametrize("path", sorted(DATA.glob("formats/face/*")), ids=lambda path: path.name)
+def test_real_files_are_retouched_alike_and_keep_their_nature(path):
+    def change(data, result):
+        return np.array(ImageOps.exif_transpose(opened(result)).convert("L"), float) - np.array(
+            ImageOps.exif_transpose(opened(data)).convert("L")
+        )
+
+    data, reference = path.read_bytes(), (path.parent / "reference.png").read_bytes()
+    before, out = opened(data), opened(result := enhance(data))
     assert (out.format, out.mode, out.size) == (before.format, before.mode, before.size)
     for key in ("icc_profile", "exif", "progressive"):
         assert out.info.get(key) == before.info.get(key)
-    assert difference(np.array(out), np.array(before)).max() > 10
+    ours, expected = change(data, result), change(reference, enhance(reference))
+    assert np.corrcoef(ours.ravel(), expected.ravel())[0, 1] > 0.7
 
 
 @needs_shared
 def test_real_faceless_files_are_untouched():
-    paths = [*DATA.glob("formats/pngsuite/*.png"), *DATA.glob("formats/exif/*.jpg")]
-    assert len(paths) == 28
+    paths = [path for path in DATA.glob("formats/*/*.*") if path.parent.name != "face"]
+    assert len(paths) == 30
     for path in paths:
-        assert enhance(path.read_bytes()) == path.read_bytes(), path.name
+        data = path.read_bytes()
+        assert enhance(data) == data, path.name
+        assert np.array_equal(shown(enhance(data, strip_metadata=True)), shown(data)), path.name

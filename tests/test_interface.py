@@ -151,7 +151,7 @@ def test_the_classic_model_retouches_without_reshaping():
     ("image", "error", "message"),
     [
         (None, TypeError, "not NoneType"),
-        ("photo.jpg", TypeError, "not str"),
+        ([[0]], TypeError, "not list"),
         (np.zeros((9, 9, 3)), TypeError, "float64"),
         (np.zeros((9, 9), ">u2"), TypeError, "dtype"),
         (np.zeros((9, 9, 2), np.uint8), ValueError, r"shape \(9, 9, 2\)"),

@@ -38,9 +38,11 @@ auto WithoutGil(Function&& function) {
 }
 
 void BindAppearance(py::module_& module);
+void BindColour(py::module_& module);
 void BindFace(py::module_& module);
 void BindGeometry(py::module_& module);
 void BindImage(py::module_& module);
+void BindJpeg(py::module_& module);
 void BindRender(py::module_& module);
 
 }  // namespace fagans::bindings

@@ -14,8 +14,10 @@ PYBIND11_MODULE(_core, module) {
   module.def("instruction_sets", InstructionSets);
   module.def("use_instruction_set", UseInstructionSet, "name"_a);
   BindAppearance(module);
+  BindColour(module);
   BindFace(module);
   BindGeometry(module);
   BindImage(module);
+  BindJpeg(module);
   BindRender(module);
 }

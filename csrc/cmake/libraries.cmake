@@ -1,4 +1,4 @@
-# Ceres and Highway: the system's, or else small static builds of pinned releases.
+# Ceres, Highway and libjpeg-turbo: the system's, or else small static builds of pinned releases.
 # To build those offline, point FETCHCONTENT_SOURCE_DIR_<NAME> at unpacked sources.
 include(FetchContent)
 set(BUILD_SHARED_LIBS OFF)
@@ -15,6 +15,12 @@ endmacro()
 if(NOT FAGANS_BUNDLE_LIBRARIES)
   find_package(Ceres 2.1 QUIET COMPONENTS EigenSparse)
   find_package(hwy 1.0.3 QUIET)
+  find_package(JPEG QUIET)
+  if(JPEG_FOUND)
+    include(CheckSymbolExists)
+    set(CMAKE_REQUIRED_INCLUDES ${JPEG_INCLUDE_DIRS})
+    check_symbol_exists(LIBJPEG_TURBO_VERSION_NUMBER jconfig.h JPEG_IS_TURBO)
+  endif()
 endif()
 
 if(NOT Ceres_FOUND)
@@ -46,4 +52,25 @@ if(NOT hwy_FOUND)
   endforeach()
   add_subdirectory(${highway_SOURCE_DIR} ${highway_BINARY_DIR} EXCLUDE_FROM_ALL SYSTEM)
   add_library(hwy::hwy ALIAS hwy)
+endif()
+
+if(JPEG_IS_TURBO)
+  add_library(fagans_jpeg ALIAS JPEG::JPEG)
+else()
+  fetch_release(jpeg https://github.com/libjpeg-turbo/libjpeg-turbo/archive/refs/tags/2.1.5.tar.gz
+                254f3642b04e309fee775123133c6464181addc150499561020312ec61c1bf7c)
+  # It must be the top of its own build. Its errors reach us as exceptions, through its frames.
+  include(ExternalProject)
+  ExternalProject_Add(jpeg_build SOURCE_DIR ${jpeg_SOURCE_DIR} BINARY_DIR ${jpeg_BINARY_DIR}
+    CMAKE_ARGS -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_COMPILER=${CMAKE_C_COMPILER}
+               -DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM} -DCMAKE_POLICY_VERSION_MINIMUM=3.5
+               "-DCMAKE_C_FLAGS=-fexceptions -fvisibility=hidden"
+               -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DENABLE_SHARED=OFF -DWITH_TURBOJPEG=OFF
+    BUILD_COMMAND ${CMAKE_COMMAND} --build . --target jpeg-static
+    BUILD_BYPRODUCTS ${jpeg_BINARY_DIR}/libjpeg.a
+    INSTALL_COMMAND "")
+  add_library(fagans_jpeg INTERFACE)
+  add_dependencies(fagans_jpeg jpeg_build)
+  target_include_directories(fagans_jpeg SYSTEM INTERFACE ${jpeg_SOURCE_DIR} ${jpeg_BINARY_DIR})
+  target_link_libraries(fagans_jpeg INTERFACE ${jpeg_BINARY_DIR}/libjpeg.a)
 endif()

@@ -38,13 +38,18 @@ def check_model(folder: Path) -> bool:
 
 def run(arguments: argparse.Namespace) -> int:
     import cv2
+    import imagecodecs
     import PIL
+    import pillow_heif
 
     show("fagans_fast", _core.__version__)
     show("Python", f"{platform.python_version()} on {platform.system()} {platform.machine()}")
     show("NumPy", np.__version__)
     show("OpenCV", cv2.__version__)
     show("Pillow", PIL.__version__)
+    show("libjpeg-turbo", _core.LIBJPEG_TURBO_VERSION)
+    show("imagecodecs", imagecodecs.__version__)
+    show("libheif", pillow_heif.libheif_version())
     show("ONNX Runtime", load_runtime().__version__)
     show("Ceres", _core.CERES_VERSION)
     show("Highway", _core.HIGHWAY_VERSION)

@@ -1,14 +1,11 @@
-"""Retouch every face in a photo."""
+"""Retouch every face in photos, or in folders of them."""
 
 import argparse
-import stat
 from pathlib import Path
 
-from fagans_fast.edit import Face
-from fagans_fast.enhancer import DEVICES, QUALITIES, Enhancer
-from fagans_fast.errors import FagansError, ImageError
-from fagans_fast.files.atomic import destination, would_replace, write_atomically
-from fagans_fast.options import Sliders
+from fagans_fast.bundle import BUILT_IN, DEFAULT_MODEL
+from fagans_fast.enhancer import DEVICES, METHODS, QUALITIES
+from fagans_fast.sources import MAX_MEGAPIXELS
 
 SLIDERS = {
     "strength": "the whole edit; 0 changes nothing, and above 1 it saturates",
@@ -18,7 +15,22 @@ SLIDERS = {
     "eyes": "the definition of eyes and brows",
     "lips": "the colour of the lips",
 }
-FORMAT_BY_SUFFIX = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG", ".webp": "WEBP"}
+FLAGS = {
+    "strip_metadata": "keep only the colour profile and the orientation",
+    "json": "print a line of JSON for each file",
+    "compare": "write each face before and after, beside the output",
+    "report": "write one HTML contact sheet",
+    "save_edits": "write the edits beside the output, for --edits",
+    "layers": "write the gain and the displacement as 16-bit TIFF files",
+}
+# What a preset may hold.
+SETTINGS: dict[str, type] = {
+    **dict.fromkeys([*SLIDERS, "min_face", "max_megapixels"], float),
+    **dict.fromkeys(["keep", "model", "method", "quality", "device"], str),
+    **dict.fromkeys(FLAGS, bool),
+    "faces": list,
+    "threads": int,
+}
 
 
 def face_numbers(text: str) -> list[int]:
@@ -29,16 +41,32 @@ def face_numbers(text: str) -> list[int]:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("photo", type=Path, help="a JPEG, PNG or WebP file")
     parser.add_argument(
-        "-o", "--output", required=True, help="a file, whose ending gives the format, or a folder"
+        "inputs",
+        nargs="+",
+        metavar="PHOTO",
+        help="a JPEG, PNG, WebP, TIFF, HEIC or AVIF file, or a folder",
     )
     parser.add_argument(
-        "--overwrite", action="store_true", help="allow the output to be the photo itself"
+        "-o",
+        "--output",
+        required=True,
+        help="a folder; or for one photo a file, whose ending gives the format",
+    )
+    parser.add_argument(
+        "--overwrite",
+        action="store_true",
+        help="allow replacing the photos themselves, and other files in the output folder",
+    )
+    parser.add_argument(
+        "--preset", type=Path, metavar="TOML", help="settings; options given here win"
+    )
+    parser.add_argument(
+        "--edits", metavar="PATH", help="render saved edits: a file, or a folder of them"
     )
     sliders = parser.add_argument_group("sliders (each is 1 by default)")
     for name, meaning in SLIDERS.items():
-        sliders.add_argument(f"--{name}", type=float, default=1.0, metavar="X", help=meaning)
+        sliders.add_argument(f"--{name}", type=float, metavar="X", help=meaning)
     faces = parser.add_argument_group("faces")
     faces.add_argument(
         "--faces",
@@ -53,68 +81,48 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="search down to faces this tall, and skip smaller ones",
     )
     faces.add_argument(
-        "--keep", type=Path, metavar="MASK", help="a picture that is white where nothing may change"
+        "--keep", metavar="MASK", help="a picture that is white where nothing may change"
     )
+    outputs = parser.add_argument_group("outputs")
+    for name, meaning in FLAGS.items():
+        outputs.add_argument(
+            f"--{name.replace('_', '-')}", action=argparse.BooleanOptionalAction, help=meaning
+        )
     engine = parser.add_argument_group("engine")
     engine.add_argument(
-        "--model", help="starter (the default; non-commercial), classic, or a model's folder"
+        "--model",
+        help=f"{', '.join(BUILT_IN)} or a model's folder; "
+        f"the default, {DEFAULT_MODEL}, is non-commercial",
     )
-    engine.add_argument("--quality", choices=QUALITIES, default="best")
-    engine.add_argument("--device", choices=DEVICES, default="auto")
+    engine.add_argument("--method", choices=METHODS, help="the default is the model's best")
+    engine.add_argument("--quality", choices=QUALITIES)
+    engine.add_argument("--device", choices=DEVICES)
     engine.add_argument("--threads", type=int, metavar="N", help="the default is every core")
-
-
-def output_path(photo: Path, output: str, overwrite: bool) -> Path:
-    path = Path(output)
-    if path.is_dir() or output.endswith(("/", "\\")):
-        path /= photo.name
-    target = destination(path)
-    if target.exists() and not target.is_file():
-        raise FagansError(f"{path} is not a regular file")
-    if would_replace(path, photo) and not overwrite:
-        raise FagansError(f"{path} is the photo itself: choose another output, or pass --overwrite")
-    return path
-
-
-def describe(face: Face) -> str:
-    left, top, right, bottom = face.box
-    where = f"face {face.index} ({right - left} x {bottom - top} at {left}, {top})"
-    if face.skipped:
-        return f"{where}: skipped, {face.skipped}"
-    return f"{where}: retouched" + (f" less, {face.reduced}" if face.reduced else "")
+    engine.add_argument(
+        "--max-megapixels",
+        type=float,
+        metavar="N",
+        help=f"refuse larger files; the default is {MAX_MEGAPIXELS:g}",
+    )
+    engine.add_argument(
+        "--ray", metavar="ADDRESS", help="run on this Ray cluster: HOST:PORT, or auto"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from fagans_fast.files.codec import read_image, read_mask
+    from fagans_fast.batch.run import Run
 
-    sliders = {name: getattr(arguments, name) for name in SLIDERS}
-    active = any(Sliders(**sliders).amounts())
-    photo: Path = arguments.photo
-    file = read_image(photo)
-    output = output_path(photo, arguments.output, arguments.overwrite)
-    suffix = output.suffix.lower()
-    if suffix not in FORMAT_BY_SUFFIX and suffix != photo.suffix.lower():
-        raise ImageError(f"{output}: the name must end in {', '.join(FORMAT_BY_SUFFIX)}")
-    format = FORMAT_BY_SUFFIX.get(suffix, file.format)
-    keep = read_mask(arguments.keep) if arguments.keep else None
-    if keep is not None and would_replace(output, arguments.keep):
-        raise FagansError(f"{output} is the mask: choose another output")
+    settings = {name: value for name in SETTINGS if (value := getattr(arguments, name)) is not None}
+    if arguments.preset:
+        from fagans_fast.commands.preset import read_preset
 
-    enhancer = Enhancer(model=arguments.model, threads=arguments.threads, device=arguments.device)
-    pixels = file.pixels
-    faces = enhancer.plan(
-        pixels, quality=arguments.quality, min_face=arguments.min_face, faces=arguments.faces
+        settings = read_preset(arguments.preset, SETTINGS) | settings
+    work = Run(
+        arguments.inputs,
+        arguments.output,
+        settings,
+        edits=arguments.edits,
+        overwrite=arguments.overwrite,
+        ray=arguments.ray,
     )
-    enhancer.render(pixels, faces, out=pixels, keep=keep, **sliders)
-
-    changed = active and any(face.edit for face in faces)
-    data = file.encode(format) if changed or format != file.format else file.data
-    try:
-        destination(output).parent.mkdir(parents=True, exist_ok=True)
-        # A private photo stays private.
-        write_atomically(output, data, photo.stat().st_mode & 0o666 | stat.S_IWUSR)
-    except OSError as error:
-        raise FagansError(f"cannot write {output}: {error.strerror}") from None
-    print(*[describe(face) for face in faces] or ["no face found: nothing was retouched"], sep="\n")
-    print(f"wrote {output}")
-    return 0
+    return 0 if work.succeeds() else 1

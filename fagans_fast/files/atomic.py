@@ -1,8 +1,11 @@
 """Writing that never leaves half a file under its final name."""
 
 import os
-import secrets
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
+
+PARTIAL = ".fagans-{}.partial"
 
 
 def destination(path: Path) -> Path:
@@ -15,15 +18,26 @@ def would_replace(path: Path, file: Path) -> bool:
     return target.exists() and target.samefile(file)
 
 
-def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
-    """`mode` gives the permissions, less the umask."""
+def write_atomically(
+    path: Path, parts: Iterable[bytes | memoryview], mode: int = 0o666, *, durable: bool = True
+) -> None:
+    """`mode` gives the permissions, less the umask. What is `durable` survives a power cut."""
     path = destination(path)
-    partial = path.with_name(f".fagans-{secrets.token_hex(8)}.partial")
+    partial = path.with_name(PARTIAL.format(os.urandom(8).hex()))
     try:
         with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            file.write(data)
+            file.writelines(parts)
             file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def remove_partials(folder: Path, older_than: float) -> None:
+    """What a killed run has left behind. Newer ones may belong to a run that is still going."""
+    for partial in folder.glob(PARTIAL.format("*")):
+        with suppress(OSError):
+            if partial.stat().st_mtime < older_than:
+                partial.unlink()

@@ -1,0 +1,195 @@
+#include "colour/table.h"
+
+#include <utility>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "colour/table.cc"
+#include <hwy/foreach_target.h>
+
+#include "simd/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace fagans::HWY_NAMESPACE {
+namespace {
+
+#include "image/rows.inc"
+
+// Smaller than one step of 16 bits, and larger than a float's rounding.
+constexpr float kSameColour = 4e-6f;
+
+struct Colour {
+  Real r, g, b;
+  HWY_INLINE Colour() {}
+  HWY_INLINE Colour(Real r, Real g, Real b) : r(r), g(g), b(b) {}
+};
+
+HWY_INLINE Colour operator+(const Colour& a, const Colour& b) {
+  return {a.r + b.r, a.g + b.g, a.b + b.b};
+}
+HWY_INLINE Colour operator-(const Colour& a, const Colour& b) {
+  return {a.r - b.r, a.g - b.g, a.b - b.b};
+}
+HWY_INLINE Colour operator*(const Colour& a, Real k) { return {a.r * k, a.g * k, a.b * k}; }
+HWY_INLINE Real Dot(const Colour& a, const Colour& b) { return a.r * b.r + a.g * b.g + a.b * b.b; }
+HWY_INLINE Colour Cross(const Colour& a, const Colour& b) {
+  return {a.g * b.b - a.b * b.g, a.b * b.r - a.r * b.b, a.r * b.g - a.g * b.r};
+}
+HWY_INLINE Real Flag(Mask mask) { return Select(mask, 1.f, 0.f); }
+HWY_INLINE Real Unit(Real value) { return Select(value > 0.f, Min(value, 1.f), 0.f); }  // NaN too.
+
+HWY_INLINE Colour Entry(const ColourTable& table, Real position) {
+  const auto index = hn::ConvertTo(Integers(), position.v);
+  return {hn::GatherIndex(Floats(), table.colours, index),
+          hn::GatherIndex(Floats(), table.colours + 1, index),
+          hn::GatherIndex(Floats(), table.colours + 2, index)};
+}
+
+// Interpolates in the simplex that holds a point, whose coordinates are the roots of its values.
+// From its cell's first corner, it steps along the axes in the order of their fractions.
+template <int N>
+HWY_INLINE Colour LookUp(const ColourTable& table, const Real (&point)[N], Colour (&slopes)[N]) {
+  const float cells = table.steps - 1;
+  Real fraction[N], rank[N], position = 0.f;
+  float strides[N], stride = 3;
+  for (int i = N - 1; i >= 0; --i, stride *= table.steps) {
+    const Real cell = Min(Floor(point[i] * cells), cells - 1);
+    fraction[i] = point[i] * cells - cell;
+    position = position + cell * (strides[i] = stride);
+    rank[i] = 0.f;
+    slopes[i] = {0.f, 0.f, 0.f};
+    for (int j = i + 1; j < N; ++j) {
+      const Real later = Flag(fraction[i] < fraction[j]);
+      rank[i] = rank[i] + later;
+      rank[j] = rank[j] + (1.f - later);
+    }
+  }
+  Colour corner = Entry(table, position), colour = corner;
+  for (int turn = 0; turn < N; ++turn) {
+    Real taken[N];
+    for (int i = 0; i < N; ++i) {
+      taken[i] = Flag(Abs(rank[i] - static_cast<float>(turn)) < 0.5f);
+      position = position + taken[i] * strides[i];
+    }
+    const Colour next = Entry(table, position);
+    for (int i = 0; i < N; ++i) slopes[i] = slopes[i] + (next - corner) * taken[i];
+    corner = next;
+  }
+  for (int i = 0; i < N; ++i) {
+    colour = colour + slopes[i] * fraction[i];
+    slopes[i] = slopes[i] * cells;
+  }
+  return colour;
+}
+
+// One damped Gauss-Newton step: the shortest move of the point that changes its colour by `error`.
+template <int N>
+HWY_INLINE void Step(Colour (&slopes)[N], const Colour& error, Real (&point)[N]) {
+  Real trace = 1e-3f;
+  for (int i = 0; i < N; ++i) {
+    // An ink that is used up leaves the work to the others.
+    if (N == 4) slopes[i] = slopes[i] * Flag(Max(point[i], Dot(slopes[i], error)) > 0.f);
+    trace = trace + Dot(slopes[i], slopes[i]);
+  }
+  Colour pull = error * (1.f / trace);
+  if constexpr (N > 1) {
+    const Real damping = trace * (N == 4 ? 4e-3f : 5e-4f);
+    Colour r{damping, 0.f, 0.f}, g{0.f, damping, 0.f}, b{0.f, 0.f, damping};
+    for (const Colour& slope : slopes) {
+      r = r + slope * slope.r;
+      g = g + slope * slope.g;
+      b = b + slope * slope.b;
+    }
+    const Colour gb = Cross(g, b);
+    pull = (gb * error.r + Cross(b, r) * error.g + Cross(r, g) * error.b) * (1.f / Dot(r, gb));
+  }
+  for (int i = 0; i < N; ++i) point[i] = Unit(point[i] + Dot(slopes[i], pull));
+}
+
+template <typename Sample, int N>
+HWY_INLINE void LoadPoint(const Planes& row, int x, Real (&point)[N]) {
+  for (int i = 0; i < N; ++i) point[i] = Sqrt(Unit(Load(row.row(i, 0) + x) / kWhite<Sample>));
+}
+
+template <typename Sample, int N>
+void ToSrgbRows(const ColourTable& table, const Image& pixels, const Image& srgb) {
+  const int width = RoundUp(pixels.width, kMaxLanes);
+  Planes own(N, 1, width), seen(3, 1, width);
+  for (int y = 0; y < pixels.height; ++y) {
+    ReadRow<Sample, N>(pixels, y, 0, width, own.row(0, 0), width);
+    for (int x = 0; x < width; x += kLanes) {
+      Real point[N];
+      Colour slopes[N];
+      LoadPoint<Sample>(own, x, point);
+      const Colour colour = LookUp(table, point, slopes);
+      Store(colour.r, seen.row(0, 0) + x);
+      Store(colour.g, seen.row(1, 0) + x);
+      Store(colour.b, seen.row(2, 0) + x);
+    }
+    WriteRow<float, 3>(srgb, y, seen.row(0, 0), width);
+  }
+}
+
+template <typename Sample, int N>
+void MatchSrgbRows(const ColourTable& table, const Image& pixels, const Image& srgb) {
+  constexpr int kSteps = N == 4 ? 5 : 2;
+  const int width = RoundUp(pixels.width, kMaxLanes);
+  Planes own(N, 1, width), wanted(3, 1, width);
+  for (int y = 0; y < pixels.height; ++y) {
+    ReadRow<Sample, N>(pixels, y, 0, width, own.row(0, 0), width);
+    ReadRow<float, 3>(srgb, y, 0, width, wanted.row(0, 0), width);
+    for (int x = 0; x < width; x += kLanes) {
+      const Colour goal{Load(wanted.row(0, 0) + x), Load(wanted.row(1, 0) + x),
+                        Load(wanted.row(2, 0) + x)};
+      Real point[N];
+      Colour slopes[N];
+      LoadPoint<Sample>(own, x, point);
+      Colour error = goal - LookUp(table, point, slopes);
+      const Mask differs = Dot(error, error) > kSameColour * kSameColour;
+      if (!Any(differs)) continue;
+      for (int step = 0; step < kSteps; ++step) {
+        if (step) error = goal - LookUp(table, point, slopes);
+        Step(slopes, error, point);
+      }
+      for (int i = 0; i < N; ++i) {
+        Real value = point[i] * point[i] * kWhite<Sample>;
+        if (!std::is_same_v<Sample, float>) value = Floor(value + 0.5f);
+        Store(Select(differs, value, Load(own.row(i, 0) + x)), own.row(i, 0) + x);
+      }
+    }
+    WriteRow<Sample, N>(pixels, y, own.row(0, 0), width);
+  }
+}
+
+}  // namespace
+
+void ToSrgbKernel(const ColourTable& table, const Image& pixels, const Image& srgb) {
+  WithFormat(pixels, [&](auto sample, auto channels) {
+    ToSrgbRows<decltype(sample), decltype(channels)::value>(table, pixels, srgb);
+  });
+}
+
+void MatchSrgbKernel(const ColourTable& table, const Image& pixels, const Image& srgb) {
+  WithFormat(pixels, [&](auto sample, auto channels) {
+    MatchSrgbRows<decltype(sample), decltype(channels)::value>(table, pixels, srgb);
+  });
+}
+
+}  // namespace fagans::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace fagans {
+
+HWY_EXPORT(ToSrgbKernel);
+HWY_EXPORT(MatchSrgbKernel);
+
+void ToSrgb(const ColourTable& table, const Image& pixels, const Image& srgb) {
+  HWY_DYNAMIC_DISPATCH(ToSrgbKernel)(table, pixels, srgb);
+}
+
+void MatchSrgb(const ColourTable& table, const Image& pixels, const Image& srgb) {
+  HWY_DYNAMIC_DISPATCH(MatchSrgbKernel)(table, pixels, srgb);
+}
+
+}  // namespace fagans
+#endif

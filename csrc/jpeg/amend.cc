@@ -1,0 +1,147 @@
+#include "jpeg/amend.h"
+
+#include <utility>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "jpeg/amend.cc"
+#include <hwy/foreach_target.h>
+
+#include "simd/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace fagans::HWY_NAMESPACE {
+namespace {
+
+#include "image/rows.inc"
+
+// The largest that the standard Huffman tables can code.
+constexpr float kLargestCoefficient = 1023;
+
+// For each pixel along a block, its share in the eight frequencies. Subsampling is folded in.
+std::vector<float> Basis(int pixels_per_sample) {
+  std::vector<float> basis;
+  for (int i = 0; i < DCTSIZE * pixels_per_sample; ++i) {
+    for (int u = 0; u < DCTSIZE; ++u) {
+      const double angle = (2 * (i / pixels_per_sample) + 1) * u * std::acos(-1.) / (2 * DCTSIZE);
+      basis.push_back(std::cos(angle) * (u ? 0.5 : std::sqrt(0.125)) / pixels_per_sample);
+    }
+  }
+  return basis;
+}
+
+class ComponentChange {
+ public:
+  ComponentChange(const Component& component, int width)
+      : component_(component),
+        across_(Basis(component.across)),
+        down_(Basis(component.down)),
+        frequencies_(1, DCTSIZE, width) {
+    for (int k = 0; k < DCTSIZE2; ++k) per_step_[k] = 1.f / component.steps[k];
+  }
+
+  // `change` holds the channels of one row of units, which lies at `band`.
+  void Add(const Planes& change, const Box& band) {
+    const int width = DCTSIZE * component_.across, height = DCTSIZE * component_.down;
+    JBLOCKARRAY rows = component_.blocks->Rows(band.top / height, band.height() / height, true);
+    for (int y = 0; y < band.height(); y += height) {
+      TransformDown(change, y, height);
+      for (int x = 0; x < band.width(); x += width) {
+        TransformAcross(x, width, rows[y / height][(band.left + x) / width]);
+      }
+    }
+  }
+
+ private:
+  void TransformDown(const Planes& change, int top, int height) {
+    for (int x = 0; x < change.width(); x += kLanes) {
+      Real sums[DCTSIZE];
+      for (Real& sum : sums) sum = 0.f;
+      for (int y = 0; y < height; ++y) {
+        Real sample = 0.f;
+        for (int c = 0; c < change.count(); ++c) {
+          sample = sample + component_.weights[c] * Load(change.row(c, top + y) + x);
+        }
+        for (int v = 0; v < DCTSIZE; ++v) sums[v] = sums[v] + down_[y * DCTSIZE + v] * sample;
+      }
+      for (int v = 0; v < DCTSIZE; ++v) Store(sums[v], frequencies_.row(0, v) + x);
+    }
+  }
+
+  void TransformAcross(int left, int width, JCOEF* block) const {
+    constexpr hn::CappedTag<float, DCTSIZE> d;
+    float sums[DCTSIZE2];
+    for (std::size_t u = 0; u < DCTSIZE; u += hn::Lanes(d)) {
+      hn::Vec<decltype(d)> rows[DCTSIZE];
+      for (auto& row : rows) row = hn::Zero(d);
+      for (int x = 0; x < width; ++x) {
+        const auto basis = hn::LoadU(d, &across_[x * DCTSIZE + u]);
+        for (int v = 0; v < DCTSIZE; ++v) {
+          rows[v] = hn::MulAdd(hn::Set(d, frequencies_.row(0, v)[left + x]), basis, rows[v]);
+        }
+      }
+      for (int v = 0; v < DCTSIZE; ++v) hn::StoreU(rows[v], d, sums + v * DCTSIZE + u);
+    }
+    const hn::Rebind<JCOEF, Floats> shorts;
+    for (int k = 0; k < DCTSIZE2; k += kLanes) {
+      const Real old =
+          hn::ConvertTo(Floats(), hn::PromoteTo(Integers(), hn::LoadU(shorts, block + k)));
+      const Real sum = old + Load(sums + k) * Load(per_step_ + k);
+      const Real coded = Min(Max(sum, Min(old, -kLargestCoefficient)), kLargestCoefficient);
+      hn::StoreU(hn::DemoteTo(shorts, hn::NearestInt(coded.v)), shorts, block + k);
+    }
+  }
+
+  const Component& component_;
+  const std::vector<float> across_, down_;
+  Planes frequencies_;
+  float per_step_[DCTSIZE2];
+};
+
+template <int kChannels>
+void Subtract(const Image& before, const Image& after, int left, int top, Planes& change) {
+  const int width = change.width();
+  Planes rows(2, kChannels, width);
+  for (int y = 0; y < change.height(); ++y) {
+    ReadRow<std::uint8_t, kChannels>(before, top + y, left, width, rows.row(0, 0), width);
+    ReadRow<std::uint8_t, kChannels>(after, top + y, left, width, rows.row(1, 0), width);
+    for (int c = 0; c < kChannels; ++c) {
+      for (int x = 0; x < width; x += kLanes) {
+        Store(Load(rows.row(1, c) + x) - Load(rows.row(0, c) + x), change.row(c, y) + x);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void AddChangeKernel(const std::vector<Component>& components, int unit_width, int unit_height,
+                     const Image& before, const Image& after, int left, int top) {
+  const Box units{left / unit_width * unit_width, top / unit_height * unit_height,
+                  RoundUp(left + before.width, unit_width), top + before.height};
+  Planes change(before.channels, unit_height, RoundUp(units.width(), kMaxLanes));
+  std::vector<ComponentChange> changes;
+  for (const Component& component : components) changes.emplace_back(component, change.width());
+  for (int y = units.top; y < units.bottom; y += unit_height) {
+    WithFormat(before, [&](auto, auto channels) {
+      Subtract<decltype(channels)::value>(before, after, units.left - left, y - top, change);
+    });
+    for (auto& each : changes) each.Add(change, {units.left, y, units.right, y + unit_height});
+  }
+}
+
+}  // namespace fagans::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace fagans {
+
+HWY_EXPORT(AddChangeKernel);
+
+void AddChange(const std::vector<Component>& components, int unit_width, int unit_height,
+               const Image& before, const Image& after, int left, int top) {
+  HWY_DYNAMIC_DISPATCH(AddChangeKernel)(components, unit_width, unit_height, before, after, left,
+                                        top);
+}
+
+}  // namespace fagans
+#endif

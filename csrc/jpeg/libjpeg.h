@@ -1,0 +1,9 @@
+#pragma once
+
+// libjpeg's header needs these first.
+#include <cstddef>
+#include <cstdio>
+
+#include <jpeglib.h>
+
+#include <jerror.h>

@@ -1,0 +1,137 @@
+"""Where a file or a folder is: on a disk, or in an object store."""
+
+import os
+import re
+import stat
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from fagans_fast.files.atomic import destination, remove_partials, would_replace, write_atomically
+from fagans_fast.files.buffers import Part
+
+
+class Status(NamedTuple):
+    size: int
+    stamp: str
+    """Another whenever the content may have changed."""
+    mode: int = 0o666
+
+
+class Place(ABC):
+    @abstractmethod
+    def __truediv__(self, name: str) -> "Place": ...
+
+    @property
+    @abstractmethod
+    def parent(self) -> "Place": ...
+
+    @property
+    @abstractmethod
+    def name(self) -> str: ...
+
+    @abstractmethod
+    def resolved(self) -> "Place":
+        """Equal for all ways to one place, and good from any working folder."""
+
+    @abstractmethod
+    def is_folder(self) -> bool: ...
+
+    @abstractmethod
+    def children(self) -> Iterator[tuple[str, bool]]:
+        """The names of its files and folders, each with whether it is a folder."""
+
+    @abstractmethod
+    def status(self) -> Status | None:
+        """None if there is nothing."""
+
+    @abstractmethod
+    def open(self) -> IO[bytes]: ...
+
+    @abstractmethod
+    def write(self, parts: Iterable[Part], mode: int = 0o666, *, durable: bool = True) -> None:
+        """All or nothing."""
+
+    def tidy(self, older_than: float) -> None:  # noqa: B027
+        """Removes from the folder what interrupted writes have left."""
+
+    def is_same_file(self, other: "Place") -> bool:
+        return self == other
+
+    def read(self) -> bytes:
+        with self.open() as file:
+            return file.read()
+
+    def beside(self, ending: str) -> "Place":
+        return self.parent / (self.name + ending)
+
+
+@dataclass(frozen=True, slots=True)
+class OnDisk(Place):
+    path: Path
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    def __truediv__(self, name: str) -> Place:
+        return OnDisk(self.path / name)
+
+    @property
+    def parent(self) -> Place:
+        return OnDisk(self.path.parent)
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    def resolved(self) -> Place:
+        return OnDisk(destination(self.path))
+
+    def is_folder(self) -> bool:
+        return self.path.is_dir()
+
+    def children(self) -> Iterator[tuple[str, bool]]:
+        with os.scandir(self.path) as entries:
+            for entry in entries:
+                # Pipes and devices would block. A broken link is worth its error.
+                if entry.is_file() or entry.is_dir() or not Path(entry).exists():
+                    yield entry.name, entry.is_dir()
+
+    def status(self) -> Status | None:
+        try:
+            status = self.path.stat()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        # Programs can set the time of modification back, but not the time of change.
+        stamp = f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+        return Status(status.st_size, stamp, status.st_mode & 0o666 | stat.S_IWUSR)
+
+    def open(self) -> IO[bytes]:
+        return self.path.open("rb")
+
+    def write(self, parts: Iterable[Part], mode: int = 0o666, *, durable: bool = True) -> None:
+        target = destination(self.path)
+        if target.exists() and not target.is_file():
+            raise OSError("it is not a regular file")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(target, parts, mode, durable=durable)
+
+    def is_same_file(self, other: Place) -> bool:
+        return (
+            isinstance(other, OnDisk)
+            and self.path.exists()
+            and would_replace(other.path, self.path)
+        )
+
+    def tidy(self, older_than: float) -> None:
+        remove_partials(self.path, older_than)
+
+
+def place(text: str) -> Place:
+    if not re.match(r"[a-z][a-z0-9]+://", text):
+        return OnDisk(Path(text))
+    from fagans_fast.batch.object_store import InStore
+
+    return InStore.from_uri(text)

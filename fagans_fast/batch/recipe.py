@@ -1,0 +1,51 @@
+"""All that a run is asked to do, in a form that can be sent to another machine."""
+
+import json
+import os
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+
+from fagans_fast import _core
+from fagans_fast.arrays import Pixels
+from fagans_fast.batch.places import Place
+from fagans_fast.batch.records import digest
+from fagans_fast.bundle import FACE_MODELS, Bundle
+from fagans_fast.enhancer import Enhancer
+from fagans_fast.options import Sliders
+from fagans_fast.sources import MAX_MEGAPIXELS
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    output: Place
+    """A folder."""
+    enhancer: Enhancer
+    sliders: Sliders = field(default_factory=Sliders)
+    quality: str = "best"
+    min_face: float | None = None
+    faces: list[int] | None = None
+    keep: Pixels | None = None
+    edits: Place | None = None
+    """Saved edits to render, or a folder of them."""
+    strip_metadata: bool = False
+    max_megapixels: float = MAX_MEGAPIXELS
+    compare: bool = False
+    layers: bool = False
+    save_edits: bool = False
+    overwrite: bool = False
+    alone: bool = False
+    """For a single file. It keeps no record, and may change its format."""
+    run: str = field(default_factory=lambda: os.urandom(8).hex())
+
+    @cached_property
+    def digest(self) -> str:
+        """Of all that has a say in an output's bytes."""
+        model = self.enhancer.model
+        settings = [
+            [_core.__version__, self.enhancer.method, Bundle.open(FACE_MODELS).digests],
+            [model.digests, model.fixed_amount],
+            {name: float(value) for name, value in asdict(self.sliders).items()},
+            [self.quality, self.min_face and float(self.min_face), self.faces, self.strip_metadata],
+        ]
+        mask = b"" if self.keep is None else self.keep.tobytes()
+        return digest([json.dumps(settings, sort_keys=True).encode(), mask])

@@ -1,0 +1,238 @@
+"""One file, from its input to all its outputs. Threads and Ray's workers run the same function."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from functools import cached_property, partial
+from pathlib import PurePosixPath
+from typing import Any, cast
+
+from fagans_fast import saved_edits
+from fagans_fast.arrays import Box
+from fagans_fast.batch import jobs, pictures
+from fagans_fast.batch.jobs import Job
+from fagans_fast.batch.outcome import Outcome, Result, summary
+from fagans_fast.batch.places import Place, Status
+from fagans_fast.batch.recipe import Recipe
+from fagans_fast.batch.records import Fingerprint, Record, digest, name_digest
+from fagans_fast.edit import Face, Reason
+from fagans_fast.editor_layers import displacement_layer, gain_layer
+from fagans_fast.errors import FagansError, ImageError
+from fagans_fast.files import kinds
+from fagans_fast.files.buffers import Parts, size_of
+from fagans_fast.files.formats.container import Container
+from fagans_fast.files.image_file import ImageFile, read_checked
+from fagans_fast.files.tags import Tags
+from fagans_fast.options import check_face_numbers
+from fagans_fast.rendering import RenderOptions, Settings
+
+THUMBNAIL_QUALITY, COMPARISON_QUALITY = 80, 95
+
+
+def retouch_file(job: Job, recipe: Recipe) -> Outcome:
+    """Whatever goes wrong with the file is in the outcome."""
+    status, cause = Result.FAILED, job.problem
+    try:
+        if cause is None:
+            return _Task(job, recipe).run()
+    except kinds.NotAnImageError as error:
+        cause = str(error)
+        if not job.named and _suffix(job.source) not in kinds.SUFFIXES:
+            status = Result.IGNORED
+    except (FagansError, ValueError, OSError) as error:
+        cause = str(error)
+    except Exception as error:  # Even a fault of ours must not cost the other files their turn.
+        cause = f"{type(error).__name__}: {error}"
+    return Outcome(str(job.source), None, status, error=cause)
+
+
+def _suffix(place: Place) -> str:
+    return PurePosixPath(place.name).suffix.lower()
+
+
+@contextmanager
+def _saying(failure: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise FagansError(f"{error.strerror or error} ({failure})") from error
+
+
+class _Task:
+    def __init__(self, job: Job, recipe: Recipe) -> None:
+        self.job, self.recipe = job, recipe
+        self.source, self.target = job.source, recipe.output / job.name
+        with _saying("cannot read it"):
+            self.status = self.source.status() or Status(0, "")
+        self.in_place = self.source.is_same_file(self.target)
+        self.origin = name_digest(self.source.resolved())
+        self.record_place = Record.place(recipe.output, job.name)
+        self.record = None if recipe.alone else Record.read(self.record_place)
+
+    def run(self) -> Outcome:
+        recipe = self.recipe
+        if self.in_place and not recipe.overwrite:
+            self.read(self.source)  # What is no image would not be written.
+            raise FagansError(
+                f"{self.target} is the photo itself: choose another output, or pass --overwrite"
+            )
+        if self.record and self.is_finished(self.record):
+            return self.recall(self.record)
+        file = self.read(self.source)
+        format = self.format(file)
+        faces = self.plan(file)
+        sliders = asdict(recipe.sliders)
+        boxes = [face.box for face in faces]
+        thumbnail = pictures.overview(file.photo, boxes) if self.job.thumbnail else None
+        close_ups = pictures.close_ups(file.photo, boxes) if recipe.compare and faces else None
+        extras = self.layers(file, faces) if recipe.layers and faces else {}
+
+        recipe.enhancer.render(file, faces, keep=recipe.keep, **sliders)
+
+        status = Result.RETOUCHED if file.changed else Result.UNTOUCHED
+        parts = file.encode(format, strip=recipe.strip_metadata)
+        outcome = Outcome(
+            str(self.source), str(self.target), status, [*map(summary, faces)], file.notes
+        )
+        if thumbnail is not None:
+            after = pictures.overview(file.photo, boxes)
+            outcome.thumbnail = pictures.side_by_side(thumbnail, after, THUMBNAIL_QUALITY)
+        if close_ups is not None:
+            after = pictures.close_ups(file.photo, boxes)
+            extras[jobs.COMPARISON] = [pictures.side_by_side(close_ups, after, COMPARISON_QUALITY)]
+        if recipe.save_edits:
+            extras[jobs.EDITS] = [saved_edits.pack(faces)]
+        self.deliver(file.data, parts, extras, outcome)
+        return outcome
+
+    def read(self, place: Place) -> ImageFile:
+        with _saying("cannot read it"), place.open() as stream:
+            data = read_checked(stream, self.recipe.max_megapixels)
+        return ImageFile(data, self.recipe.max_megapixels, self.recipe.enhancer.threads)
+
+    def format(self, file: ImageFile) -> type[Container]:
+        """Only an ending that the user has changed asks for another format."""
+        wanted, given = (
+            kinds.SUFFIXES.get(_suffix(p), _suffix(p)) for p in (self.target, self.source)
+        )
+        if wanted == given:
+            return file.format
+        if wanted not in kinds.SIGNATURES:
+            raise ImageError(f"the output's name must end in {', '.join(kinds.SUFFIXES)}")
+        return kinds.container(wanted)
+
+    @cached_property
+    def saved(self) -> tuple[bytes, str] | None:
+        """The saved edits to render, and their name."""
+        if (place := self.recipe.edits) is None:
+            return None
+        place = place / (self.job.name + jobs.EDITS) if place.is_folder() else place
+        if place.status() is None:
+            self.read(self.source)  # What is no image needs none.
+        with _saying(f"cannot read {place}"):
+            return place.read(), str(place)
+
+    @cached_property
+    def settings(self) -> str:
+        return digest([self.recipe.digest.encode(), self.saved[0] if self.saved else b""])
+
+    def plan(self, file: ImageFile) -> list[Face]:
+        recipe = self.recipe
+        if self.saved is None:
+            return recipe.enhancer.plan(
+                file, quality=recipe.quality, min_face=recipe.min_face, faces=recipe.faces
+            )
+        size = file.photo.width, file.photo.height
+        faces = saved_edits.resize_edits(saved_edits.unpack(*self.saved), size)
+        if recipe.faces is None:
+            return faces
+        chosen = check_face_numbers("faces", recipe.faces, [face.index for face in faces])
+        return [
+            face if face.index in chosen else replace(face, edit=None, skipped=Reason.NOT_CHOSEN)
+            for face in faces
+        ]
+
+    def layers(self, file: ImageFile, faces: list[Face]) -> dict[str, Parts]:
+        options: dict[str, Any] = asdict(self.recipe.sliders) | {"keep": self.recipe.keep}
+        settings = Settings(file.photo, options.pop("strength"), cast(RenderOptions, options))
+        drawing = file.photo, settings.layers(faces), settings.keep
+        create = partial(kinds.container("tiff").create, lossless=True)
+        return {
+            jobs.GAIN: create(gain_layer(*drawing), Tags(file.profile), cmyk=file.photo.is_cmyk),
+            jobs.DISPLACEMENT: create(displacement_layer(*drawing), Tags(), cmyk=False),
+        }
+
+    def wanted_extras(self, has_faces: bool) -> list[str]:
+        recipe = self.recipe
+        pictured = [jobs.COMPARISON] * recipe.compare + [
+            jobs.GAIN,
+            jobs.DISPLACEMENT,
+        ] * recipe.layers
+        return [jobs.EDITS] * recipe.save_edits + pictured * has_faces
+
+    def is_finished(self, record: Record) -> bool:
+        if record.settings != self.settings or not record.output.fits(self.target):
+            return False
+        if self.in_place:  # The original is gone, and a second pass would retouch the result.
+            return True
+        wanted = self.wanted_extras(bool(record.faces))
+        there = all(end in record.extras and self.target.beside(end).status() for end in wanted)
+        return there and record.input.fits(self.source)
+
+    def recall(self, record: Record) -> Outcome:
+        # Ray repeats the files of a worker that has died.
+        status = Result(record.status) if record.run == self.recipe.run else Result.FINISHED
+        outcome = Outcome(str(self.source), str(self.target), status, record.faces, record.notes)
+        if self.job.thumbnail:
+            boxes: list[Box] = [tuple(face["box"]) for face in record.faces]
+            before, after = (
+                pictures.overview(self.read(p).photo, boxes) for p in (self.source, self.target)
+            )
+            outcome.thumbnail = pictures.side_by_side(before, after, THUMBNAIL_QUALITY)
+        return outcome
+
+    def deliver(
+        self, data: bytes, parts: Parts, extras: dict[str, Parts], outcome: Outcome
+    ) -> None:
+        def write(place: Place, parts: Parts) -> None:
+            with _saying(f"cannot write {place}"):
+                place.write(parts, self.status.mode)  # A private photo stays private.
+
+        def keep_record(stamp: str) -> None:
+            with _saying(f"cannot write {self.record_place}"):
+                replace(record, output=replace(record.output, stamp=stamp)).write(self.record_place)
+
+        if not self.recipe.alone:
+            record = Record(
+                run=self.recipe.run,
+                settings=self.settings,
+                origin=self.origin,
+                input=Fingerprint(len(data), digest([data]), self.status.stamp),
+                output=Fingerprint(size_of(parts), digest(parts)),
+                extras=list(extras),
+                status=outcome.status,
+                faces=outcome.faces,
+                notes=outcome.notes,
+            )
+            self.check_replaceable(record)
+            if self.in_place:
+                keep_record("")
+        for ending, extra in extras.items():
+            write(self.target.beside(ending), extra)
+        write(self.target, parts)
+        if not self.recipe.alone and (written := self.target.status()):
+            keep_record(written.stamp)
+
+    def check_replaceable(self, new: Record) -> None:
+        """It may be someone's only copy: of another shoot, or of work done on our output since."""
+        if self.recipe.overwrite or self.target.status() is None:
+            return
+        old = self.record
+        same_photo = old and (old.origin == new.origin or old.input.sha256 == new.input.sha256)
+        if not (old and same_photo and old.output.fits(self.target)) and not new.output.fits(
+            self.target
+        ):
+            raise FagansError(
+                f"{self.target} exists, and is not what an earlier run made of this photo: "
+                "choose another output, or pass --overwrite"
+            )

@@ -1,0 +1,143 @@
+"""One call of `fagans enhance`: checks the settings, finds the files, and sees them through."""
+
+import sys
+import time
+from collections import Counter
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from fagans_fast.arrays import Pixels
+from fagans_fast.batch import records, telling
+from fagans_fast.batch.contact_sheet import MOST_PICTURES, ContactSheet
+from fagans_fast.batch.jobs import REPORT, Job, find_jobs
+from fagans_fast.batch.outcome import Outcome, Result
+from fagans_fast.batch.places import OnDisk, Place, place
+from fagans_fast.batch.recipe import Recipe
+from fagans_fast.batch.threads import run_in_threads
+from fagans_fast.enhancer import QUALITIES, Enhancer, usable_cores
+from fagans_fast.errors import FagansError
+from fagans_fast.faces.search import SMALLEST_SEARCH
+from fagans_fast.files.image_file import read_mask
+from fagans_fast.files.kinds import SUFFIXES
+from fagans_fast.options import SLIDER_NAMES, Sliders, check_choice, check_number
+from fagans_fast.sources import MAX_MEGAPIXELS
+
+PASSED_ON = (
+    "quality",
+    "min_face",
+    "faces",
+    "max_megapixels",
+    "strip_metadata",
+    "compare",
+    "layers",
+    "save_edits",
+)
+
+
+class Run:
+    def __init__(
+        self,
+        inputs: Sequence[str],
+        output: str,
+        settings: Mapping[str, Any],
+        *,
+        edits: str | None = None,
+        overwrite: bool = False,
+        ray: str | None = None,
+    ) -> None:
+        """`settings` holds only what the user has set, by the options' names."""
+        self._settings, self._ray = settings, ray
+        check_choice("quality", settings.get("quality", "best"), QUALITIES)
+        for name, least in {"min_face": SMALLEST_SEARCH, "max_megapixels": 0, "threads": 1}.items():
+            check_number(name, settings.get(name, least), least)
+        sliders = Sliders(**self._given(*SLIDER_NAMES))
+
+        sources, folder = [*map(self._place, inputs)], self._place(output)
+        is_folder = folder.is_folder() or output.partition("?")[0].endswith(("/", "\\"))
+        alone = len(sources) == 1 and not sources[0].is_folder()
+        if alone:
+            self._jobs = [Job(sources[0], sources[0].name if is_folder else folder.name)]
+            folder = folder if is_folder else folder.parent
+        elif not is_folder and (folder.status() or Path(folder.name).suffix.lower() in SUFFIXES):
+            raise FagansError(f"{folder} names a file, but several photos need a folder")
+        else:
+            self._jobs = find_jobs(sources, folder)
+        if not self._jobs:
+            raise FagansError(f"there are no files in {', '.join(map(str, sources))}")
+        if settings.get("report"):
+            self._jobs[:MOST_PICTURES] = [
+                replace(job, thumbnail=True) for job in self._jobs[:MOST_PICTURES]
+            ]
+        saved = self._place(edits) if edits else None
+        if saved and not alone and not saved.is_folder():
+            raise FagansError(f"{saved} is not a folder, and each photo needs edits of its own")
+
+        cores = min(settings.get("threads", usable_cores()), usable_cores())
+        self._threads = min(cores, len(self._jobs))
+        threads_each = 1 if ray else cores // self._threads
+        self._recipe = Recipe(
+            folder,
+            Enhancer(threads=threads_each, **self._given("method", "model", "device")),
+            sliders,
+            keep=self._mask(folder),
+            edits=saved,
+            overwrite=overwrite,
+            alone=alone,
+            **self._given(*PASSED_ON),
+        )
+
+    def _given(self, *names: str) -> dict[str, Any]:
+        return {name: self._settings[name] for name in names if name in self._settings}
+
+    def _place(self, text: str) -> Place:
+        """Ray's workers have working folders of their own."""
+        found = place(text)
+        return OnDisk(found.path.absolute()) if self._ray and isinstance(found, OnDisk) else found
+
+    def _mask(self, folder: Place) -> Pixels | None:
+        if "keep" not in self._settings:
+            return None
+        path = Path(self._settings["keep"])
+        mask = read_mask(path, self._settings.get("max_megapixels", MAX_MEGAPIXELS))
+        for job in self._jobs:
+            if OnDisk(path).is_same_file(folder / job.name):
+                raise FagansError(f"{folder / job.name} is the mask: choose another output")
+        return mask
+
+    def _outcomes(self) -> Generator[Outcome, None, None]:
+        if self._ray:
+            from fagans_fast.batch.cluster import run_on_ray
+
+            return run_on_ray(self._jobs, self._recipe, self._ray)
+        return run_in_threads(self._jobs, self._recipe, self._threads)
+
+    def succeeds(self) -> bool:
+        """Does the work, and says whether every file went well."""
+        started, output = time.time(), self._recipe.output
+        sheet = ContactSheet() if self._settings.get("report") else None
+        as_json = self._settings.get("json", False)
+        counts: Counter[Result] = Counter()
+        with closing(self._outcomes()) as outcomes:
+            for outcome in telling.tell(
+                outcomes, len(self._jobs), alone=self._recipe.alone, as_json=as_json
+            ):
+                counts[outcome.status] += 1
+                if sheet:
+                    sheet.add(outcome)
+        if sheet:
+            mode = 0o666  # It is as private as the most private photo in it.
+            for job in self._jobs[:MOST_PICTURES]:
+                with suppress(OSError):
+                    mode &= status.mode if (status := job.source.status()) else mode
+            sheet.write(output / REPORT, telling.totals(counts), mode)
+        if not self._recipe.alone:
+            print(telling.totals(counts), file=sys.stderr if as_json else sys.stdout)
+            for folder in {
+                output / records.FOLDER,
+                *((output / job.name).parent for job in self._jobs),
+            }:
+                folder.tidy(started)
+        return not counts[Result.FAILED]

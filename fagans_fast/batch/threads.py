@@ -1,0 +1,30 @@
+"""Runs jobs on this machine."""
+
+from collections import deque
+from collections.abc import Generator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from fagans_fast.batch.jobs import Job
+from fagans_fast.batch.outcome import Outcome
+from fagans_fast.batch.recipe import Recipe
+from fagans_fast.batch.retouching import retouch_file
+
+# Jobs in hand for each thread, so that one slow file does not leave the others idle.
+AHEAD = 32
+
+
+def run_in_threads(
+    jobs: Sequence[Job], recipe: Recipe, threads: int
+) -> Generator[Outcome, None, None]:
+    """The outcomes, in order. A thread takes a file all the way, mostly without the GIL."""
+    pool = ThreadPoolExecutor(threads, thread_name_prefix="fagans-file")
+    pending: deque[Future[Outcome]] = deque()
+    try:
+        for job in jobs:
+            pending.append(pool.submit(retouch_file, job, recipe))
+            if len(pending) >= AHEAD * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

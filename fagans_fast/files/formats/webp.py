@@ -1,0 +1,90 @@
+"""WebP."""
+
+import struct
+from collections.abc import Iterator
+
+import imagecodecs
+
+from fagans_fast.arrays import Pixels
+from fagans_fast.errors import ImageError
+from fagans_fast.files import exif
+from fagans_fast.files.buffers import Part, Parts, Sliceable, size_of, take
+from fagans_fast.files.formats.container import ANIMATED, CREDENTIALS, Container, saved_by_pillow
+from fagans_fast.files.tags import Tags
+
+PIXELS = (b"ALPH", b"VP8 ", b"VP8L")
+# The bits of the extended header.
+FLAGS = {b"ICCP": 0x20, b"EXIF": 0x08, b"XMP ": 0x04}
+HAS_ALPHA = 0x10
+QUALITY = 95
+Chunks = dict[bytes, Part]
+
+
+def _chunks(data: bytes) -> Iterator[tuple[bytes, Part]]:
+    position, end = 12, min(len(data), 8 + int.from_bytes(data[4:8], "little"))
+    while position < end:
+        kind, size = struct.unpack("<4sI", take(data, position, 8))
+        yield kind, take(memoryview(data), position + 8, size)
+        position += 8 + size + size % 2
+
+
+def _coded(stored: Pixels, lossless: bool) -> Chunks:
+    mode = "RGBA" if stored.shape[2] == 4 else "RGB"
+    # Without loss, the quality is the effort. More takes several times as long, for a few per cent.
+    options = {"lossless": True, "exact": True, "quality": 25} if lossless else {"quality": QUALITY}
+    data = saved_by_pillow(stored, mode, "WEBP", method=2, **options)
+    return {kind: value for kind, value in _chunks(data) if kind in PIXELS}
+
+
+def _file(stored: Pixels, coded: Chunks, tags: Tags, others: Chunks) -> Parts:
+    chunks = {b"ICCP": tags.icc, **coded, b"EXIF": tags.exif, b"XMP ": tags.xmp, **others}
+    height, width, channels = stored.shape
+    flags = sum(flag for kind, flag in FLAGS.items() if chunks[kind]) + HAS_ALPHA * (channels == 4)
+    header = struct.pack("<I", flags) + b"".join(
+        (n - 1).to_bytes(3, "little") for n in (width, height)
+    )
+    parts: Parts = [b"WEBP"]
+    for kind, value in {b"VP8X": header, **chunks}.items():
+        if value:
+            parts += [struct.pack("<4sI", kind, len(value)), value, bytes(len(value) % 2)]
+    return [struct.pack("<4sI", b"RIFF", size_of(parts)), *parts]
+
+
+class Webp(Container):
+    NAME = "WebP"
+    GREY = False
+
+    @staticmethod
+    def measure(data: Sliceable) -> tuple[int, int]:
+        kind, head = struct.unpack("4s4x10s", take(data, 12, 18))
+        if kind == b"VP8X":
+            return int.from_bytes(head[4:7], "little") + 1, int.from_bytes(head[7:], "little") + 1
+        if kind == b"VP8L":
+            bits = int.from_bytes(head[1:5], "little")
+            return (bits & 0x3FFF) + 1, (bits >> 14 & 0x3FFF) + 1
+        width, height = struct.unpack("<6xHH", head)
+        return width & 0x3FFF, height & 0x3FFF
+
+    def _read(self, data: bytes) -> None:
+        chunks = dict(_chunks(data))
+        if b"ANIM" in chunks:
+            raise ImageError(ANIMATED.format(self.NAME))
+        self.stored = imagecodecs.webp_decode(data)
+        self._coded = {kind: chunks.pop(kind) for kind in PIXELS if kind in chunks}
+        icc, tags, xmp = (bytes(chunks.pop(kind, b"")) for kind in FLAGS)
+        self.tags = Tags(icc or None, tags.removeprefix(exif.PREFIX) or None, xmp or None)
+        self.extras = [CREDENTIALS] * (b"C2PA" in chunks)
+        self._others = {kind: chunks[kind] for kind in chunks if kind not in (b"VP8X", b"C2PA")}
+
+    @property
+    def lossless(self) -> bool:
+        return b"VP8L" in self._coded
+
+    def rewrite(self, tags: Tags, *, changed: bool, strip: bool) -> Parts:
+        self.lacks(*self.extras)
+        coded = _coded(self.stored, self.lossless) if changed else self._coded
+        return _file(self.stored, coded, tags, {} if strip else self._others)
+
+    @classmethod
+    def create(cls, stored: Pixels, tags: Tags, *, cmyk: bool, lossless: bool) -> Parts:
+        return _file(stored, _coded(stored, lossless), tags, {})
