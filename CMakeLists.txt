@@ -27,6 +27,7 @@ add_library(fagans_core STATIC
   csrc/image/image.cc
   csrc/jpeg/amend.cc
   csrc/jpeg/coefficients.cc
+  csrc/jpeg/decode.cc
   csrc/jpeg/jpeg.cc
   csrc/render/kernel_on_host.cc
   csrc/render/layer.cc

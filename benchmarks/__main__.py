@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import memory, report
+from benchmarks import files, memory, report
 from fagans_fast import _core
 from fagans_fast.enhancer import usable_cores
 from fagans_fast.network import load_runtime
@@ -30,4 +30,4 @@ processor = results["machine_info"]["cpu"]["brand_raw"]
 print(f"\n{processor}, {usable_cores()} cores, {_core.instruction_sets()[0]}")
 times = report.milliseconds(results)
 report.print_paper_table(times)
-sys.exit(not report.print_targets(times, extra))
+sys.exit(not all([report.print_targets(times, extra), files.print_targets()]))

@@ -76,8 +76,8 @@ def print_targets(times: Times, memory: dict[str, float]) -> bool:
         ratio = times[work, baseline] / times[work, ours]
         name = work if ours == "ours" else f"{work}, {ours}"
         theirs = f"{baseline}: {times[work, baseline]:.2f}"
-        verdict = [f"{target}x", _met(ratio >= target)] if target else ["", ""]
-        speed.append([name, theirs, f"{times[work, ours]:.2f}", f"{ratio:.1f}x", *verdict])
+        judged = [f"{target}x", verdict(ratio >= target)] if target else ["", ""]
+        speed.append([name, theirs, f"{times[work, ours]:.2f}", f"{ratio:.1f}x", *judged])
     print_table(["Work", "Baseline, ms", "Ours, ms", "Faster", "Target", "Met"], speed)
 
     one, ten = times["faces", "1"], times["faces", "10"]
@@ -87,7 +87,7 @@ def print_targets(times: Times, memory: dict[str, float]) -> bool:
             "ten faces against one",
             measured,
             f"{MOST_COST_OF_TEN_FACES}x",
-            _met(ten / one < MOST_COST_OF_TEN_FACES),
+            verdict(ten / one < MOST_COST_OF_TEN_FACES),
         ]
     )
     for name, extra in memory.items():
@@ -96,12 +96,12 @@ def print_targets(times: Times, memory: dict[str, float]) -> bool:
                 f"extra memory, {name}",
                 f"{extra:.0f} MB",
                 f"{MOST_EXTRA_MEGABYTES} MB",
-                _met(extra <= MOST_EXTRA_MEGABYTES),
+                verdict(extra <= MOST_EXTRA_MEGABYTES),
             ]
         )
     print_table(["Cost", "Measured", "Limit", "Met"], limits)
-    return all(row[-1] != _met(False) for row in speed + limits)
+    return all(row[-1] != verdict(False) for row in speed + limits)
 
 
-def _met(met: bool) -> str:
+def verdict(met: bool) -> str:
     return "yes" if met else "NO"

@@ -6,6 +6,7 @@ import numpy as np
 
 from fagans_fast import _core
 from fagans_fast.arrays import Box, Floats, Pixels, within
+from fagans_fast.edit import NO_MESH
 from fagans_fast.photo import Photo
 from fagans_fast.rendering import Layer
 
@@ -55,11 +56,19 @@ def draw(
 
 
 def only_gain(layers: Sequence[Layer]) -> list[Layer]:
-    return [(*layer[:4], [0.0, *layer[4][1:]]) for layer in layers if any(layer[4][1:])]
+    return [
+        (to_gain, NO_MESH, to_gain, gain, [0.0, *amounts[1:]])
+        for _, _, to_gain, gain, amounts in layers
+        if any(amounts[1:])
+    ]
 
 
 def only_warp(layers: Sequence[Layer]) -> list[Layer]:
-    return [(*layer[:4], [layer[4][0], 0.0, 0.0, 0.0]) for layer in layers if layer[4][0]]
+    return [
+        (to_mesh, mesh, to_mesh, np.zeros((len(gain), *NO_MESH.shape[1:])), [amounts[0], 0, 0, 0])
+        for to_mesh, mesh, _, gain, amounts in layers
+        if amounts[0]
+    ]
 
 
 def seen_from(box: Box, layers: Sequence[Layer]) -> list[Layer]:

@@ -4,7 +4,6 @@ Both are read off what the renderer does, so they hold its guard rails too.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -24,9 +23,12 @@ def gain_layer(photo: Photo, layers: Sequence[Layer], keep: Pixels | None) -> Pi
     result = np.full((photo.height, photo.width, colours), GREY, np.uint16)
     gains = only_gain(layers)
     for box in reach(gains, photo.width, photo.height):
-        pixels = within(photo.pixels, box)[..., :colours]
+        pixels = photo.part(box)[..., :colours]
         before = pixels / np.float32(np.iinfo(pixels.dtype).max)
-        change = _drawn(replace(photo, pixels=before.copy()), box, gains, keep) - before
+        change = (
+            _drawn(Photo(before.copy(), threads=photo.threads, space=photo.space), box, gains, keep)
+            - before
+        )
         # Below mid-grey the mode multiplies, and above it, it screens.
         room = np.where(change < 0, before, 1 - before)
         within(result, box)[...] = _levels(change / np.maximum(room, 1e-6))

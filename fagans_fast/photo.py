@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fagans_fast import _core
-from fagans_fast.arrays import Floats, Pixels
+from fagans_fast.arrays import Box, Floats, Pixels, within
 from fagans_fast.colour import ColourSpace
 from fagans_fast.faces.square import Square, similarity
 
@@ -34,6 +34,10 @@ class Photo:
     @property
     def is_cmyk(self) -> bool:
         return self.space is not None and self.space.colours == 4
+
+    def part(self, box: Box) -> Pixels:
+        """A view. A file's photo may hold its pixels only where they have been asked for so."""
+        return within(self.pixels, box)
 
     def crop(self, scale: complex, shift: complex, size: int, **options: bool) -> Floats:
         """sRGB planes, 0 to 1, whose pixel z shows the photo at scale * z + shift."""

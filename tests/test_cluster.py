@@ -28,8 +28,9 @@ LOCAL_ONLY = {
 
 
 @pytest.fixture(scope="module", autouse=True)
-def local_only():
+def local_only(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))  # Ray keeps a token there.
         for name, value in LOCAL_ONLY.items():
             patch.setenv(name, value)
         yield

@@ -191,13 +191,13 @@ def test_lost_records_cost_only_time(run):
 
 def test_a_record_of_the_first_format_still_opens():
     record = Record.read(OnDisk(Path(__file__).parent / "golden/record_1.json"))
-    assert (record.status, record.faces[0]["index"], len(record.output.sha256)) == (
+    assert (record.status, record.faces[0]["index"], len(record.output.digest)) == (
         "retouched",
         0,
-        64,
+        32,
     )
     assert (
-        Record.place(OnDisk(Path("out")), "a.jpg").name == "509b0d4641a7c3ba088ffa28559d1f57.json"
+        Record.place(OnDisk(Path("out")), "a.jpg").name == "ae279d13a02c65a78a3eebe2e917fe3e.json"
     )
 
 

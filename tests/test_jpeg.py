@@ -12,6 +12,8 @@ from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
 from fagans_fast import ImageError, _core, enhance
+from fagans_fast.files.image_file import ImageFile
+from fagans_fast.photo import Photo
 from tests.measures import difference
 from tests.photos import portrait, resized
 from tests.samples import (
@@ -24,9 +26,16 @@ from tests.samples import (
     resources,
     segment,
     shown,
+    tags,
     thumbnail,
     xmp,
 )
+
+
+def decoded(jpeg, box=None):
+    pixels = np.zeros(jpeg.shape, np.uint8)
+    jpeg.decode(box or (0, 0, *jpeg.shape[1::-1]), pixels)
+    return pixels
 
 
 def coefficients(data, folder):
@@ -85,22 +94,55 @@ def test_amending_adds_the_change_at_any_size_and_sampling(height, width, sampli
         outcolorspace=spaces[1],
     )
     jpeg = _core.Jpeg(data)
-    before, end = jpeg.decode()
-    assert end == len(data)
+    before = decoded(jpeg)
+    assert jpeg.end == len(data)
     assert np.array_equal(before, opened(data))
     after = (before + np.array(change[:channels])).astype(np.uint8)
     jpeg.amend(before, after, 0, 0)
     head = data[: data.index(b"\xff\xdb")]
-    assert difference(np.array(opened(head + jpeg.encode()[2:])), after).max() <= 3
+    assert difference(np.array(opened(head + bytes(jpeg.encode())[2:])), after).max() <= 3
+
+
+@given(
+    st.sampled_from(["444", "422", "420", "411", "440"]),
+    st.sampled_from([("RGB", "YCbCr"), ("RGB", "RGB"), ("CMYK", "YCCK"), ("CMYK", "CMYK")]),
+    st.lists(st.integers(0, 91), min_size=2, max_size=2, unique=True).map(sorted),
+    st.lists(st.integers(0, 75), min_size=2, max_size=2, unique=True).map(sorted),
+)
+def test_any_part_decodes_as_it_does_in_the_whole(sampling, spaces, columns, rows):
+    noise = np.random.default_rng(0).integers(0, 256, (75, 91, len(spaces[0])), np.uint8)
+    data = imagecodecs.jpeg8_encode(
+        noise, 97, subsampling=sampling, colorspace=spaces[0], outcolorspace=spaces[1]
+    )
+    expected = np.zeros_like(noise)
+    expected[slice(*rows), slice(*columns)] = np.array(opened(data))[slice(*rows), slice(*columns)]
+    assert np.array_equal(
+        decoded(_core.Jpeg(data), (columns[0], rows[0], columns[1], rows[1])), expected
+    )
+
+
+@pytest.mark.parametrize(
+    ("mode", "orientation"), [("L", 1), ("CMYK", 1), *(("RGB", n) for n in range(1, 9))]
+)
+def test_a_photo_that_is_decoded_on_demand_looks_the_same(mode, orientation):
+    image = Image.fromarray(resized(portrait(), 2)[:-7, :-7]).convert(mode)
+    data = encoded(image, "JPEG", quality=95, subsampling=0, exif=tags(Orientation=orientation))
+    lazy = ImageFile(data, 1).photo
+    whole = Photo(np.atleast_3d(shown(data)), space=lazy.space)
+    far, moved = (whole.crop(13, shift, 64, rough=True) for shift in (40 + 40j, 44 + 44j))
+    assert abs(lazy.crop(13, 40 + 40j, 64, rough=True) - far).mean() < 0.7 * abs(moved - far).mean()
+    assert not lazy.pixels.any()
+    for placement in ((2 + 1j, 300 + 100j), (3, -90 - 50j), (1j, 2000 + 500j)):
+        assert np.array_equal(lazy.crop(*placement, 64), whole.crop(*placement, 64))
 
 
 def test_every_instruction_set_codes_the_largest_coefficients(instruction_set):
     noise = np.random.default_rng(0).choice(np.array([0, 255], np.uint8), (40, 56, 1))
     jpeg = _core.Jpeg(data := encoded(noise[..., 0], "JPEG", quality=100))
-    before, _ = jpeg.decode()
-    assert np.array_equal(opened(jpeg.encode()), opened(data))
+    before = decoded(jpeg)
+    assert np.array_equal(opened(bytes(jpeg.encode())), opened(data))
     jpeg.amend(before, 255 - before, 0, 0)
-    assert difference(np.array(opened(jpeg.encode())), 255 - before[..., 0]).max() <= 3
+    assert difference(np.array(opened(bytes(jpeg.encode()))), 255 - before[..., 0]).max() <= 3
 
 
 def test_no_preview_shows_the_unretouched_face():

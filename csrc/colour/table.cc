@@ -17,6 +17,9 @@ namespace {
 // Smaller than one step of 16 bits, and larger than a float's rounding.
 constexpr float kSameColour = 4e-6f;
 
+// One step makes a change this small to within a tenth of an 8-bit level.
+constexpr float kSmallChange = 0.02f;
+
 struct Colour {
   Real r, g, b;
   HWY_INLINE Colour() {}
@@ -37,6 +40,7 @@ HWY_INLINE Colour Cross(const Colour& a, const Colour& b) {
 HWY_INLINE Real Flag(Mask mask) { return Select(mask, 1.f, 0.f); }
 HWY_INLINE Real Unit(Real value) { return Select(value > 0.f, Min(value, 1.f), 0.f); }  // NaN too.
 
+// Neighbouring pixels' entries lie too far apart for `Fetch`, which takes twice as long here.
 HWY_INLINE Colour Entry(const ColourTable& table, Real position) {
   const auto index = hn::ConvertTo(Integers(), position.v);
   return {hn::GatherIndex(Floats(), table.colours, index),
@@ -149,6 +153,7 @@ void MatchSrgbRows(const ColourTable& table, const Image& pixels, const Image& s
       for (int step = 0; step < kSteps; ++step) {
         if (step) error = goal - LookUp(table, point, slopes);
         Step(slopes, error, point);
+        if (N < 4 && !Any(Dot(error, error) > kSmallChange * kSmallChange)) break;
       }
       for (int i = 0; i < N; ++i) {
         Real value = point[i] * point[i] * kWhite<Sample>;

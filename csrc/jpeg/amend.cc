@@ -1,5 +1,6 @@
 #include "jpeg/amend.h"
 
+#include <array>
 #include <utility>
 
 #undef HWY_TARGET_INCLUDE
@@ -29,14 +30,26 @@ std::vector<float> Basis(int pixels_per_sample) {
   return basis;
 }
 
+// What a change of each of the pixels' channels adds to a component.
+std::array<float, 4> Weights(const Components& picture, int component) {
+  constexpr std::array<float, 4> kYcc[] = {{0.299f, 0.587f, 0.114f, 0},
+                                           {-0.168736f, -0.331264f, 0.5f, 0},
+                                           {0.5f, -0.418688f, -0.081312f, 0}};
+  if (picture.is_ycc() && component < 3) return kYcc[component];
+  std::array<float, 4> weights{};
+  weights[component] = picture.is_inverted(component) ? -1 : 1;
+  return weights;
+}
+
 class ComponentChange {
  public:
-  ComponentChange(const Component& component, int width)
-      : component_(component),
-        across_(Basis(component.across)),
-        down_(Basis(component.down)),
+  ComponentChange(const Components& picture, int index, int width)
+      : component_(picture.each[index]),
+        weights_(Weights(picture, index)),
+        across_(Basis(component_.across)),
+        down_(Basis(component_.down)),
         frequencies_(1, DCTSIZE, width) {
-    for (int k = 0; k < DCTSIZE2; ++k) per_step_[k] = 1.f / component.steps[k];
+    for (int k = 0; k < DCTSIZE2; ++k) per_step_[k] = 1.f / component_.steps->quantval[k];
   }
 
   // `change` holds the channels of one row of units, which lies at `band`.
@@ -59,7 +72,7 @@ class ComponentChange {
       for (int y = 0; y < height; ++y) {
         Real sample = 0.f;
         for (int c = 0; c < change.count(); ++c) {
-          sample = sample + component_.weights[c] * Load(change.row(c, top + y) + x);
+          sample = sample + weights_[c] * Load(change.row(c, top + y) + x);
         }
         for (int v = 0; v < DCTSIZE; ++v) sums[v] = sums[v] + down_[y * DCTSIZE + v] * sample;
       }
@@ -92,6 +105,7 @@ class ComponentChange {
   }
 
   const Component& component_;
+  const std::array<float, 4> weights_;
   const std::vector<float> across_, down_;
   Planes frequencies_;
   float per_step_[DCTSIZE2];
@@ -114,13 +128,14 @@ void Subtract(const Image& before, const Image& after, int left, int top, Planes
 
 }  // namespace
 
-void AddChangeKernel(const std::vector<Component>& components, int unit_width, int unit_height,
-                     const Image& before, const Image& after, int left, int top) {
+void AmendKernel(const Components& picture, const Image& before, const Image& after, int left,
+                 int top) {
+  const int unit_width = picture.unit_width, unit_height = picture.unit_height;
   const Box units{left / unit_width * unit_width, top / unit_height * unit_height,
                   RoundUp(left + before.width, unit_width), top + before.height};
   Planes change(before.channels, unit_height, RoundUp(units.width(), kMaxLanes));
   std::vector<ComponentChange> changes;
-  for (const Component& component : components) changes.emplace_back(component, change.width());
+  for (int c = 0; c < picture.count(); ++c) changes.emplace_back(picture, c, change.width());
   for (int y = units.top; y < units.bottom; y += unit_height) {
     WithFormat(before, [&](auto, auto channels) {
       Subtract<decltype(channels)::value>(before, after, units.left - left, y - top, change);
@@ -135,12 +150,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace fagans {
 
-HWY_EXPORT(AddChangeKernel);
+HWY_EXPORT(AmendKernel);
 
-void AddChange(const std::vector<Component>& components, int unit_width, int unit_height,
-               const Image& before, const Image& after, int left, int top) {
-  HWY_DYNAMIC_DISPATCH(AddChangeKernel)(components, unit_width, unit_height, before, after, left,
-                                        top);
+void Amend(const Components& picture, const Image& before, const Image& after, int left, int top) {
+  HWY_DYNAMIC_DISPATCH(AmendKernel)(picture, before, after, left, top);
 }
 
 }  // namespace fagans

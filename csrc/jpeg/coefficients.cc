@@ -4,17 +4,74 @@
 #include <cstring>
 #include <stdexcept>
 
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "jpeg/coefficients.cc"
+#include <hwy/foreach_target.h>
+
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace fagans::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+constexpr hn::CappedTag<JCOEF, DCTSIZE2> kShorts;
+constexpr hn::Rebind<std::int8_t, decltype(kShorts)> kBytes;
+constexpr int kStep = hn::MaxLanes(kShorts);
+
+void Pack(const JCOEF* block, std::int8_t* scratch, PackedRow& row) {
+  std::int8_t* end = scratch;
+  JCOEF* mean = row.means.data();
+  for (std::uint8_t& size : row.sizes) {
+    auto needed = hn::Zero(kShorts);
+    for (int k = 0; k < DCTSIZE2; k += kStep) {
+      const auto count = hn::Iota(kShorts, k + 1);
+      const auto values =
+          hn::IfThenZeroElse(hn::Eq(count, hn::Set(kShorts, 1)), hn::LoadU(kShorts, block + k));
+      const auto bytes = hn::DemoteTo(kBytes, values);
+      hn::StoreU(bytes, kBytes, end + k);
+      const auto fits = hn::Eq(values, hn::PromoteTo(kShorts, bytes));
+      const auto narrow = hn::IfThenZeroElse(hn::Eq(values, hn::Zero(kShorts)), count);
+      needed = hn::Max(needed, hn::IfThenElse(fits, narrow, hn::Set(kShorts, PackedRow::kWide)));
+    }
+    const int used = hn::GetLane(hn::MaxOfLanes(kShorts, needed));
+    if (used == PackedRow::kWide) std::memcpy(end, block, PackedRow::kWide);
+    *mean++ = block[0];
+    size = used;
+    end += used;
+    block += DCTSIZE2;
+  }
+  row.bytes.assign(scratch, end + DCTSIZE2);  // Unpack loads whole blocks.
+}
+
+void Unpack(const PackedRow& row, JCOEF* block) {
+  const std::int8_t* next = row.bytes.data();
+  const JCOEF* mean = row.means.data();
+  for (const int size : row.sizes) {
+    for (int k = 0; k < DCTSIZE2; k += kStep) {
+      const auto present = hn::Lt(hn::Iota(kShorts, k), hn::Set(kShorts, size));
+      const auto values = hn::PromoteTo(kShorts, hn::LoadU(kBytes, next + k));
+      hn::StoreU(hn::IfThenElseZero(present, values), kShorts, block + k);
+    }
+    if (size == PackedRow::kWide) std::memcpy(block, next, PackedRow::kWide);
+    block[0] = *mean++;
+    next += size;
+    block += DCTSIZE2;
+  }
+}
+
+}  // namespace fagans::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
 namespace fagans {
-namespace {
 
-constexpr int kWords = sizeof(JBLOCK) / sizeof(std::uint64_t);
-
-}  // namespace
+HWY_EXPORT(Pack);
+HWY_EXPORT(Unpack);
 
 Coefficients::Coefficients(int columns, int rows, int most_rows_at_once)
     : columns_(columns),
-      packed_(rows),
-      scratch_(kWords * columns + 1),
+      packed_(rows, {std::vector<JCOEF>(columns), {}, {}}),
+      scratch_(PackedRow::kWide * (columns + 1)),
       open_(DCTSIZE2 * columns * most_rows_at_once) {
   for (int y = 0; y < most_rows_at_once; ++y) {
     open_rows_.push_back(reinterpret_cast<JBLOCKROW>(open_.data()) + y * columns);
@@ -27,57 +84,32 @@ JBLOCKARRAY Coefficients::Rows(int first, int count, bool writable) {
     throw std::invalid_argument("its blocks do not fit its size");
   }
   if (first != first_open_ || count != open_count_) {
-    for (int y = 0; changed_ && y < open_count_; ++y)
-      Pack(*open_rows_[y], packed_[first_open_ + y]);
-    for (int y = 0; y < count; ++y) Unpack(packed_[first + y], *open_rows_[y]);
+    Close();
+    for (int y = 0; y < count; ++y) {
+      const PackedRow& row = packed_[first + y];
+      if (row.sizes.empty()) std::fill_n(*open_rows_[y], DCTSIZE2 * columns_, 0);
+      HWY_DYNAMIC_DISPATCH(Unpack)(row, *open_rows_[y]);
+    }
     first_open_ = first;
     open_count_ = count;
-    changed_ = false;
   }
   changed_ |= writable;
   return open_rows_.data();
 }
 
-// Neither way branches on the data, which no processor could predict.
-void Coefficients::Pack(const JCOEF* blocks, PackedRow& row) {
-  row.present.resize(columns_);
-  std::uint64_t* end = scratch_.data();
-  for (std::uint16_t& present : row.present) {
-    std::int8_t bytes[2][DCTSIZE2];
-    for (int k = 0; k < DCTSIZE2; ++k) {
-      bytes[0][k] = static_cast<std::int8_t>(blocks[k]);
-      bytes[1][k] = static_cast<std::int8_t>(static_cast<JCOEF>(blocks[k] + 128) >> 8);
-    }
-    std::uint64_t words[kWords];
-    std::memcpy(words, bytes, sizeof(words));
-    unsigned bits = 0;
-    for (int i = 0; i < kWords; ++i) {
-      *end = words[i];
-      end += words[i] != 0;
-      bits |= (words[i] != 0) << i;
-    }
-    present = bits;
-    blocks += DCTSIZE2;
-  }
-  row.words.assign(scratch_.data(), end + 1);  // Unpack reads one word ahead.
+const JCOEF* Coefficients::Means(int row) {
+  Close();
+  return packed_.at(row).means.data();
 }
 
-void Coefficients::Unpack(const PackedRow& row, JCOEF* blocks) {
-  if (row.present.empty()) std::fill_n(blocks, DCTSIZE2 * columns_, 0);
-  const std::uint64_t* next = row.words.data();
-  std::uint64_t* word = scratch_.data();
-  for (const std::uint64_t present : row.present) {
-    for (int i = 0; i < kWords; ++i) {
-      const std::uint64_t bit = present >> i & 1;
-      *word++ = *next & -bit;
-      next += bit;
-    }
+void Coefficients::Close() {
+  for (int y = 0; changed_ && y < open_count_; ++y) {
+    PackedRow& row = packed_[first_open_ + y];
+    row.sizes.resize(columns_);
+    HWY_DYNAMIC_DISPATCH(Pack)(*open_rows_[y], scratch_.data(), row);
   }
-  const auto* bytes = reinterpret_cast<const signed char*>(scratch_.data());
-  for (std::size_t i = 0; i < row.present.size();
-       ++i, bytes += sizeof(JBLOCK), blocks += DCTSIZE2) {
-    for (int k = 0; k < DCTSIZE2; ++k) blocks[k] = bytes[k] + 256 * bytes[DCTSIZE2 + k];
-  }
+  changed_ = false;
 }
 
 }  // namespace fagans
+#endif

@@ -3,12 +3,13 @@
 Each output has a small file of its own, so workers need no lock and stores need no appending.
 """
 
-import hashlib
 import json
 import os
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
+
+import xxhash
 
 from fagans_fast.batch.places import Place
 from fagans_fast.files.buffers import Part
@@ -18,7 +19,8 @@ FOLDER = ".fagans"
 
 
 def digest(parts: Iterable[Part]) -> str:
-    hash = hashlib.sha256()
+    """XXH3, since SHA-256 would take a thirtieth of a JPEG's time."""
+    hash = xxhash.xxh3_128()
     for part in parts:
         hash.update(part)
     return hash.hexdigest()
@@ -26,13 +28,13 @@ def digest(parts: Iterable[Part]) -> str:
 
 def name_digest(name: object) -> str:
     """Records travel with the photos, and should not tell where the originals are."""
-    return digest([os.fsencode(str(name))])[:32]
+    return digest([os.fsencode(str(name))])
 
 
 @dataclass(frozen=True)
 class Fingerprint:
     size: int
-    sha256: str
+    digest: str
     stamp: str = ""
 
     def fits(self, place: Place) -> bool:
@@ -43,7 +45,7 @@ class Fingerprint:
         if status.stamp == self.stamp:
             return True
         with place.open() as file:
-            return digest(iter(lambda: file.read(2**22), b"")) == self.sha256
+            return digest(iter(lambda: file.read(2**22), b"")) == self.digest
 
 
 @dataclass(frozen=True)

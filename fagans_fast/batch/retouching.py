@@ -228,7 +228,7 @@ class _Task:
         if self.recipe.overwrite or self.target.status() is None:
             return
         old = self.record
-        same_photo = old and (old.origin == new.origin or old.input.sha256 == new.input.sha256)
+        same_photo = old and (old.origin == new.origin or old.input.digest == new.input.digest)
         if not (old and same_photo and old.output.fits(self.target)) and not new.output.fits(
             self.target
         ):

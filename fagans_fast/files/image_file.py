@@ -14,6 +14,7 @@ from fagans_fast.errors import ImageError
 from fagans_fast.files import kinds
 from fagans_fast.files.buffers import FileView, Parts
 from fagans_fast.files.formats.container import CAPTIONS, Container, rescaled
+from fagans_fast.files.lazy import LazyPhoto
 from fagans_fast.files.orientation import stored_box, upright
 from fagans_fast.files.tags import Tags
 from fagans_fast.photo import Photo
@@ -39,6 +40,10 @@ class ImageFile:
             raise ImageError("the image has no pixels")
         space = colour_space(self.profile, pixels.shape[2], self._file.cmyk)
         self.photo = Photo(pixels, threads=threads, space=space)
+        if lazy := self._file.lazy:
+            self.photo = LazyPhoto(
+                pixels, False, threads, space, lazy=lazy, orientation=self._orientation
+            )
         self.changed = False
 
     @classmethod
@@ -59,6 +64,8 @@ class ImageFile:
     def will_change(self, boxes: list[Box]) -> None:
         """Must come before `photo` is changed, with boxes that do not overlap."""
         self.changed |= bool(boxes)
+        for box in boxes:
+            self.photo.part(box)
         self._file.will_change(
             [stored_box(box, self.photo.pixels, self._orientation) for box in boxes]
         )
@@ -79,6 +86,7 @@ class ImageFile:
             raise ImageError(f"cannot encode it as {format.NAME}: {error}") from error
 
     def _converted(self, format: type[Container], tags: Tags) -> Parts:
+        self.photo.part((0, 0, self.photo.width, self.photo.height))
         file, stored, space = self._file, self._file.stored, self.photo.space
         white = np.iinfo(stored.dtype).max
         count = 4 if file.cmyk else 1 if stored.shape[2] < 3 else 3

@@ -9,6 +9,7 @@ import numpy as np
 from fagans_fast.arrays import Box, Pixels
 from fagans_fast.errors import ImageError
 from fagans_fast.files.buffers import Parts, Sliceable
+from fagans_fast.files.lazy import LazyPixels
 from fagans_fast.files.tags import Tags
 
 CREDENTIALS = "Content Credentials"
@@ -29,6 +30,8 @@ class Container(ABC):
 
     stored: Pixels
     """(height, width, colours and perhaps alpha), the way up that the file has them."""
+    lazy: LazyPixels | None = None
+    """If `stored` is filled only on demand."""
     tags: Tags
     cmyk = False
     premultiplied = False

@@ -1,8 +1,10 @@
-"""JPEG. Only the blocks that the edit touches are coded again."""
+"""JPEG. Only the blocks that the edit touches are changed."""
 
 import struct
 from collections.abc import Iterator
 from typing import NamedTuple
+
+import numpy as np
 
 from fagans_fast import _core
 from fagans_fast.arrays import Box, Pixels, within
@@ -10,6 +12,7 @@ from fagans_fast.files import exif, photoshop, xmp
 from fagans_fast.files.buffers import Part, Parts, Sliceable, size_of, take
 from fagans_fast.files.formats import appendix
 from fagans_fast.files.formats.container import CREDENTIALS, Container, saved_by_pillow
+from fagans_fast.files.lazy import LazyPixels
 from fagans_fast.files.tags import Tags
 
 START = b"\xff\xd8"
@@ -79,7 +82,8 @@ class Jpeg(Container):
 
     def _read(self, data: bytes) -> None:
         self._coded = _core.Jpeg(data)
-        self.stored, end = self._coded.decode()
+        self.stored, end = np.zeros(self._coded.shape, np.uint8), self._coded.end
+        self.lazy = LazyPixels(self._coded, self.stored)
         self.cmyk = self.stored.shape[2] == 4
         self._before: list[tuple[Box, Pixels]] = []
         self._segments: list[Segment] = []
@@ -130,7 +134,7 @@ class Jpeg(Container):
 
     def rewrite(self, tags: Tags, *, changed: bool, strip: bool) -> Parts:
         self._amend()
-        picture: Parts = [memoryview(self._coded.encode())[2:]] if changed else self._picture
+        picture: Parts = [self._coded.encode().data[2:]] if changed else self._picture
         if strip:
             self.lacks(*self.extras)
             plain_jfif = [(JFIF, DENSITY.pack(b"\1\1", 0, 1, 1) + bytes(2))] * bool(self._all(JFIF))
