@@ -65,13 +65,13 @@ def test_a_png_with_its_tags_as_hexadecimal_text(retouched):
         "iptc": CAPTION,
     }.items():
         text.add_text(
-            f"Raw profile type {name}", f"\n{name}\n{len(value):8}\n{value.hex()}\n", zip=True
+            f"Raw profile type {name}", f"\n{name} profile\n{len(value):8}\n{value.hex()}\n", zip=True
         )
     out = enhance(encoded(np.rot90(portrait()), "PNG", pnginfo=text))
     assert np.array_equal(shown(out), retouched)
     assert thumbnail()[-200:-2] not in out
     assert "Raw profile type exif" not in opened(out).info
-    assert CAPTION.hex() in opened(out).info["Raw profile type iptc"]
+    assert (b"\0" + bytes([len(CAPTION)]) + CAPTION).hex() in opened(out).info["Raw profile type iptc"]
 
 
 @pytest.mark.parametrize(

@@ -108,7 +108,8 @@ class Png(Container):
             if key == XMP_KEY:
                 found[b"xmp"] = _text(kind, value)
             elif name in (b"exif", b"app1", b"xmp", b"iptc", b"8bim"):
-                found[name] = bytes.fromhex(_text(kind, value).split(maxsplit=2)[-1].decode())
+                _title, _size, digits = _text(kind, value).lstrip().split(b"\n", 2)
+                found[name] = bytes.fromhex(digits.decode())
             elif kind in DESCRIPTIVE or (kind[3:].islower() and kind != b"eXIf"):
                 self._others.append((kind, value))
             elif kind not in (*PIXELS, *HINTS, b"eXIf"):
