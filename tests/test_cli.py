@@ -11,7 +11,7 @@ from fagans_fast import enhance
 from fagans_fast.cli import main
 from tests.measures import difference
 from tests.photos import portrait
-from tests.samples import FAGANS, PROFILE, fagans, tags
+from tests.samples import CAPTION, FAGANS, PROFILE, fagans, tagged, tags
 
 
 @pytest.fixture(autouse=True)
@@ -73,6 +73,36 @@ def test_orientation_profile_and_tags_survive_in_any_format(retouched, output):
     assert (out.getexif()[ExifTags.Base.Artist], out.info["icc_profile"]) == ("NASA", PROFILE)
     assert out.info.get("original_orientation", out.getexif()[ExifTags.Base.Orientation]) == 6
     assert difference(np.array(ImageOps.exif_transpose(out)), retouched).mean() < 1.5
+
+
+@pytest.mark.parametrize(
+    "output", ["out.jpg", "out.png", "out.webp", "out.tif", "out.heic", "out.avif"]
+)
+@pytest.mark.parametrize("mode", ["L", "LA", "CMYK", "I;16"])
+def test_any_kind_of_pixels_goes_into_any_format(mode, output):
+    image = Image.fromarray(portrait()).convert(mode.replace("I;16", "L"))
+    (Image.fromarray(np.array(image) * np.uint16(257)) if mode == "I;16" else image).save("in.tiff")
+    assert fagans(f"in.tiff -o {output}") == 0
+    out = Image.open(output)
+    out = Image.fromarray(np.array(out) / 257) if out.mode == "I;16" else out
+    assert (
+        difference(np.array(out.convert("RGB")), np.array(enhance(image).convert("RGB"))).mean()
+        < 1.5
+    )
+
+
+def test_a_conversion_says_what_it_leaves_behind(capsys):
+    Path("in.jpg").write_bytes(tagged(portrait(), "JPEG") + b"\0\0\0\x18ftypmp42")
+    assert fagans("in.jpg -o out.webp") == 0
+    assert capsys.readouterr().err.splitlines() == [
+        "fagans: note: in.jpg: the output lacks the motion photo's video",
+        "fagans: note: in.jpg: the output lacks the IPTC captions",
+    ]
+    for source, target in (("in.jpg", "1.tif"), ("1.tif", "2.png"), ("2.png", "3.jpg")):
+        assert fagans(f"{source} -o {target} --strength 0") == 0
+    out = Image.open("3.jpg")
+    assert (out.info["dpi"], out.info["photoshop"][0x0404]) == ((300, 300), CAPTION)
+    assert out.getexif().get_ifd(ExifTags.IFD.Exif) == {ExifTags.Base.LensModel: "Planar"}
 
 
 def test_a_photo_without_a_face_is_copied_and_says_so(capsys):

@@ -217,6 +217,8 @@ def test_in_place_nothing_is_retouched_twice(run):
     for _ in range(2):
         lines = run("shoot -o shoot --overwrite --compare --report")
     assert statuses(lines) == ["already finished"] * 3
+    again = run("shoot -o shoot --overwrite --strength 0.5", exit=1)
+    assert "retouched already" in again["shoot/a.jpg"]["error"]
     assert tree("shoot")["a.jpg"] == enhance(FACE)
 
 
@@ -224,6 +226,12 @@ def test_an_output_inside_the_input_is_not_read_back(run):
     Path("shoot/loop").symlink_to(".")
     for _ in range(2):
         assert len(run("shoot -o shoot/done")) == 3
+
+
+def test_a_linked_folder_is_mirrored_beside_the_real_one(run):
+    Path("shoot/best").symlink_to("照片 é")
+    run()
+    assert {"best/лицо.JPG", "照片 é/лицо.JPG"} < set(tree("out"))
 
 
 def test_two_inputs_never_share_an_output(run):

@@ -2,6 +2,7 @@
 
 import io
 import struct
+import zlib
 
 import cv2
 import imagecodecs
@@ -12,7 +13,7 @@ import tifffile
 from PIL import Image, PngImagePlugin
 
 from fagans_fast import enhance
-from fagans_fast.files.formats.items import Items, Property
+from fagans_fast.files.formats.items import Item, Items, Property
 from tests.measures import cheek, difference
 from tests.photos import portrait, resized
 from tests.samples import CAPTION, WALL, encoded, on_wall, opened, shown, tags, thumbnail
@@ -58,6 +59,19 @@ def test_a_palette_becomes_full_colour_and_says_so():
     assert np.array_equal(np.array(out)[WALL, :, :3], np.array(image.convert("RGB"))[WALL])
 
 
+def test_a_damaged_profile_does_not_cost_a_png_its_turn(retouched):
+    chunk = b"iCCPname\0\0not deflated"
+    data = encoded(portrait(), "PNG")
+    data = (
+        data[:33]
+        + struct.pack(">I", len(chunk) - 4)
+        + chunk
+        + zlib.crc32(chunk).to_bytes(4)
+        + data[33:]
+    )
+    assert np.array_equal(imagecodecs.png_decode(enhance(data)), retouched)
+
+
 def test_a_png_with_its_tags_as_hexadecimal_text(retouched):
     text = PngImagePlugin.PngInfo()
     for name, value in {
@@ -65,13 +79,17 @@ def test_a_png_with_its_tags_as_hexadecimal_text(retouched):
         "iptc": CAPTION,
     }.items():
         text.add_text(
-            f"Raw profile type {name}", f"\n{name} profile\n{len(value):8}\n{value.hex()}\n", zip=True
+            f"Raw profile type {name}",
+            f"\n{name} profile\n{len(value):8}\n{value.hex()}\n",
+            zip=True,
         )
     out = enhance(encoded(np.rot90(portrait()), "PNG", pnginfo=text))
     assert np.array_equal(shown(out), retouched)
     assert thumbnail()[-200:-2] not in out
     assert "Raw profile type exif" not in opened(out).info
-    assert (b"\0" + bytes([len(CAPTION)]) + CAPTION).hex() in opened(out).info["Raw profile type iptc"]
+    assert (b"\0" + bytes([len(CAPTION)]) + CAPTION).hex() in opened(out).info[
+        "Raw profile type iptc"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -186,6 +204,29 @@ def test_a_heic_keeps_its_depth_and_gain_maps():
     with pytest.warns(UserWarning, match="depth map|HDR gain map") as notes:
         stripped = pillow_heif.open_heif(enhance(data, strip_metadata=True)).info
     assert (len(notes), stripped["aux"], stripped["depth_images"]) == (2, {}, [])
+
+
+@pytest.mark.parametrize("format", ["HEIC", "AVIF", "TIFF"])
+def test_premultiplied_alpha_shows_as_it_did(format):
+    straight = Image.fromarray(np.dstack([portrait(), np.full((512, 480), 160, np.uint8)]))
+    pixels = np.frombuffer(straight.convert("RGBa").tobytes(), np.uint8).reshape(512, 480, 4)
+    data = {
+        "HEIC": lambda: heic(pixels, "RGBa"),
+        "AVIF": lambda: encoded(straight, "AVIF", quality=95, alpha_premultiplied=True),
+        "TIFF": lambda: tiff((pixels, {"photometric": "rgb", "extrasamples": [1]})),
+    }[format]()
+    before, after = (np.array(opened(file).convert("RGBA")) for file in (data, enhance(data)))
+    assert difference(before, np.array(straight)).mean() < 2
+    assert 0.2 < difference(after, before).mean() < 2.5
+
+
+def test_a_file_does_not_promise_a_gain_map_that_it_has_lost():
+    items = Items(encoded(portrait(), "AVIF"))
+    items.brands += b"tmap"
+    items.items[9] = Item(b"tmap", links={b"dimg": [items.primary]})
+    assert b"".join(items.write()).count(b"tmap") == 2
+    items.remove(9)
+    assert np.array_equal(shown(b"".join(items.write())), shown(encoded(portrait(), "AVIF")))
 
 
 @pytest.mark.parametrize("format", ["HEIC", "AVIF"])

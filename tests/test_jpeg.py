@@ -183,6 +183,14 @@ def test_an_hdr_gain_map_is_kept():
         assert b"hdrgm" not in enhance(data, strip_metadata=True)
 
 
+def test_an_ultra_hdr_photo_is_still_one():
+    light = np.dstack([4 * (portrait() / 255) ** 2.2, np.ones((512, 480))]).astype(np.float16)
+    data = imagecodecs.ultrahdr_encode(light)
+    before, after = (imagecodecs.ultrahdr_decode(file) for file in (data, enhance(data)))
+    assert after.max() > 2
+    assert 0 < abs(after.astype(float) - before).mean() < 0.05
+
+
 def test_a_large_preview_is_dropped_without_a_word(recwarn):
     data = bytearray(with_second_picture(Image.fromarray(resized(portrait(), 0.5))))
     size = Image.open(io.BytesIO(data)).mpinfo[0xB002][1]["Size"]

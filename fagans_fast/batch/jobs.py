@@ -28,22 +28,25 @@ class Job:
 
 def find_jobs(inputs: Sequence[Place], output: Place) -> list[Job]:
     """One folder's tree is mirrored in the output itself. Of several, each keeps its name."""
-    folders = [one for one in inputs if one.is_folder()]
-    seen = {output.resolved()} - {folder.resolved() for folder in folders}
-    several = len({folder.resolved() for folder in folders}) > 1
-    found: dict[tuple[Place, str], Job] = {}
+    folders = {one: one.resolved() for one in inputs if one.is_folder()}
+    barred = frozenset({output.resolved()} - set(folders.values()))
+    several = len(set(folders.values())) > 1
+    found: list[Job] = []
     for one in inputs:
-        prefix = f"{one.resolved().name or 'root'}/" * several
-        for job in _walk(one, prefix, seen) if one in folders else [Job(one, one.name)]:
-            found.setdefault((job.source.parent.resolved(), job.source.name), job)
-    return _protecting_inputs(_with_distinct_names(list(found.values())), output)
+        if one in folders:
+            found += _walk(one, f"{folders[one].name or 'root'}/" * several, barred)
+        else:
+            found.append(Job(one, one.name))
+    # A file that is given twice, for one output, is one job.
+    once = {(job.source.resolved(), job.name): job for job in found}
+    jobs = _with_distinct_names(list(once.values()))
+    return _protecting_inputs(jobs, [source for source, _ in once], output)
 
 
-def _walk(folder: Place, prefix: str, seen: set[Place]) -> Iterator[Job]:
-    """`seen` keeps links from leading in a circle, or into the output."""
-    if (real := folder.resolved()) in seen:
+def _walk(folder: Place, prefix: str, barred: frozenset[Place]) -> Iterator[Job]:
+    """`barred` keeps the walk out of the output, and links from leading it in a circle."""
+    if (real := folder.resolved()) in barred:
         return
-    seen.add(real)
     try:
         children = sorted(folder.children())
     except OSError as error:
@@ -53,7 +56,7 @@ def _walk(folder: Place, prefix: str, seen: set[Place]) -> Iterator[Job]:
         if name.startswith("."):
             continue
         if is_folder:
-            yield from _walk(folder / name, f"{prefix}{name}/", seen)
+            yield from _walk(folder / name, f"{prefix}{name}/", barred | {real})
         elif not name.endswith(OURS):
             yield Job(folder / name, prefix + name, named=False)
 
@@ -80,9 +83,8 @@ def _with_distinct_names(jobs: list[Job]) -> list[Job]:
     return distinct
 
 
-def _protecting_inputs(jobs: list[Job], output: Place) -> list[Job]:
+def _protecting_inputs(jobs: list[Job], sources: list[Place], output: Place) -> list[Job]:
     """Through links, or with the output above the input, a name can lead to any file."""
-    sources = [job.source.resolved() for job in jobs]
     inputs, targets, safe = set(sources), set(), []
     for job, source in zip(jobs, sources, strict=True):
         target = (output / job.name).resolved()

@@ -34,7 +34,9 @@ class Recipe:
     save_edits: bool = False
     overwrite: bool = False
     alone: bool = False
-    """For a single file. It keeps no record, and may change its format."""
+    """For a single file. It keeps no record."""
+    named_output: bool = False
+    """The user has named the output file, so its ending chooses the format."""
     run: str = field(default_factory=lambda: os.urandom(8).hex())
 
     @cached_property

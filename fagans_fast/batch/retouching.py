@@ -111,15 +111,15 @@ class _Task:
         return ImageFile(data, self.recipe.max_megapixels, self.recipe.enhancer.threads)
 
     def format(self, file: ImageFile) -> type[Container]:
-        """Only an ending that the user has changed asks for another format."""
-        wanted, given = (
-            kinds.SUFFIXES.get(_suffix(p), _suffix(p)) for p in (self.target, self.source)
-        )
-        if wanted == given:
+        """In a folder, a file keeps its format, whatever its name says."""
+        suffix = _suffix(self.target)
+        if not self.recipe.named_output or self.in_place:
             return file.format
-        if wanted not in kinds.SIGNATURES:
+        if suffix in kinds.SUFFIXES:
+            return kinds.container(kinds.SUFFIXES[suffix])
+        if suffix != _suffix(self.source):
             raise ImageError(f"the output's name must end in {', '.join(kinds.SUFFIXES)}")
-        return kinds.container(wanted)
+        return file.format
 
     @cached_property
     def saved(self) -> tuple[bytes, str] | None:
@@ -171,13 +171,18 @@ class _Task:
         return [jobs.EDITS] * recipe.save_edits + pictured * has_faces
 
     def is_finished(self, record: Record) -> bool:
-        if record.settings != self.settings or not record.output.fits(self.target):
-            return False
-        if self.in_place:  # The original is gone, and a second pass would retouch the result.
+        same_settings = record.settings == self.settings
+        if self.in_place and record.status == Result.RETOUCHED and record.output.fits(self.target):
+            if not same_settings:
+                raise FagansError(
+                    "it is retouched already, with other settings: start from the original"
+                )
             return True
+        if not same_settings or not record.output.fits(self.target):
+            return False
         wanted = self.wanted_extras(bool(record.faces))
         there = all(end in record.extras and self.target.beside(end).status() for end in wanted)
-        return there and record.input.fits(self.source)
+        return there and (self.in_place or record.input.fits(self.source))
 
     def recall(self, record: Record) -> Outcome:
         # Ray repeats the files of a worker that has died.

@@ -86,6 +86,7 @@ class Run:
             edits=saved,
             overwrite=overwrite,
             alone=alone,
+            named_output=alone and not is_folder,
             **self._given(*PASSED_ON),
         )
 

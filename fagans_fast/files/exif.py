@@ -11,7 +11,9 @@ from fagans_fast.files import directories
 from fagans_fast.files.directories import SHORT, Directory, Entry, Reader
 
 PREFIX = b"Exif\0\0"
-JPEG_START = re.compile(rb"\xd8\xff[\xc4\xdb\xe0\xe1]\0")
+JPEG_START = re.compile(
+    rb"(?s)\xd8\xff(\xdb\0[\x43\x84\xc5]|\xc4(\0\x1f|\x01\xa2)|[\xe0\xe1\xee]..(JFIF|Exif|Adob))"
+)
 """Less its first byte, which some makers overwrite."""
 ADOBE_RGB = b"R03\0"
 UNCALIBRATED = 0xFFFF

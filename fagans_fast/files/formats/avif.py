@@ -17,7 +17,7 @@ CHROMAS = {0x0: 444, 0x8: 422, 0xC: 420}
 
 class Avif(Heif):
     NAME = "AVIF"
-    CROPS = False
+    CROPS = KEEPS_PREMULTIPLIED = False
 
     def _decode(self, data: bytes, orientation: int) -> tuple[Pixels, int, int]:
         stored = with_channels(imagecodecs.avif_decode(data, numthreads=self.threads))

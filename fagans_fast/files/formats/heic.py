@@ -19,7 +19,7 @@ LARGEST_PICTURE, TILE = 2**24, 2048
 
 class Heic(Heif):
     NAME = "HEIC"
-    CROPS = True
+    CROPS = KEEPS_PREMULTIPLIED = True
 
     def _decode(self, data: bytes, orientation: int) -> tuple[Pixels, int, int]:
         image = pillow_heif.open_heif(

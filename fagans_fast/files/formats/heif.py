@@ -26,6 +26,7 @@ PRIVATE = {b"udes", b"altt", b"crtt", b"mdft", b"uuid", b"cmin", b"cmex"}
 BOXES = {b"uuid": CREDENTIALS + " or maker's data", b"mpvd": "motion photo's video"}
 # The codes of sRGB's primaries and curve, which is what a file without codes means.
 SRGB_CODES = struct.pack(">HH", 1, 13)
+SEE_PROFILE = struct.pack(">HH", 2, 2)
 
 
 def _orientation(properties: list[Property]) -> int:
@@ -45,11 +46,12 @@ def _turns(orientation: int) -> list[Property]:
     return next(way for way in ways if _orientation(way) == orientation)
 
 
+def _is_alpha(item: Item) -> bool:
+    return (item.property(b"auxC") or b"")[4:].startswith(ALPHA_TYPES)
+
+
 def _alphas(file: Items) -> dict[int, Item]:
-    maps = file.about(b"auxl", file.primary)
-    return {
-        n: i for n, i in maps.items() if (i.property(b"auxC") or b"")[4:].startswith(ALPHA_TYPES)
-    }
+    return {n: item for n, item in file.about(b"auxl", file.primary).items() if _is_alpha(item)}
 
 
 def _tag_items(file: Items) -> dict[bytes, int]:
@@ -68,12 +70,12 @@ def _set_tags(file: Items, tags: Tags) -> None:
 
 
 def _extras(file: Items) -> dict[int, str]:
-    """The pictures beside the main one and its alpha, other than tiles and thumbnails."""
+    """The pictures beside the main one, other than alpha, tiles and thumbnails."""
     parts = {n for item in file.items.values() for n in item.links.get(MADE_FROM, [])}
     extras = {}
     for number, item in file.items.items():
         purpose = item.property(b"auxC") or b""
-        if number in (file.primary, *_alphas(file)) or b"thmb" in item.links:
+        if number == file.primary or _is_alpha(item) or b"thmb" in item.links:
             continue
         if item.kind == b"tmap" or b"gainmap" in purpose:
             extras[number] = "HDR gain map"
@@ -89,7 +91,6 @@ def _graft(file: Items, new: Items, outdated: set[bytes]) -> None:
     main = file.main
     tiles = main.links.pop(MADE_FROM, [])
     in_use = {n for item in file.items.values() for n in item.links.get(MADE_FROM, [])}
-    premultiplied = b"prem" in main.links
     file.remove(*set(tiles) - in_use, *_alphas(file))
     kept = [one for one in main.properties if one.kind not in outdated and one.value[:4] != b"nclx"]
     shape = [one for one in kept if one.kind in (b"clap", *TURNS)]
@@ -97,7 +98,8 @@ def _graft(file: Items, new: Items, outdated: set[bytes]) -> None:
         alpha.properties += shape
 
     # The source says what the colours mean, and the encoder how it has coded them.
-    meaning = (main.property(b"colr", b"nclx") or SRGB_CODES)[:4]
+    usual = SEE_PROFILE if main.property(b"colr") else SRGB_CODES
+    meaning = (main.property(b"colr", b"nclx") or usual)[:4]
     coded = [
         replace(one, value=b"nclx" + meaning + one.value[8:]) if one.value[:4] == b"nclx" else one
         for one in new.main.properties
@@ -110,13 +112,14 @@ def _graft(file: Items, new: Items, outdated: set[bytes]) -> None:
     for number, item in new.items.items():
         item.links = {kind: [numbers[n] for n in to] for kind, to in item.links.items()}
         file.items[numbers[number]] = item
-    file.main.links |= main.links | ({b"prem": list(_alphas(file))} if premultiplied else {})
+    file.main.links |= main.links
 
 
 class Heif(Container):
     DEEP = True
     CROPS: ClassVar[bool]
     """Whether the decoder applies the file's crop."""
+    KEEPS_PREMULTIPLIED: ClassVar[bool]
 
     @abstractmethod
     def _decode(self, data: bytes, orientation: int) -> tuple[Pixels, int, int]:
@@ -139,7 +142,7 @@ class Heif(Container):
         orientation = _orientation(file.main.properties)
         pixels, self._bits, self._chroma = self._decode(data, orientation)
         self.stored = rescaled(pixels, self._bits, 16) if self._bits > 8 else pixels
-        self.premultiplied = self.CROPS and b"prem" in file.main.links
+        self.premultiplied = self.KEEPS_PREMULTIPLIED and b"prem" in file.main.links
         self._dropped = [BOXES.get(kind, "maker's data") for kind in sorted(file.other_boxes)]
         self.extras = [*_extras(file).values(), *self._dropped]
         found = {kind: bytes(file.items[n].data) for kind, n in _tag_items(file).items()}
@@ -171,6 +174,8 @@ class Heif(Container):
             pixels = rescaled(self.stored, 16, self._bits) if self._bits > 8 else self.stored
             coded = self._encode(pixels, self._bits, self._chroma, self.threads)
             _graft(file, Items(memoryview(coded)), CODING | ({b"clap"} if self.CROPS else set()))
+            if self.premultiplied:
+                file.main.links[b"prem"] = list(_alphas(file))
         _set_tags(file, tags)
         return file.write()
 

@@ -132,7 +132,7 @@ class Items:
 
     def remove(self, *numbers: int) -> None:
         """With all that is only about them, and the tiles that only they are made from."""
-        gone = set(numbers) & self.items.keys()
+        gone = set(numbers) & self.items.keys() - {self.primary}
         tiles = {tile for n in gone for tile in self.items.pop(n).links.get(MADE_FROM, [])}
         orphans = set()
         for number, item in self.items.items():
@@ -146,7 +146,9 @@ class Items:
             self.remove(*orphans)
 
     def write(self) -> Parts:
-        brands = _box(b"ftyp", self.brands)
+        # A brand promises its item, and readers refuse a file that does not keep the promise.
+        has_gain_map = any(item.kind == b"tmap" for item in self.items.values())
+        brands = _box(b"ftyp", self.brands if has_gain_map else self.brands.replace(b"tmap", b""))
         data = [item.data for item in self.items.values() if not item.inline]
         start = len(brands) + len(self._meta(0)) + 8
         return [brands, self._meta(start), struct.pack(">I4s", 8 + size_of(data), b"mdat"), *data]

@@ -30,6 +30,7 @@ class Kind(NamedTuple):
 
 
 JFIF = Kind(0xE0, b"JFIF\0")
+JFIF_THUMBNAIL = Kind(0xE0, b"JFXX\0")
 EXIF = Kind(0xE1, exif.PREFIX)
 XMP = Kind(0xE1, b"http://ns.adobe.com/xap/1.0/\0")
 MORE_XMP = Kind(0xE1, b"http://ns.adobe.com/xmp/extension/\0")
@@ -39,7 +40,7 @@ GAIN_MAP = Kind(0xE2, b"urn:iso:std:iso:ts:21496:-1\0")
 C2PA = Kind(0xEB, b"JP")
 PHOTOSHOP = Kind(0xED, b"Photoshop 3.0\0")
 ADOBE = Kind(0xEE, b"Adobe")
-KINDS = (JFIF, EXIF, XMP, MORE_XMP, ICC, PICTURES, GAIN_MAP, C2PA, PHOTOSHOP, ADOBE)
+KINDS = (JFIF, JFIF_THUMBNAIL, EXIF, XMP, MORE_XMP, ICC, PICTURES, GAIN_MAP, C2PA, PHOTOSHOP, ADOBE)
 # In JFIF: the version, the unit, the two densities; and then a thumbnail.
 DENSITY = struct.Struct(">2sBHH")
 INCHES_PER_UNIT = {1: 1, 2: 1 / 2.54}
@@ -104,6 +105,8 @@ class Jpeg(Container):
         self._unretouched = {C2PA: CREDENTIALS} if self._all(C2PA) else {}
         if any(b"GImage:Data" in value for value in self._all(MORE_XMP)):
             self._unretouched[MORE_XMP] = "second picture and the other extended XMP"
+        elif self._all(MORE_XMP):
+            self.extras.append("extended XMP")
         self.extras += self._unretouched.values()
         self.tags = Tags(
             icc=b"".join(piece[2:] for piece in sorted(self._all(ICC))) or None,
@@ -163,7 +166,16 @@ class Jpeg(Container):
             for kind, value in self._segments
             if not kind.prefix and exif.JPEG_START.search(value)
         }
-        dropped = {JFIF, EXIF, XMP, PICTURES, PHOTOSHOP, *previews, *self._unretouched}
+        dropped = {
+            JFIF,
+            JFIF_THUMBNAIL,
+            EXIF,
+            XMP,
+            PICTURES,
+            PHOTOSHOP,
+            *previews,
+            *self._unretouched,
+        }
         if not self._appendix.pictures:
             dropped.add(GAIN_MAP)
         return [

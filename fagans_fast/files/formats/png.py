@@ -3,6 +3,7 @@
 import struct
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 
 import imagecodecs
 
@@ -43,16 +44,31 @@ def _inflated(data: bytes) -> bytes:
     return zlib.decompressobj().decompress(data, LONGEST_TAG)
 
 
-def _key(kind: bytes, value: Part) -> bytes:
-    return bytes(value[:80]).partition(b"\0")[0] if kind in TEXT else b""
-
-
 def _text(kind: bytes, value: Part) -> bytes:
     text = bytes(value).partition(b"\0")[2]
     if kind == b"iTXt":
         compressed, text = text[0], text[2:].split(b"\0", 2)[2]
         return _inflated(text) if compressed else text
     return text if kind == b"tEXt" else _inflated(text[1:])
+
+
+def _tag(kind: bytes, value: Part) -> tuple[bytes, bytes] | None:
+    """The name and value of the XMP, EXIF or IPTC that a text chunk holds intact."""
+    key = bytes(value[:80]).partition(b"\0")[0] if kind in TEXT else b""
+    name = key.removeprefix(RAW_KEY).lower()
+    with suppress(zlib.error, ValueError, IndexError):
+        if key == XMP_KEY:
+            return b"xmp", _text(kind, value)
+        if key.startswith(RAW_KEY) and name in (b"exif", b"app1", b"xmp", b"iptc", b"8bim"):
+            _title, _size, digits = _text(kind, value).lstrip().split(b"\n", 2)
+            return name, bytes.fromhex(digits.decode())
+    return None
+
+
+def _profile(chunks: dict[bytes, Part]) -> bytes | None:
+    with suppress(KeyError, zlib.error):
+        return _text(b"zTXt", chunks[b"iCCP"])
+    return None
 
 
 def _raw(name: bytes, data: bytes) -> Chunk:
@@ -103,13 +119,8 @@ class Png(Container):
         self._others: list[Chunk] = []
         found: dict[bytes, bytes] = {}
         for kind, value in chunks:
-            key = _key(kind, value)
-            name = key.removeprefix(RAW_KEY).lower() if key.startswith(RAW_KEY) else None
-            if key == XMP_KEY:
-                found[b"xmp"] = _text(kind, value)
-            elif name in (b"exif", b"app1", b"xmp", b"iptc", b"8bim"):
-                _title, _size, digits = _text(kind, value).lstrip().split(b"\n", 2)
-                found[name] = bytes.fromhex(digits.decode())
+            if tag := _tag(kind, value):
+                found[tag[0]] = tag[1]
             elif kind in DESCRIPTIVE or (kind[3:].islower() and kind != b"eXIf"):
                 self._others.append((kind, value))
             elif kind not in (*PIXELS, *HINTS, b"eXIf"):
@@ -122,7 +133,7 @@ class Png(Container):
         )
         across, down, in_metres = struct.unpack(">IIB", first.get(b"pHYs", bytes(9)))
         self.tags = Tags(
-            icc=_text(b"zTXt", first[b"iCCP"]) if b"iCCP" in first else None,
+            icc=_profile(first),
             exif=tags.removeprefix(exif.PREFIX) or None,
             xmp=found.get(b"xmp"),
             iptc=photoshop.captions(self._resources),

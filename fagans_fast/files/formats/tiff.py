@@ -159,9 +159,9 @@ class Tiff(Container):
         if (page.imagewidth, page.imagelength) != self.measure(data):
             raise ValueError("its size is unclear")
         if page.bitspersample not in (8, 16) or page.sampleformat != tifffile.SAMPLEFORMAT.UINT:
-            floats = " float" * (page.sampleformat == tifffile.SAMPLEFORMAT.IEEEFP)
+            kind = {2: " signed", 3: " float"}.get(page.sampleformat, "")
             raise ImageError(
-                f"this is a {page.bitspersample}-bit{floats} TIFF: export 8 or 16 bits"
+                f"this TIFF has {page.bitspersample}-bit{kind} samples: export 8 or 16 bits"
             )
         jpeg = page.compression == COMPRESSION.JPEG
         if self._kind not in COLOURS or (self._kind == PHOTOMETRIC.YCBCR and not jpeg):
