@@ -28,6 +28,7 @@ add_library(fagans_core STATIC
   csrc/jpeg/amend.cc
   csrc/jpeg/coefficients.cc
   csrc/jpeg/decode.cc
+  csrc/jpeg/huffman.cc
   csrc/jpeg/jpeg.cc
   csrc/render/kernel_on_host.cc
   csrc/render/layer.cc

@@ -145,6 +145,20 @@ def test_every_instruction_set_codes_the_largest_coefficients(instruction_set):
     assert difference(np.array(opened(bytes(jpeg.encode()))), 255 - before[..., 0]).max() <= 3
 
 
+def test_an_optimised_file_stays_small():
+    plain, optimised = (
+        encoded(on_wall(), "JPEG", quality=97, optimize=flag) for flag in (False, True)
+    )
+    assert len(enhance(optimised)) < 1.02 * len(optimised) < 0.98 * len(plain)
+
+
+def test_tables_that_were_made_for_a_flat_picture_can_code_any_other():
+    jpeg = _core.Jpeg(encoded(Image.new("L", (64, 64), 128), "JPEG", quality=100, optimize=True))
+    noise = np.random.default_rng(0).integers(0, 256, (64, 64, 1), np.uint8)
+    jpeg.amend(decoded(jpeg), noise, 0, 0)
+    assert difference(np.array(opened(bytes(jpeg.encode()))), noise[..., 0]).max() <= 2
+
+
 def test_no_preview_shows_the_unretouched_face():
     old = thumbnail()
     notes = b"Maker\0" + old

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "jpeg/huffman.h"
+
 namespace fagans {
 namespace {
 
@@ -106,7 +108,11 @@ std::vector<JOCTET> Jpeg::Encode() {
   jpeg_copy_critical_parameters(&source_, &target);
   target.write_JFIF_header = target.write_Adobe_marker = FALSE;
   target.restart_interval = source_.restart_interval;
-  if (source_.progressive_mode) jpeg_simple_progression(&target);
+  if (source_.progressive_mode) {
+    jpeg_simple_progression(&target);
+  } else if (!source_.arith_code) {
+    AdoptHuffmanTables(source_, target);
+  }
   std::vector<jvirt_barray_ptr> handles;
   for (Coefficients& component : blocks_) handles.push_back(Handle(component));
   jpeg_write_coefficients(&target, handles.data());

@@ -82,7 +82,7 @@ def _tag_chunks(tags: Tags) -> list[Chunk]:
 
 
 def _coded(stored: Pixels) -> list[Chunk]:
-    # For photos, this is smaller than zlib's usual search at level 3, in a third of the time.
+    # A third of the time of zlib's search at level 3. Grainy photos come out just as small.
     strategy, filter = imagecodecs.PNG.STRATEGY.RLE, imagecodecs.PNG.FILTER.PAETH
     data = imagecodecs.png_encode(packed(stored), 1, strategy=strategy, filter=filter)
     return list(_chunks(memoryview(data)))

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "jpeg/libjpeg.h"
+
+namespace fagans {
+
+// Gives `target` the source's Huffman tables, with a code added for each symbol that they lack. So
+// an optimised file stays as small, without the second pass that optimising takes.
+void AdoptHuffmanTables(const jpeg_decompress_struct& source, jpeg_compress_struct& target);
+
+}  // namespace fagans
