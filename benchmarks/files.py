@@ -28,7 +28,7 @@ MOST_TIMES_THE_PIXELS = 3
 MOST_SECONDS = 1
 MOST_MEGABYTES_TO_REFUSE = 300
 
-FILES, TURNS, QUALITY = 120, 5, 95
+FILES, TURNS, QUALITY = 100, 3, 95
 PEERS = ("imagecodecs", "Pillow")
 Command = Sequence[object]
 Row = list[str]

@@ -51,7 +51,7 @@ def print_table(header: list[str], rows: list[list[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     print()
     for row in (header, ["-" * width for width in widths], *rows):
-        print("|", " | ".join(map(str.ljust, row, widths)), "|")
+        print("|", " | ".join(map(str.ljust, row, widths)), "|", flush=True)
 
 
 def print_paper_table(times: Times) -> None:

@@ -1,5 +1,8 @@
 """What can go wrong, beyond a plain `TypeError` or `ValueError` for a wrong argument."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class FagansError(Exception):
     """The base of this package's own errors."""
@@ -19,6 +22,15 @@ class ModelError(FagansError):
 
 class DeviceError(FagansError, RuntimeError):
     """The device that was asked for cannot be used."""
+
+
+@contextmanager
+def saying(failure: str) -> Iterator[None]:
+    """The system's own message does not say what was being done, or names a temporary file."""
+    try:
+        yield
+    except OSError as error:
+        raise FagansError(f"{error.strerror or error} ({failure})") from error
 
 
 def one_line(text: str) -> str:

@@ -17,7 +17,7 @@ MOST_LIFT = 16
 @dataclass(frozen=True)
 class Photo:
     pixels: Pixels
-    """Upright, and (height, width, channels)."""
+    """Upright, and (height, width, channels). A JPEG's are black until `part` has given them."""
     bgr: bool = False
     threads: int = 1
     space: ColourSpace | None = None
@@ -36,8 +36,11 @@ class Photo:
         return self.space is not None and self.space.colours == 4
 
     def part(self, box: Box) -> Pixels:
-        """A view. A file's photo may hold its pixels only where they have been asked for so."""
+        """A view."""
         return within(self.pixels, box)
+
+    def whole(self) -> Pixels:
+        return self.part((0, 0, self.width, self.height))
 
     def crop(self, scale: complex, shift: complex, size: int, **options: bool) -> Floats:
         """sRGB planes, 0 to 1, whose pixel z shows the photo at scale * z + shift."""

@@ -49,11 +49,12 @@ def test_a_name_that_the_terminal_cannot_show(photo, retouched):
     assert list(output.parent.iterdir()) == [output]
 
 
-def test_options_mean_what_they_do_in_python():
+@pytest.mark.parametrize("mask", ["mask.png", "mask.jpg"])
+def test_options_mean_what_they_do_in_python(mask):
     keep = np.zeros((512, 480), np.uint8)
     keep[:200] = 255
-    Image.fromarray(keep).save("mask.png")
-    options = "--strength 0.7 --lips 0 --model classic --quality fast --faces 0 --keep mask.png"
+    Image.fromarray(keep).save(mask, quality=100)
+    options = f"--strength 0.7 --lips 0 --model classic --quality fast --faces 0 --keep {mask}"
     assert fagans(f"in.png -o out.png {options}") == 0
     assert np.array_equal(
         Image.open("out.png"),

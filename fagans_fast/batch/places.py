@@ -90,7 +90,7 @@ class OnDisk(Place):
         return OnDisk(destination(self.path))
 
     def is_folder(self) -> bool:
-        return self.path.is_dir()
+        return os.path.isdir(self.path)  # noqa: PTH112 (One that cannot be reached fails later.)
 
     def children(self) -> Iterator[tuple[str, bool]]:
         with os.scandir(self.path) as entries:

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from fagans_fast import _core
 from fagans_fast.arrays import Pixels
+from fagans_fast.batch.jobs import COMPARISON, DISPLACEMENT, EDITS, GAIN
 from fagans_fast.batch.places import Place
 from fagans_fast.batch.records import digest
 from fagans_fast.bundle import FACE_MODELS, Bundle
@@ -38,6 +39,11 @@ class Recipe:
     named_output: bool = False
     """The user has named the output file, so its ending chooses the format."""
     run: str = field(default_factory=lambda: os.urandom(8).hex())
+
+    def extras(self, has_faces: bool) -> list[str]:
+        """The endings of the files that go beside an output."""
+        pictures = [COMPARISON] * self.compare + [GAIN, DISPLACEMENT] * self.layers
+        return [EDITS] * self.save_edits + pictures * has_faces
 
     @cached_property
     def digest(self) -> str:

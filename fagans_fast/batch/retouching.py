@@ -1,7 +1,5 @@
 """One file, from its input to all its outputs. Threads and Ray's workers run the same function."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, replace
 from functools import cached_property, partial
 from pathlib import PurePosixPath
@@ -15,9 +13,10 @@ from fagans_fast.batch.outcome import Outcome, Result, summary
 from fagans_fast.batch.places import Place, Status
 from fagans_fast.batch.recipe import Recipe
 from fagans_fast.batch.records import Fingerprint, Record, digest, name_digest
+from fagans_fast.batch.resuming import History
 from fagans_fast.edit import Face, Reason
 from fagans_fast.editor_layers import displacement_layer, gain_layer
-from fagans_fast.errors import FagansError, ImageError
+from fagans_fast.errors import FagansError, ImageError, saying
 from fagans_fast.files import kinds
 from fagans_fast.files.buffers import Parts, size_of
 from fagans_fast.files.formats.container import Container
@@ -50,24 +49,14 @@ def _suffix(place: Place) -> str:
     return PurePosixPath(place.name).suffix.lower()
 
 
-@contextmanager
-def _saying(failure: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise FagansError(f"{error.strerror or error} ({failure})") from error
-
-
 class _Task:
     def __init__(self, job: Job, recipe: Recipe) -> None:
         self.job, self.recipe = job, recipe
         self.source, self.target = job.source, recipe.output / job.name
-        with _saying("cannot read it"):
+        with saying("cannot read it"):
             self.status = self.source.status() or Status(0, "")
         self.in_place = self.source.is_same_file(self.target)
-        self.origin = name_digest(self.source.resolved())
-        self.record_place = Record.place(recipe.output, job.name)
-        self.record = None if recipe.alone else Record.read(self.record_place)
+        self.history = None if recipe.alone else History(self.source, recipe.output, job.name)
 
     def run(self) -> Outcome:
         recipe = self.recipe
@@ -76,8 +65,8 @@ class _Task:
             raise FagansError(
                 f"{self.target} is the photo itself: choose another output, or pass --overwrite"
             )
-        if self.record and self.is_finished(self.record):
-            return self.recall(self.record)
+        if self.history and (record := self.history.finished(self.settings, recipe.extras)):
+            return self.recall(record)
         file = self.read(self.source)
         format = self.format(file)
         faces = self.plan(file)
@@ -102,11 +91,11 @@ class _Task:
             extras[jobs.COMPARISON] = [pictures.side_by_side(close_ups, after, COMPARISON_QUALITY)]
         if recipe.save_edits:
             extras[jobs.EDITS] = [saved_edits.pack(faces)]
-        self.deliver(file.data, parts, extras, outcome)
+        self.deliver(file.data, extras | {"": parts}, outcome)
         return outcome
 
     def read(self, place: Place) -> ImageFile:
-        with _saying("cannot read it"), place.open() as stream:
+        with saying("cannot read it"), place.open() as stream:
             data = read_checked(stream, self.recipe.max_megapixels)
         return ImageFile(data, self.recipe.max_megapixels, self.recipe.enhancer.threads)
 
@@ -129,7 +118,7 @@ class _Task:
         place = place / (self.job.name + jobs.EDITS) if place.is_folder() else place
         if place.status() is None:
             self.read(self.source)  # What is no image needs none.
-        with _saying(f"cannot read {place}"):
+        with saying(f"cannot read {place}"):
             return place.read(), str(place)
 
     @cached_property
@@ -162,28 +151,6 @@ class _Task:
             jobs.DISPLACEMENT: create(displacement_layer(*drawing), Tags(), cmyk=False),
         }
 
-    def wanted_extras(self, has_faces: bool) -> list[str]:
-        recipe = self.recipe
-        pictured = [jobs.COMPARISON] * recipe.compare + [
-            jobs.GAIN,
-            jobs.DISPLACEMENT,
-        ] * recipe.layers
-        return [jobs.EDITS] * recipe.save_edits + pictured * has_faces
-
-    def is_finished(self, record: Record) -> bool:
-        same_settings = record.settings == self.settings
-        if self.in_place and record.status == Result.RETOUCHED and record.output.fits(self.target):
-            if not same_settings:
-                raise FagansError(
-                    "it is retouched already, with other settings: start from the original"
-                )
-            return True
-        if not same_settings or not record.output.fits(self.target):
-            return False
-        wanted = self.wanted_extras(bool(record.faces))
-        there = all(end in record.extras and self.target.beside(end).status() for end in wanted)
-        return there and (self.in_place or record.input.fits(self.source))
-
     def recall(self, record: Record) -> Outcome:
         # Ray repeats the files of a worker that has died.
         status = Result(record.status) if record.run == self.recipe.run else Result.FINISHED
@@ -196,48 +163,28 @@ class _Task:
             outcome.thumbnail = pictures.side_by_side(before, after, THUMBNAIL_QUALITY)
         return outcome
 
-    def deliver(
-        self, data: bytes, parts: Parts, extras: dict[str, Parts], outcome: Outcome
-    ) -> None:
-        def write(place: Place, parts: Parts) -> None:
-            with _saying(f"cannot write {place}"):
-                place.write(parts, self.status.mode)  # A private photo stays private.
+    def deliver(self, data: bytes, files: dict[str, Parts], outcome: Outcome) -> None:
+        """`files` go by the ending that is added to the output's name. The output is last."""
 
-        def keep_record(stamp: str) -> None:
-            with _saying(f"cannot write {self.record_place}"):
-                replace(record, output=replace(record.output, stamp=stamp)).write(self.record_place)
+        def write() -> None:
+            for ending, parts in files.items():
+                with saying(f"cannot write {self.target}{ending}"):
+                    # A private photo stays private.
+                    self.target.beside(ending).write(parts, self.status.mode)
 
-        if not self.recipe.alone:
-            record = Record(
-                run=self.recipe.run,
-                settings=self.settings,
-                origin=self.origin,
-                input=Fingerprint(len(data), digest([data]), self.status.stamp),
-                output=Fingerprint(size_of(parts), digest(parts)),
-                extras=list(extras),
-                status=outcome.status,
-                faces=outcome.faces,
-                notes=outcome.notes,
-            )
-            self.check_replaceable(record)
-            if self.in_place:
-                keep_record("")
-        for ending, extra in extras.items():
-            write(self.target.beside(ending), extra)
-        write(self.target, parts)
-        if not self.recipe.alone and (written := self.target.status()):
-            keep_record(written.stamp)
-
-    def check_replaceable(self, new: Record) -> None:
-        """It may be someone's only copy: of another shoot, or of work done on our output since."""
-        if self.recipe.overwrite or self.target.status() is None:
-            return
-        old = self.record
-        same_photo = old and (old.origin == new.origin or old.input.digest == new.input.digest)
-        if not (old and same_photo and old.output.fits(self.target)) and not new.output.fits(
-            self.target
-        ):
-            raise FagansError(
-                f"{self.target} exists, and is not what an earlier run made of this photo: "
-                "choose another output, or pass --overwrite"
-            )
+        if self.history is None:
+            return write()
+        record = Record(
+            run=self.recipe.run,
+            settings=self.settings,
+            origin=name_digest(self.source.resolved()),
+            input=Fingerprint(len(data), digest([data]), self.status.stamp),
+            output=Fingerprint(size_of(files[""]), digest(files[""])),
+            extras=[ending for ending in files if ending],
+            status=outcome.status,
+            faces=outcome.faces,
+            notes=outcome.notes,
+        )
+        if not self.recipe.overwrite:
+            self.history.check_replaceable(record)
+        self.history.keep(record, write)

@@ -136,9 +136,7 @@ class Run:
             sheet.write(output / REPORT, telling.totals(counts), mode)
         if not self._recipe.alone:
             print(telling.totals(counts), file=sys.stderr if as_json else sys.stdout)
-            for folder in {
-                output / records.FOLDER,
-                *((output / job.name).parent for job in self._jobs),
-            }:
+            folders = {(output / job.name).parent for job in self._jobs}
+            for folder in folders | {output / records.FOLDER}:
                 folder.tidy(started)
         return not counts[Result.FAILED]

@@ -86,7 +86,7 @@ class ImageFile:
             raise ImageError(f"cannot encode it as {format.NAME}: {error}") from error
 
     def _converted(self, format: type[Container], tags: Tags) -> Parts:
-        self.photo.part((0, 0, self.photo.width, self.photo.height))
+        self.photo.whole()
         file, stored, space = self._file, self._file.stored, self.photo.space
         white = np.iinfo(stored.dtype).max
         count = 4 if file.cmyk else 1 if stored.shape[2] < 3 else 3
@@ -115,7 +115,7 @@ class ImageFile:
 def read_mask(path: Path, max_megapixels: float) -> Pixels:
     """A picture's brightness as it would show on black, 0 to 1."""
     photo = ImageFile.open(path, max_megapixels).photo
-    pixels, white = photo.pixels, np.float32(np.iinfo(photo.pixels.dtype).max)
+    pixels, white = photo.whole(), np.float32(np.iinfo(photo.pixels.dtype).max)
     if photo.is_cmyk:
         raise ImageError(f"{path}: a mask must be grey or RGB, not CMYK")
     mask: Pixels = pixels[..., : 1 if pixels.shape[2] < 3 else 3].max(axis=2) / white
