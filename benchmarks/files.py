@@ -140,6 +140,9 @@ def memory(scratch: Path) -> list[Row]:
         "JPEG, 4:4:4 progressive": {"quality": QUALITY, "subsampling": 0, "progressive": True},
         "PNG": {"compress_level": 1},
         "TIFF": {},
+        "WEBP": {"quality": 80, "method": 0},
+        "HEIF": {"quality": 50, "tile_size": 512},
+        "AVIF": {"quality": 70},
     }.items():
         path.write_bytes(encoded(huge, name.partition(",")[0], **options))
         peak = peak_megabytes(path, output)

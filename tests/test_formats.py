@@ -180,6 +180,16 @@ def test_a_tiled_heic_of_odd_size_loses_its_thumbnail(orientation):
     assert not any(picture in out for picture in old_pictures)
 
 
+@pytest.mark.parametrize(("format", "module"), [("HEIF", "heic"), ("AVIF", "avif")])
+def test_a_large_picture_is_written_in_tiles(format, module, monkeypatch):
+    monkeypatch.setattr(f"fagans_fast.files.formats.{module}.LARGEST_PICTURE", 1000)
+    monkeypatch.setattr(f"fagans_fast.files.formats.{module}.TILE", 192)
+    data = encoded(np.rot90(portrait()), format, exif=tags(Orientation=6).tobytes(), quality=90)
+    out = enhance(data)
+    assert len(Items(out).main.links[b"dimg"]) == 9
+    assert difference(shown(out), enhance(shown(data))).mean() < 1.5
+
+
 def test_a_heic_keeps_its_depth_and_gain_maps():
     file = pillow_heif.from_pillow(Image.fromarray(portrait()))
     for factor in (0.5, 0.25):

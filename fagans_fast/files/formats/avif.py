@@ -1,11 +1,16 @@
 """AVIF's pixels, through libavif."""
 
+import struct
+from collections.abc import Callable
+from dataclasses import replace
+
 import imagecodecs
+import numpy as np
 
 from fagans_fast.arrays import Pixels
 from fagans_fast.files.formats.container import packed
-from fagans_fast.files.formats.heif import Heif
-from fagans_fast.files.formats.items import MADE_FROM
+from fagans_fast.files.formats.heif import LARGEST_PICTURE, TILE, Heif
+from fagans_fast.files.formats.items import MADE_FROM, Item, Items, Property
 from fagans_fast.pixels import with_channels
 
 # 44 dB on a portrait. The usual speed of 6 takes eight times as long for 6% less size.
@@ -27,12 +32,39 @@ class Avif(Heif):
 
     @staticmethod
     def _encode(stored: Pixels, bits: int, chroma: int, threads: int) -> bytes:
-        coded = imagecodecs.avif_encode(
-            packed(stored),
-            QUALITY,
-            speed=SPEED,
-            bitspersample=bits,
-            pixelformat=str(chroma),
-            numthreads=threads,
-        )
-        return bytes(coded)
+        def coded(pixels: Pixels) -> bytes:
+            data = imagecodecs.avif_encode(
+                packed(pixels),
+                QUALITY,
+                speed=SPEED,
+                bitspersample=bits,
+                pixelformat=str(chroma),
+                numthreads=threads,
+            )
+            return bytes(data)
+
+        height, width, channels = stored.shape
+        # Alpha would need a grid of its own, and a grid may not end within a sample of colour.
+        if height * width <= LARGEST_PICTURE or channels % 2 == 0 or height % 2 or width % 2:
+            return coded(stored)
+        return _grid(stored, coded)
+
+
+def _grid(stored: Pixels, coded: Callable[[Pixels], bytes]) -> bytes:
+    height, width, _ = stored.shape
+    rows, columns = -(-height // TILE), -(-width // TILE)
+    tiles = {}
+    for number, (row, column) in enumerate(np.ndindex(rows, columns), 2):
+        part = stored[row * TILE :, column * TILE :][:TILE, :TILE]
+        padding = [(0, TILE - side) for side in part.shape[:2]]
+        file = Items(coded(np.pad(part, [*padding, (0, 0)], "edge")))
+        tiles[number] = replace(file.main, hidden=True)
+    shared = [one for one in file.main.properties if one.kind in (b"pixi", b"colr")]
+    grid = Item(
+        b"grid",
+        data=struct.pack(">4BII", 0, 1, rows - 1, columns - 1, width, height),
+        properties=[Property(b"ispe", struct.pack(">4xII", width, height)), *shared],
+        links={MADE_FROM: list(tiles)},
+    )
+    file.primary, file.items = 1, {1: grid, **tiles}
+    return b"".join(file.write())

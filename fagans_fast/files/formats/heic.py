@@ -7,14 +7,12 @@ import pillow_heif
 
 from fagans_fast.arrays import Pixels
 from fagans_fast.files.formats.container import packed
-from fagans_fast.files.formats.heif import Heif
+from fagans_fast.files.formats.heif import LARGEST_PICTURE, TILE, Heif
 from fagans_fast.files.orientation import as_stored
 from fagans_fast.pixels import with_channels
 
 # 44 dB on a portrait. The slower presets take up to seven times as long for a tenth less size.
 QUALITY, PRESET = 70, "ultrafast"
-# Readers have a limit on one coded picture. Phones stay far below it, with tiles.
-LARGEST_PICTURE, TILE = 2**24, 2048
 
 
 class Heic(Heif):

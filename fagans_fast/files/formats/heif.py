@@ -17,6 +17,8 @@ from fagans_fast.files.formats.items import MADE_FROM, Item, Items, Property, bo
 from fagans_fast.files.orientation import UPRIGHT, upright
 from fagans_fast.files.tags import Tags
 
+# A larger picture goes in tiles: readers have a limit, and encoders take many times its memory.
+LARGEST_PICTURE, TILE = 2**24, 2048
 XMP_LABEL = b"XMP\0application/rdf+xml\0"
 ALPHA_TYPES = (b"urn:mpeg:mpegB:cicp:systems:auxiliary:alpha", b"urn:mpeg:hevc:2015:auxid:1\0")
 TURNS = (b"irot", b"imir")

@@ -9,14 +9,20 @@ from fagans_fast.arrays import Pixels
 from fagans_fast.errors import ImageError
 from fagans_fast.files import exif
 from fagans_fast.files.buffers import Part, Parts, Sliceable, size_of, take
-from fagans_fast.files.formats.container import ANIMATED, CREDENTIALS, Container, saved_by_pillow
+from fagans_fast.files.formats.container import (
+    ANIMATED,
+    CREDENTIALS,
+    Container,
+    packed,
+    saved_by_pillow,
+)
 from fagans_fast.files.tags import Tags
 
 PIXELS = (b"ALPH", b"VP8 ", b"VP8L")
 # The bits of the extended header.
 FLAGS = {b"ICCP": 0x20, b"EXIF": 0x08, b"XMP ": 0x04}
 HAS_ALPHA = 0x10
-QUALITY = 95
+QUALITY, METHOD = 95, 2
 Chunks = dict[bytes, Part]
 
 
@@ -29,10 +35,16 @@ def _chunks(data: bytes) -> Iterator[tuple[bytes, Part]]:
 
 
 def _coded(stored: Pixels, lossless: bool) -> Chunks:
-    mode = "RGBA" if stored.shape[2] == 4 else "RGB"
-    # Without loss, the quality is the effort. More takes several times as long, for a few per cent.
-    options = {"lossless": True, "exact": True, "quality": 25} if lossless else {"quality": QUALITY}
-    data = saved_by_pillow(stored, mode, "WEBP", method=2, **options)
+    if lossless:
+        # Only Pillow keeps the colour of transparent pixels. Here, the quality is the effort.
+        mode = "RGBA" if stored.shape[2] == 4 else "RGB"
+        data = saved_by_pillow(
+            stored, mode, "WEBP", lossless=True, exact=True, quality=25, method=METHOD
+        )
+    else:
+        data = bytes(
+            imagecodecs.webp_encode(packed(stored), QUALITY, lossless=False, method=METHOD)
+        )
     return {kind: value for kind, value in _chunks(data) if kind in PIXELS}
 
 
