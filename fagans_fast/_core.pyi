@@ -66,6 +66,7 @@ def compute_gain(
     dials: Sequence[float],
     *,
     masks: Floats | None = None,
+    healing: Floats | None = None,
     threads: int = 1,
 ) -> tuple[Floats, int, int]: ...
 def fit_landmarks(

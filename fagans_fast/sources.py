@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from PIL import Image
 
     from fagans_fast.files.image_file import ImageFile
+    from fagans_fast.files.pillow import PillowImage
 
 AnyImage = TypeVar("AnyImage", Pixels, "Image.Image", bytes, "ImageFile")
 FilePath = str | os.PathLike[str]
@@ -55,36 +56,34 @@ def open_source(
     if isinstance(image, np.ndarray):
         return _from_array(image, out, bool(bgr), threads)
 
-    from PIL import Image
-
     from fagans_fast.files.image_file import ImageFile
-    from fagans_fast.files.pillow import PillowImage
 
-    if not isinstance(
-        image, Image.Image | ImageFile | bytes | bytearray | memoryview | str | os.PathLike
-    ):
-        raise TypeError(
-            "image must be a NumPy array, a PIL image, or the path or the bytes of an image file, "
-            f"not {type(image).__name__}"
-        )
+    own: PillowImage | ImageFile
+    result: Callable[[], Any]
+    if isinstance(image, ImageFile):  # The command's way: it is changed in place.
+        own, result = image, lambda: image
+    elif isinstance(image, str | os.PathLike):
+        own = ImageFile.open(Path(image), max_megapixels, threads)
+        result = partial(_encoded, own, strip)
+    elif isinstance(image, bytes | bytearray | memoryview):
+        own = ImageFile(bytes(image), max_megapixels, threads)
+        result = partial(_encoded, own, strip)
+    else:
+        from PIL import Image
+
+        from fagans_fast.files import pillow
+
+        if not isinstance(image, Image.Image):
+            raise TypeError(
+                "image must be a NumPy array, a PIL image, or the path or the bytes of an image "
+                f"file, not {type(image).__name__}"
+            )
+        own = pillow.PillowImage(image, max_megapixels, threads)
+        result = partial(own.result, strip=strip)
     if bgr:
         raise ValueError(
             "bgr is for arrays only: PIL images and files know their own channel order"
         )
-    own: PillowImage | ImageFile
-    result: Callable[[], Any]
-    if isinstance(image, Image.Image):
-        own = PillowImage(image, max_megapixels, threads)
-        result = partial(own.result, strip=strip)
-    elif isinstance(image, ImageFile):  # The command's way: it is changed in place.
-        own, result = image, lambda: image
-    else:
-        own = (
-            ImageFile.open(Path(image), max_megapixels, threads)
-            if isinstance(image, str | os.PathLike)
-            else ImageFile(bytes(image), max_megapixels, threads)
-        )
-        result = partial(_encoded, own, strip)
     return Source(own.photo, lambda: own.photo.pixels, result, own.will_change)
 
 

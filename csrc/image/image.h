@@ -21,10 +21,8 @@ struct Image {
   int sample_size() const { return depth == Depth::kUint8 ? 1 : depth == Depth::kUint16 ? 2 : 4; }
   std::byte* at(int x, int y) const { return data + y * row_stride + x * pixel_stride; }
 
-  bool packed() const {
-    return pixel_stride == channels * sample_size() &&
-           (channels == 1 || channel_stride == sample_size());
-  }
+  bool whole_pixels() const { return channels == 1 || channel_stride == sample_size(); }
+  bool packed() const { return whole_pixels() && pixel_stride == channels * sample_size(); }
 
   // A packed image of the same kind, over other memory.
   Image Like(std::byte* pixels, int new_height, int new_width) const {

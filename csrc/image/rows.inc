@@ -13,12 +13,25 @@ HWY_INLINE float ReadSample(const std::byte* from) {
 template <typename Sample, int kChannels, typename Take>
 HWY_INLINE void VisitRow(const Image& image, int y, int left, int count, Take take) {
   const std::byte* row = image.at(0, std::clamp(y, 0, image.height - 1));
-  const int first = image.packed() ? std::clamp(-left, 0, count) : count;
+  const int first = image.whole_pixels() ? std::clamp(-left, 0, count) : count;
   const int last = std::clamp(image.width - left, first, count);
-  const std::byte* HWY_RESTRICT packed = row + (left + first) * image.pixel_stride;
-  for (std::ptrdiff_t i = 0; i < last - first; ++i) {
-    for (int c = 0; c < kChannels; ++c) {
-      take(first + i, c, ReadSample<Sample>(packed + (i * kChannels + c) * sizeof(Sample)));
+  // The rows of a turned or mirrored photo are packed first, a piece at a time.
+  constexpr int kPiece = 256, kPixel = kChannels * sizeof(Sample);
+  std::byte piece[kPiece * kPixel];
+  for (int start = first, size; start < last; start += size) {
+    const std::byte* pixels = row + (left + start) * image.pixel_stride;
+    size = last - start;
+    if (!image.packed()) {
+      size = std::min(size, kPiece);
+      for (int i = 0; i < size; ++i)
+        std::memcpy(piece + i * kPixel, pixels + i * image.pixel_stride, kPixel);
+      pixels = piece;
+    }
+    const std::byte* HWY_RESTRICT packed = pixels;
+    for (std::ptrdiff_t i = 0; i < size; ++i) {
+      for (int c = 0; c < kChannels; ++c) {
+        take(start + i, c, ReadSample<Sample>(packed + (i * kChannels + c) * sizeof(Sample)));
+      }
     }
   }
   for (const auto& [from, to] : {std::pair{0, first}, std::pair{last, count}}) {

@@ -2,7 +2,6 @@
 
 import base64
 import html
-import tempfile
 from collections.abc import Iterator
 
 from fagans_fast.batch.outcome import Outcome, Result, describe
@@ -36,6 +35,8 @@ class ContactSheet:
     """Its cards wait in a temporary file, so that memory does not grow with them."""
 
     def __init__(self) -> None:
+        import tempfile
+
         self._cards = tempfile.TemporaryFile()  # noqa: SIM115
 
     def add(self, outcome: Outcome) -> None:
