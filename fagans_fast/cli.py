@@ -1,6 +1,8 @@
 """The `fagans` command."""
 
 import argparse
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -21,6 +23,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.add_arguments(
             commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         )
+    # Spares the last collections, which would take as long as retouching a small photo.
+    atexit.register(gc.freeze)
     arguments = parser.parse_args(argv)
 
     if isinstance(sys.stdout, io.TextIOWrapper):
