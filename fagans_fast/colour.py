@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -13,6 +13,7 @@ NAMES = {1: "gray", 3: "rgb", 4: "cmyk"}
 STEPS = {1: 129, 3: 33, 4: 17}
 # The many profiles that are called sRGB differ from each other by less than this.
 LIKE_SRGB = 0.015
+SKIN_TONES = np.array([[[0.9, 0.72, 0.62], [0.7, 0.5, 0.38], [0.35, 0.22, 0.16]]], np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +25,15 @@ class ColourSpace:
     def colours(self) -> int:
         """1 for grey, 3 for RGB, 4 for CMYK. Any channels after those are no colours."""
         return self.table.ndim - 1
+
+    @cached_property
+    def is_near_srgb(self) -> bool:
+        """As Display P3 is: it has sRGB's greys, and nearly its skin."""
+        greys = np.linspace(0, 1, 17, dtype=np.float32)[None, :, None].repeat(3, axis=2)
+        return self.colours == 3 and all(
+            abs(self.to_srgb(colours) - colours).max() < most
+            for colours, most in ((greys, 0.005), (SKIN_TONES, 0.05))
+        )
 
     def to_srgb(self, pixels: Pixels) -> Floats:
         """Colours beyond sRGB's gamut lie outside 0 to 1."""

@@ -6,7 +6,8 @@ import numpy as np
 
 from fagans_fast import _core
 from fagans_fast.arrays import Box, Floats, Pixels, within
-from fagans_fast.edit import NO_MESH
+from fagans_fast.colour import ColourSpace
+from fagans_fast.edit import GAIN_PLANES, NO_MESH
 from fagans_fast.photo import Photo
 from fagans_fast.rendering import Layer
 
@@ -31,7 +32,7 @@ def draw(
     def render_part(part: Pixels, box: Box, layers: Sequence[Layer]) -> None:
         render(part, part, seen_from(box, layers), None if keep is None else within(keep, box))
 
-    if photo.space is None:
+    if photo.space is None or _needs_no_conversion(photo.space, target, layers):
         return render(photo.pixels, target, layers, keep)
     # The gain is an sRGB affair, while moving pixels needs no colour space. So they go in turn.
     gains, warps = only_gain(layers), only_warp(layers)
@@ -53,6 +54,12 @@ def draw(
                 render_part(part[..., channel, None], box, warps)
         else:
             render_part(part, box, warps)
+
+
+def _needs_no_conversion(space: ColourSpace, pixels: Pixels, layers: Sequence[Layer]) -> bool:
+    """Applied as it is, a gain then errs by less than rounding twice would. A patch is colours."""
+    patched = any(len(gain) > GAIN_PLANES for _, _, _, gain, _ in layers)
+    return space.is_near_srgb and pixels.dtype == np.uint8 and not patched
 
 
 def only_gain(layers: Sequence[Layer]) -> list[Layer]:

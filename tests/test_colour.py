@@ -1,6 +1,7 @@
 """The networks see sRGB, and the edit lands in the file's own colour space."""
 
 import io
+from dataclasses import replace
 
 import imagecodecs
 import numpy as np
@@ -13,7 +14,7 @@ from PIL import ExifTags, Image
 from fagans_fast import enhance
 from fagans_fast.colour import colour_space
 from fagans_fast.files import profiles
-from tests.measures import difference
+from tests.measures import cheek, difference
 from tests.photos import portrait
 from tests.samples import (
     PROFILE,
@@ -59,6 +60,22 @@ def test_a_wide_gamut_file_gets_the_look_of_an_srgb_one(name):
 
     assert error(out) < 0.15
     assert error(out) < 0.7 * error(enhance(pixels))
+
+
+@pytest.mark.parametrize("patched", [False, True])
+def test_8_bit_display_p3_is_right_to_its_rounding(enhancer, face, patched):
+    profile = profiles.from_codes(12, 13)
+    assert colour_space(profile, 3).is_near_srgb
+    assert not any(colour_space(other, 3).is_near_srgb for other in SPACES.values())
+    if patched:
+        patch = np.ones_like(face.edit.gain[:4]) * np.float32([0.8, 0.5, 0.4, 0.9])[:, None, None]
+        face = replace(
+            face, edit=replace(face.edit, gain=np.concatenate([face.edit.gain[:10], patch]))
+        )
+    pixels = converted(portrait(), PROFILE, profile, np.uint8)
+    out = shown(enhancer.render(encoded(pixels, "PNG", icc_profile=profile), [face]))
+    before, after = (converted(x, profile, PROFILE, np.float32).clip(0, 1) for x in (pixels, out))
+    assert abs(after - enhancer.render(before, [face]))[cheek(face, 20)].mean() < 0.5 / 255
 
 
 @pytest.mark.parametrize("black", [0, 0.5, 1])

@@ -251,6 +251,11 @@ def test_harmless_faults_are_passed_over_and_lost_pixels_are_not():
     for harmless in (data[:-2], stray, data + bytes(100)):
         assert np.array_equal(shown(enhance(harmless)), shown(enhance(data)))
     progressive = encoded(portrait(), "JPEG", progressive=True)
-    for lost in (data[:9000] + b"\xff\xd9", progressive[: progressive.rindex(b"\xff\xc4")]):
+    never_copied = [data[:size].ljust(10**6, b"\0") for size in (20, 9000)]
+    for lost in (
+        *never_copied,
+        data[:9000] + b"\xff\xd9",
+        progressive[: progressive.rindex(b"\xff\xc4")],
+    ):
         with pytest.raises(ImageError, match="damaged"):
             enhance(lost)

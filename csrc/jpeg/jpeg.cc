@@ -13,8 +13,13 @@ constexpr int kMostScans = 100;
 // libjpeg only warns where pixels are missing or wrong, and goes on with grey.
 void ThrowIfPixelsAreLost(j_common_ptr info, int level) {
   if (level >= 0) return;
-  switch (info->err->msg_code) {
+  jpeg_error_mgr& errors = *info->err;
+  switch (errors.msg_code) {
+    case JWRN_EXTRANEOUS_DATA:  // Stray bytes and then no end marker: the rest was never copied.
+      if (errors.num_warnings == 0) return;
+      ThrowJpegError(info);
     case JWRN_JPEG_EOF:  // In a single scan, a loss of more than the end marker is JWRN_HIT_MARKER.
+      ++errors.num_warnings;
       if (!jpeg_has_multiple_scans(reinterpret_cast<j_decompress_ptr>(info))) return;
       [[fallthrough]];
     case JWRN_HIT_MARKER:

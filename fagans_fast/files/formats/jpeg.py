@@ -49,11 +49,13 @@ Segment = tuple[Kind, bytes]
 
 def _markers(data: Sliceable) -> Iterator[tuple[int, int, int]]:
     """Each marker up to the first scan's, with where its payload starts, and its size."""
-    position, marker = len(START), 0
+    position, marker, strays = len(START), 0, 0
     while marker != SCAN:
         lead, marker, size = struct.unpack(">BBH", take(data, position, 4))
         if lead != 0xFF or marker in (0, 1, 0xFF, *range(0xD0, 0xD8)):  # Decoders pass over these.
-            position += 1
+            position, strays = position + 1, strays + 1
+            if strays > LONGEST:
+                raise ValueError("its header breaks off")
             continue
         yield marker, position + 4, size - 2
         position += 2 + max(size, 2)
