@@ -25,7 +25,7 @@ ARRAYS = (*TRANSFORMS, "mesh", "gain")
 
 def save_edits(edits: Iterable[Face], path: FilePath) -> None:
     """Writes the faces that `Enhancer.plan` returned."""
-    write_atomically(Path(path), [pack(edits)])
+    write_atomically(Path(path), pack(edits))
 
 
 def load_edits(path: FilePath) -> list[Face]:

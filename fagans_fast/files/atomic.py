@@ -19,14 +19,18 @@ def would_replace(path: Path, file: Path) -> bool:
 
 
 def write_atomically(
-    path: Path, parts: Iterable[bytes | memoryview], mode: int = 0o666, *, durable: bool = True
+    path: Path,
+    data: bytes | Iterable[bytes | memoryview],
+    mode: int = 0o666,
+    *,
+    durable: bool = True,
 ) -> None:
     """`mode` gives the permissions, less the umask. What is `durable` survives a power cut."""
     path = destination(path)
     partial = path.with_name(PARTIAL.format(os.urandom(8).hex()))
     try:
         with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            file.writelines(parts)
+            file.writelines([data] if isinstance(data, bytes) else data)
             file.flush()
             if durable:
                 os.fsync(file.fileno())
