@@ -74,7 +74,7 @@ class Preset:
     top_share: float = 0.2
     """The share of each group that makes up Y."""
     generator: Literal["moves", "painter"] = "moves"
-    least_amounts: tuple[float, ...] = (0.6, 0.6, 0, 0, 0.6, 0, 0)
+    least_amounts: tuple[float, ...] = (0.9, 0.9, 0, 0, 0.9, 0, 0)
     """Left to itself, the planner skips the skin that the ranker does not look at."""
     most_amounts: tuple[float, ...] = (2.0, 2.0, 1.3, 1.3, 1.3, 0.6, 0.8)
     """Spots, bumps, shadows, shine, blotches, hollows, flushes."""
@@ -89,20 +89,20 @@ class Preset:
     )
     extractor: Schedule = Schedule(1000, 64, 2e-3)
     appearance: Appearance = Appearance(
-        1000,
+        800,
         32,
         1.5e-3,
         adversarial=0.05,
-        identity=0.3,
+        identity=0.35,
         rating=1,
         pixel=1,
         variation=0.1,
         tone=1,
-        texture=1.5,
+        texture=0.6,
         care=1,
     )
     unified: Appearance = replace(
-        appearance, steps=600, rate=7e-4, fairness=1, rails=0.1, consistency=1
+        appearance, steps=500, rate=7e-4, fairness=1, rails=0.1, consistency=0.3
     )
 
 

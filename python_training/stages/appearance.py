@@ -1,5 +1,6 @@
 """Trains the appearance GAN: alone, or as the one pass that changes the shape too."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -54,21 +55,30 @@ class _Consistency:
         self.run, self.shape = run, geometry.load(run)
         self.extractor = run.load("extractor", Extractor())
 
-    def __call__(
-        self, batch: Batch, before: Tensor, after: Tensor, change: Tensor | None
-    ) -> Tensor:
-        code = self.shape.code(self.run.warp.log_lengths(batch.landmarks, batch.to_front))
-        asked = self.shape.change(code)
+    def _read(self, picture: Tensor) -> Tensor:
         with self.run.autocast():
-            seen = self.extractor(after).float()
-            start = code if change is None else self.extractor(before).float()
-        # E errs by more than a guarded warp moves. Its errors on both pictures cancel.
-        misses = [seen - start - asked]
-        if change is not None:
-            misses.append(change - asked)
-        return torch.stack(
-            [(miss * self.shape.code.scale).norm(dim=1).mean() for miss in misses]
-        ).sum()
+            code: Tensor = self.extractor(picture)
+        return code.float()
+
+    def _distance(self, a: Tensor, b: Tensor) -> Tensor:
+        distance: Tensor = ((a - b) * self.shape.code.scale).norm(dim=1).mean()
+        return distance
+
+    def of_picture(self, batch: Batch, after: Tensor) -> Tensor:
+        """The paper's loss."""
+        code = self.shape.code(self.run.warp.log_lengths(batch.landmarks, batch.to_front))
+        return self._distance(self._read(after), code + self.shape.change(code))
+
+    def of_warp(
+        self, batch: Batch, draw: Callable[[Tensor], Tensor], after: Tensor, log_ratios: Tensor
+    ) -> Tensor:
+        """E errs by more than a guarded warp moves, so it reads the two-step picture too."""
+        warp, pose = self.run.warp, (batch.landmarks, batch.to_front)
+        with torch.no_grad():
+            asked = warp.both_ways(self.shape, warp.log_lengths(*pose))
+            two_step = self._read(draw(warp(*pose, asked).offsets))
+        miss: Tensor = (log_ratios - asked).norm(dim=1).mean()
+        return miss + self._distance(self._read(after), two_step)
 
 
 class _Training:
@@ -110,8 +120,8 @@ class _Training:
         losses["pixel"] = self.settings.pixel * (after - before).abs().mean()
         losses["variation"] = self.settings.variation * total_variation(after) * after[0].numel()
         if self.consistency:
-            losses["consistency"] = self.settings.consistency * self.consistency(
-                batch, before, after, None
+            losses["consistency"] = self.settings.consistency * self.consistency.of_picture(
+                batch, after
             )
         return Attempt(before, after, losses)
 
@@ -137,13 +147,18 @@ class _Training:
             * texture_loss(before, toned, plan["masks"][:, :1].detach() * regions[:, 1:2]),
         }
         if self.consistency:
-            log_ratios = self.consistency.shape.code.edge_changes(plan["change"])
-            warped = run.warp(batch.landmarks, batch.to_front, run.warp.symmetric(log_ratios))
-            after = render(before, planes, warped.offsets * batch.shape_share.view(-1, 1, 1, 1))
-            losses |= self.critics.shape(warped)
-            losses["consistency"] = settings.consistency * self.consistency(
-                batch, before, after, plan["change"]
+
+            def draw(offsets: Tensor) -> Tensor:
+                return render(before, planes, offsets * batch.shape_share.view(-1, 1, 1, 1))
+
+            log_ratios = run.warp.symmetric(
+                self.consistency.shape.code.edge_changes(plan["change"])
             )
+            warped = run.warp(batch.landmarks, batch.to_front, log_ratios)
+            after = draw(warped.offsets)
+            losses |= self.critics.shape(warped)
+            tie = self.consistency.of_warp(batch, draw, after, log_ratios)
+            losses["consistency"] = settings.consistency * tie
         losses["tone"] = settings.tone * tone_loss(before, after, regions)
         return Attempt(before, after, losses | self.critics.picture(before, after))
 

@@ -41,7 +41,8 @@ def train(run: Run, loop: Loop) -> tuple[ShapeGenerator, dict[str, float]]:
     log_lengths = all_log_lengths(run)
     known = log_lengths[faces.training]
     kept = generator.code.fit(torch.cat([known, known[:, warp.mirrored]]))
-    codes, (admired, ordinary) = generator.code(log_lengths), admired_and_ordinary(run)
+    codes = generator.code(torch.stack([log_lengths, log_lengths[:, warp.mirrored]]))
+    admired, ordinary = admired_and_ordinary(run)
     critics = Critics(run, settings) if settings.rating or settings.identity else None
     improve, discern = (
         torch.optim.Adam(network.parameters(), settings.rate, (0.5, 0.99))
@@ -70,8 +71,12 @@ def train(run: Run, loop: Loop) -> tuple[ShapeGenerator, dict[str, float]]:
 
     for _ in loop.steps(generator, discriminator, improve, discern, sheet=sheet):
         index = faces.draw(CODES_A_STEP, faces.shape_share)
-        group, code = faces.group[index], codes[index]
-        ideal, plain = (codes[faces.draw_peers(group, among)] for among in (admired, ordinary))
+        # The product shows the generator mirror images too.
+        group, side = faces.group[index], torch.randint_like(index, 2)
+        ideal, plain = (
+            codes[side, faces.draw_peers(group, among)] for among in (admired, ordinary)
+        )
+        code = codes[side, index]
         new = code + generator.change(code)
         losses = {"adversarial": settings.adversarial * adversarial_loss(verdict(new, group))}
         losses["pull"] = settings.pull * _distance(new, code if settings.residual else ideal)
