@@ -86,6 +86,8 @@ class AppearanceBranch:
         healing = None
         if heal and self._healer:
             healing = self._healer(crop=np.minimum(crop * exposure, 1)[None])[0][0]
+            if np.array_equal(crop[0], crop[1]):  # A grey photo must not get colour.
+                healing[:] = healing.mean(0)
         masks = plan.get("masks")
         gain, left, top = _core.compute_gain(
             crop,

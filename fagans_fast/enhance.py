@@ -15,7 +15,7 @@ from fagans_fast.sources import MAX_MEGAPIXELS, AnyImage, FilePath
 
 
 @lru_cache(maxsize=4)
-def _shared_enhancer(method: str, folder: Path, device: str) -> Enhancer:
+def _shared_enhancer(method: str | None, folder: Path, device: str) -> Enhancer:
     return Enhancer(method, folder, device=device)
 
 
@@ -25,7 +25,7 @@ if hasattr(os, "register_at_fork"):
 
 
 class Options(EnhanceOptions, total=False):
-    method: str
+    method: str | None
     model: ModelName | None
     device: str
 
@@ -48,7 +48,7 @@ def enhance(
     keep: Any = None,
     min_face: float | None = None,
     quality: str = "best",
-    method: str = "two-step",
+    method: str | None = None,
     model: ModelName | None = None,
     device: str = "auto",
     bgr: bool = False,
@@ -73,15 +73,16 @@ def enhance(
         keep: A mask of the image's height and width. Where it is true or white, nothing changes.
         min_face: Search for all faces down to this height in pixels, and skip smaller ones.
         quality: "best", or "fast", which leaves out the finer work.
-        method: "two-step".
-        model: "starter" (the default; non-commercial), "classic" or a model's folder.
+        method: "fa-gans", "two-step" or "knn". The default is the model's best.
+        model: "natural" (the default), "starter" (both non-commercial), "classic" or a model's folder.
         device: "auto", "cpu" or "cuda".
         bgr: The array's channels are in OpenCV's order.
         out: An array to render into and return. It may be `image` itself.
         strip_metadata: Keep only the colour profile and the orientation.
         max_megapixels: A larger file or PIL image is refused before it is decoded.
     """
-    check_choice("method", method, METHODS)
+    if method is not None:
+        check_choice("method", method, METHODS)
     check_choice("device", device, DEVICES)
     return _shared_enhancer(method, model_folder(model).absolute(), device).enhance(
         image,

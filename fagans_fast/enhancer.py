@@ -19,7 +19,7 @@ from fagans_fast.planning import FaceChoice, Planner
 from fagans_fast.rendering import RenderOptions, Settings
 from fagans_fast.sources import MAX_MEGAPIXELS, AnyImage, FilePath, Source, open_source
 
-METHODS = ("two-step",)
+METHODS = ("fa-gans", "two-step", "knn")
 QUALITIES = ("best", "fast")
 DEVICES = ("auto", "cpu", "cuda")
 
@@ -48,30 +48,33 @@ def usable_cores() -> int:
 class Enhancer:
     """Holds a model's networks. One object serves any number of threads.
 
-    `model` is "starter" (the default; non-commercial), "classic" or a model's folder. `threads` is
-    the most that one call uses; the default is every core that the process may use.
+    `method` is "fa-gans", "two-step" or "knn"; the default is the model's best. `model` is
+    "natural" (the default), "starter" (both non-commercial), "classic" or a model's folder.
+    `threads` is the most that one call uses; the default is every core that the process may use.
     """
 
     def __init__(
         self,
-        method: str = "two-step",
+        method: str | None = None,
         model: ModelName | None = None,
         threads: int | None = None,
         *,
         device: str = "auto",
     ) -> None:
-        check_choice("method", method, METHODS)
+        if method is not None:
+            check_choice("method", method, METHODS)
         check_choice("device", device, DEVICES)
         if threads is not None:
             check_number("threads", threads, 1, whole=True)
         if device == "cuda" and (problem := _core.query_cuda().problem):
             raise DeviceError(f"device 'cuda' cannot be used: {problem}")
-        self.method = method
         # Only the renderer runs on a GPU, and the round trip costs more than it saves.
         self.device = "cpu" if device == "auto" else device
         self.threads = min(int(threads or usable_cores()), usable_cores())
         self.model = Bundle.open(model_folder(model))
-        self._planner = Planner(self.model, self.threads)
+        self.method = method or self.model.methods[0]
+        check_choice(f"with the model {self.model.name}, method", self.method, self.model.methods)
+        self._planner = Planner(self.model, self.threads, self.method)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker process loads the model again, since networks cannot be pickled."""

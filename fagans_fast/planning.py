@@ -47,7 +47,7 @@ def shape_share(pose: Pose) -> float:
 class Planner:
     """Thread-safe."""
 
-    def __init__(self, bundle: Bundle, threads: int, method: str = "two-step") -> None:
+    def __init__(self, bundle: Bundle, threads: int, method: str) -> None:
         self.finder = FaceFinder()
         self.template = Template.of(bundle)
         self.appearance = AppearanceBranch(bundle, threads, one_pass=method == "fa-gans")

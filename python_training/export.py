@@ -105,7 +105,6 @@ def _about(run: Run) -> dict[str, Any]:
     if identity.has_people(run) and not run.preset.descriptor:
         sources.append("photos by person for the identity loss")
     return {
-        "name": run.preset.name,
         "description": f"FA-GANs, trained on: {', '.join(sources)}.",
         "terms": terms,
         "commercial_use": False,  # Only the user can know better.
@@ -134,7 +133,7 @@ def export(run: Run, folder: Path) -> None:
         healer = run.load("healer", Healer())
         files["healer.onnx"] = _onnx(healer, {"crop": crop}, ["healing"], {2: "rows", 3: "columns"})
     methods = ["fa-gans"] * one_pass + ["two-step", "knn"]
-    write_model(folder, _about(run) | {"methods": methods}, files)
+    write_model(folder, {"name": folder.resolve().name, **_about(run), "methods": methods}, files)
     run.say(f"export: {folder} has the methods {', '.join(methods)}")
 
 

@@ -64,7 +64,6 @@ class Appearance(Losses):
 
 @dataclass(frozen=True)
 class Preset:
-    name: str = "default"
     seed: int = 0
     pretrained: str = "hub"
     """Where ImageNet weights come from: "hub", "none" or a folder."""
@@ -112,7 +111,6 @@ _PAPER_GAN = Appearance(
 PRESETS = {
     "default": Preset(),
     "paper": Preset(
-        name="paper",
         top_share=3702 / 7798,
         generator="painter",
         ranker=Ranking(1200, 64, 1e-3, backbones=("vgg16.tv_in1k",), objective="class"),

@@ -7,11 +7,21 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from fagans_fast import _core
+from fagans_fast import Enhancer, _core
 from fagans_fast.appearance import region_masks
 from fagans_fast.network import load_runtime
 from fagans_fast.photo import Photo
 from tests.photos import SHARED, needs_shared, portrait
+
+
+@pytest.fixture(scope="module")
+def starter():
+    return Enhancer(model="starter")._planner
+
+
+@pytest.fixture(scope="module")
+def aligned(starter, face):
+    return starter.template.align(face.landmarks)
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +43,7 @@ def test_a_mask_is_its_outline_grown_by_a_soft_edge(instruction_set):
         return np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
 
     far = box(-50, -50, -40, -40)
-    oval, skin, lips, eyes, brows = _core.region_masks(
+    oval, skin, lips, eyes, brows, mouth = _core.region_masks(
         oval=box(10, 10, 100, 100),
         lips=box(40, 70, 70, 90),
         mouth=box(45, 78, 65, 82),
@@ -42,6 +52,7 @@ def test_a_mask_is_its_outline_grown_by_a_soft_edge(instruction_set):
     )
     assert eyes[33, 28:32] == pytest.approx([0, 0.15, 1, 1], abs=1e-4)
     assert lips[[60, 73, 80], 55].tolist() == [0, 1, 0]
+    assert mouth[[73, 80], 55].tolist() == [0, 1]
     assert oval[55, [5, 55]].tolist() == [0, 1]
     assert skin[[33, 55, 80], [35, 55, 55]].tolist() == [0, 1, 0]
     assert not brows.any()
@@ -53,24 +64,25 @@ def test_masks_are_those_that_the_starter_was_trained_on(aligned, monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     monkeypatch.setitem(sys.modules, "mediapipe", mock.Mock())
     expected = importlib.import_module("reference").regions(aligned.points)
-    error = abs(region_masks(aligned.points) - expected).sum((1, 2))
+    error = abs(region_masks(aligned.points)[:5] - expected).sum((1, 2))
     assert (error / expected.sum((1, 2)) < [0.03, 0.06, 0.2, 0.15, 0.15]).all()
 
 
 @needs_shared
-def test_the_parts_add_up_to_the_starters_gain(instruction_set, enhancer, aligned, crop):
+def test_the_parts_add_up_to_the_starters_gain(instruction_set, starter, aligned, crop):
     regions = region_masks(aligned.points)
-    starter = load_runtime().InferenceSession(SHARED / "starter/appearance.onnx")
-    (expected,) = starter.run(None, {"crop": crop[None], "regions": regions[None]})[0]
-    amounts, dials = enhancer._planner.appearance._decide(crop, regions)
+    prototype = load_runtime().InferenceSession(SHARED / "starter/appearance.onnx")
+    (expected,) = prototype.run(None, {"crop": crop[None], "regions": regions[None, :5]})[0]
+    amounts, dials = starter.appearance._decide(crop, regions).values()
     assert abs(expected).max() > 0.1
     assert abs(total_gain(crop, regions, amounts, dials) - expected).max() < 2e-3  # Half a level.
 
 
 def test_a_flat_face_and_a_model_that_asks_nothing_give_no_gain(instruction_set, aligned, crop):
-    regions, ones = region_masks(aligned.points), np.ones((5, 56, 56))
-    assert abs(total_gain(np.full_like(crop, 0.6), regions, ones, [1] * 5)).max() < 1e-3
-    assert not total_gain(crop, regions, 0 * ones, [0] * 5).any()
+    regions, ones = region_masks(aligned.points), np.ones((_core.AMOUNT_COUNT, 56, 56))
+    all_but_teeth = np.r_[np.ones(_core.DIAL_COUNT - 1), 0]
+    assert abs(total_gain(np.full_like(crop, 0.6), regions, ones, all_but_teeth)).max() < 1e-3
+    assert not total_gain(crop, regions, 0 * ones, 0 * all_but_teeth).any()
 
 
 def test_the_gain_is_zero_on_its_border(face):

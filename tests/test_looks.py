@@ -37,7 +37,7 @@ def test_the_background_is_bit_exact_beyond_a_narrow_band(enhancer, face, backgr
 
 
 @needs_shared
-@pytest.mark.parametrize("model", ["starter", "classic"])
+@pytest.mark.parametrize("model", ["natural", "starter", "classic"])
 def test_skin_tone_holds_from_very_light_to_very_dark(model):
     enhancer = fagans_fast.Enhancer(model=model)
     lightness = []

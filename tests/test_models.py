@@ -12,14 +12,15 @@ import pytest
 from fagans_fast import Enhancer, ModelError
 from fagans_fast.bundle import BUILT_IN, FACE_MODELS, Bundle
 from fagans_fast.cli import main
-from tests.photos import SHARED, needs_shared, portrait
+from fagans_fast.enhancer import METHODS
+from tests.photos import portrait
 
 RETOUCH = "import fagans_fast, skimage.data; fagans_fast.enhance(skimage.data.astronaut())"
 
 
 @pytest.fixture
 def folder(tmp_path):
-    return shutil.copytree(BUILT_IN["starter"], tmp_path / "模型")
+    return shutil.copytree(BUILT_IN["natural"], tmp_path / "模型")
 
 
 @pytest.mark.parametrize("path", [FACE_MODELS, *BUILT_IN.values()])
@@ -33,7 +34,7 @@ def test_a_model_loads_from_any_folder(folder, retouched):
     assert np.array_equal(Enhancer(model=folder)(portrait()), retouched)
 
 
-@pytest.mark.parametrize("name", ["appearance.onnx", "geometry.onnx", "template.npz", "mesh.npz"])
+@pytest.mark.parametrize("name", ["unified.onnx", "healer.onnx", "template.npz", "mesh.npz"])
 @pytest.mark.parametrize("damage", [os.remove, lambda path: os.truncate(path, 100)])
 def test_a_missing_or_cut_file_is_named_with_its_folder_and_checksum(folder, name, damage, capsys):
     damage(folder / name)
@@ -52,7 +53,7 @@ def test_a_missing_or_cut_file_is_named_with_its_folder_and_checksum(folder, nam
         ("", "cannot read"),
         ("[]", "cannot read"),
         ('{"format": 1}', "lacks"),
-        ('{"format": 2}', "upgrade"),
+        ('{"format": 3}', "upgrade"),
     ],
 )
 def test_a_bad_manifest_is_explained(folder, text, message):
@@ -76,7 +77,7 @@ def test_a_file_of_the_wrong_kind_is_named(folder, name, impostor):
     (folder / "manifest.json").write_text(json.dumps(manifest), encoding="utf-8-sig")
     shutil.copy(folder / impostor, folder / name)
     with pytest.raises(ModelError, match=name):
-        Enhancer(model=folder)(portrait())
+        Enhancer("two-step", folder)(portrait())
 
 
 def test_retouching_imports_no_training_code():
@@ -108,15 +109,20 @@ def test_retouching_opens_no_connection_and_leaves_no_identifier(tmp_path):
     assert list(home.iterdir()) == []
 
 
-@needs_shared
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_the_exports_reproduce_the_built_in_models(tmp_path):
-    for module in ("onnx", "safetensors", "torch"):
-        pytest.importorskip(module)
-    from python_training.export import export_classic, export_starter
+def test_a_model_of_format_1_still_opens_and_retouches():
+    enhancer = Enhancer(model="starter")
+    assert (enhancer.model.format, enhancer.method) == (1, "two-step")
+    (face,) = enhancer.plan(portrait())
+    assert min(abs(part).max() for part in (face.edit.mesh, face.edit.detail, face.edit.lips)) > 0.01
+    with pytest.raises(ValueError, match="with the model starter, method must be one of 'two-step'"):
+        Enhancer("knn", "starter")
 
-    export_starter(SHARED / "starter", tmp_path / "starter")
-    export_classic(tmp_path / "classic")
-    for name in BUILT_IN:
-        new, shipped = (Enhancer(model=model)(portrait()) for model in (tmp_path / name, name))
-        assert abs(new.astype(int) - shipped).mean() < 1e-3
+
+def test_the_methods_differ_and_the_best_is_the_default(enhancer, retouched):
+    results = {method: Enhancer(method)(portrait()) for method in METHODS}
+    assert len({image.tobytes() for image in results.values()}) == 3
+    assert np.array_equal(results[enhancer.model.methods[0]], retouched)
+
+
+def test_the_retouching_models_stay_under_ten_megabytes():
+    assert sum(file.stat().st_size for path in BUILT_IN.values() for file in path.iterdir()) < 1e7
