@@ -23,7 +23,7 @@ FIRST_FIVE = slice(5)
 
 
 def region_masks(points: Floats) -> Floats:
-    """Oval, skin, lips, eyes, brows and mouth at half the crop's size, from landmarks in the crop."""
+    """Oval, skin, lips, eyes, brows and mouth at half the crop's size. `points` are in the crop."""
     half = ((points[:, :2] - 0.5) / 2).astype(np.float32)
     return _core.region_masks(
         oval=half[anatomy.OVAL],

@@ -18,7 +18,9 @@ from fagans_fast.errors import ModelError
 FORMAT = 2
 """Format 1 lacks `methods`, and the networks' inputs and outputs that came with it."""
 MANIFEST = "manifest.json"
-BUILT_IN = {name: Path(__file__).parent / "models" / name for name in ("natural", "starter", "classic")}
+BUILT_IN = {
+    name: Path(__file__).parent / "models" / name for name in ("natural", "starter", "classic")
+}
 DEFAULT_MODEL = "natural"
 # The build writes these beside the extension, which an editable install keeps elsewhere.
 FACE_MODELS = Path(_core.__file__).parent / "models" / "faces"

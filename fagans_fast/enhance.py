@@ -74,7 +74,7 @@ def enhance(
         min_face: Search for all faces down to this height in pixels, and skip smaller ones.
         quality: "best", or "fast", which leaves out the finer work.
         method: "fa-gans", "two-step" or "knn". The default is the model's best.
-        model: "natural" (the default), "starter" (both non-commercial), "classic" or a model's folder.
+        model: "natural" (the default), "starter" (both non-commercial), "classic" or a folder.
         device: "auto", "cpu" or "cuda".
         bgr: The array's channels are in OpenCV's order.
         out: An array to render into and return. It may be `image` itself.

@@ -38,7 +38,7 @@ def preset_of(folder: Path) -> Preset:
 
 
 def _choices(arguments: Namespace) -> dict[str, Any]:
-    choices = {"format": 1, "preset": arguments.preset or "default", "changes": {}}
+    choices: dict[str, Any] = {"format": 1, "preset": arguments.preset or "default", "changes": {}}
     if (arguments.run / SETTINGS).exists():
         choices = _remembered(arguments.run)
     if arguments.preset not in (None, choices["preset"]):

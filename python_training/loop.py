@@ -24,7 +24,7 @@ SHEET_FACES = 8
 
 
 class Loop:
-    """A step's random numbers depend on its number alone, so a resumed run ends as it would have."""
+    """Chance depends on the step's number alone, so a resumed run ends as it would have."""
 
     def __init__(self, run: Run, name: str, schedule: Schedule, fingerprint: str) -> None:
         self.run, self.name, self.schedule, self.fingerprint = run, name, schedule, fingerprint

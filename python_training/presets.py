@@ -62,6 +62,22 @@ class Appearance(Losses):
     """Of the one-pass network only."""
 
 
+_TWO_STEP = Appearance(
+    800,
+    32,
+    1.5e-3,
+    adversarial=0.05,
+    identity=0.35,
+    rating=1,
+    pixel=1,
+    variation=0.1,
+    tone=1,
+    texture=0.6,
+    care=1,
+)
+_ONE_PASS = replace(_TWO_STEP, steps=500, rate=7e-4, fairness=1, rails=0.1, consistency=0.3)
+
+
 @dataclass(frozen=True)
 class Preset:
     seed: int = 0
@@ -87,22 +103,8 @@ class Preset:
         400, 32, 2e-3, adversarial=0.02, identity=1.5, rating=1, fairness=1, rails=0.1, pull=0.002
     )
     extractor: Schedule = Schedule(1000, 64, 2e-3)
-    appearance: Appearance = Appearance(
-        800,
-        32,
-        1.5e-3,
-        adversarial=0.05,
-        identity=0.35,
-        rating=1,
-        pixel=1,
-        variation=0.1,
-        tone=1,
-        texture=0.6,
-        care=1,
-    )
-    unified: Appearance = replace(
-        appearance, steps=500, rate=7e-4, fairness=1, rails=0.1, consistency=0.3
-    )
+    appearance: Appearance = _TWO_STEP
+    unified: Appearance = _ONE_PASS
 
 
 _PAPER_GAN = Appearance(

@@ -113,8 +113,12 @@ def test_a_model_of_format_1_still_opens_and_retouches():
     enhancer = Enhancer(model="starter")
     assert (enhancer.model.format, enhancer.method) == (1, "two-step")
     (face,) = enhancer.plan(portrait())
-    assert min(abs(part).max() for part in (face.edit.mesh, face.edit.detail, face.edit.lips)) > 0.01
-    with pytest.raises(ValueError, match="with the model starter, method must be one of 'two-step'"):
+    assert (
+        min(abs(part).max() for part in (face.edit.mesh, face.edit.detail, face.edit.lips)) > 0.01
+    )
+    with pytest.raises(
+        ValueError, match="with the model starter, method must be one of 'two-step'"
+    ):
         Enhancer("knn", "starter")
 
 

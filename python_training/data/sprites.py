@@ -64,7 +64,7 @@ class _Canvas:
         self.shade += drawn / np.float32(255) * (self.rng.uniform(0.6, 1.3) - self.shade)
 
     def texture(self, sigma: float, contrast: float) -> None:
-        noise = cv2.GaussianBlur(self.rng.normal(size=PIXELS.shape), (0, 0), sigma)
+        noise = cv2.GaussianBlur(self.rng.normal(0, 1, (CROP_SIZE, CROP_SIZE)), (0, 0), sigma)
         self.shade *= 1 + contrast * noise / noise.std()
 
 

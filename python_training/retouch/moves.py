@@ -84,7 +84,8 @@ def gain_planes(crop: Tensor, exposure: Tensor, regions: Tensor, plan: dict[str,
     def shading(wide: Tensor) -> Tensor:
         share = torch.where(wide < 0, 0.6 * shadows, 0.5 * shine)
         lift = hollows * _unless_edge((-broad).relu(), 0.5)
-        return lift - share * _unless_edge(wide, 0.5)
+        gain: Tensor = lift - share * _unless_edge(wide, 0.5)
+        return gain
 
     even = (
         shading(wide)

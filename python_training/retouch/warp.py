@@ -136,7 +136,7 @@ class Warp(nn.Module):
         depth = _depth_inside(places[:, self.lips], vertices - shift.detach())
         loose = smooth_step((-depth - VERTEX_REACH) / MOUTH_BLEND)[..., None]
         offsets = (loose * offsets - (1 - loose) * shift) * freedom[..., None]
-        return offsets.mT.unflatten(2, (CELLS, CELLS))
+        return offsets.mT.reshape(-1, 2, CELLS, CELLS)
 
     def _span_changes(self, places: Tensor, mesh: Tensor) -> Tensor:
         start = moved = places[:, self.span_ends].mT[:, :, None]

@@ -71,7 +71,11 @@ def train(run: Run, loop: Loop) -> tuple[Healer, dict[str, float]]:
 
     healer, learners = run.place(Healer()), sources("train")
     optimizer = torch.optim.AdamW(healer.parameters(), loop.schedule.rate, weight_decay=0.02)
-    for _ in loop.steps(healer, optimizer, sheet=lambda: [spotted, spotted * gain.exp()]):
+
+    def sheet() -> list[Tensor]:
+        return [spotted, spotted * gain.exp()]
+
+    for _ in loop.steps(healer, optimizer, sheet=sheet):
         spotted, marks = draw(learners, loop.schedule.batch)
         with run.autocast():
             gain = healer(spotted)

@@ -51,7 +51,9 @@ int main() {
   std::fill_n(amounts.row(0, 0), amounts.size(), 0.8f);
   Planes masks(kLearnedMaskCount, kRegionSize, kRegionSize);
   std::copy_n(regions.row(kOval, 0), masks.size(), masks.row(0, 0));
-  Gain gain = ComputeGain({crop.view(), 1.1f, regions.view(), amounts.view(), {1, 1, 1, 1, 1, 1, 1}, masks.view(), {}}, 2);
+  Gain gain = ComputeGain(
+      {crop.view(), 1.1f, regions.view(), amounts.view(), {1, 1, 1, 1, 1, 1, 1}, masks.view(), {}},
+      2);
   gain.planes = Written(std::move(gain.planes));
 
   const std::vector<int> all{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};

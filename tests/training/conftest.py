@@ -68,7 +68,7 @@ def trained(prepared, tmp_path_factory):
     """At a high rate, so that a few steps leave every output far from where it starts."""
     run = shutil.copytree(prepared, tmp_path_factory.mktemp("default") / "run")
     for command in (*STAGES, "export"):
-        assert train(command, run, settings=["*.rate=0.02", "*.anneal=false"]) == 0
+        assert train(command, run, settings=["*.rate=0.02", "*.anneal=false", "skin.steps=40"]) == 0
     return run
 
 

@@ -6,19 +6,23 @@ import shutil
 from importlib.util import find_spec
 
 import cv2
+import numpy as np
 import pandas as pd
 import pytest
 
 from python_training.evaluation import measures
+from python_training.evaluation.judge import Judge
 from python_training.evaluation.report import report
 from tests.measures import carried
-from tests.photos import portrait, with_grain
+from tests.photos import london, needs_shared, portrait, with_grain
 from tests.training.conftest import train
 
-
-@pytest.mark.skipif(
+needs_judges = pytest.mark.skipif(
     not (find_spec("dlib") or os.environ.get("CI")), reason="needs the extra 'evaluate'"
 )
+
+
+@needs_judges
 def test_one_command_ends_with_the_comparison(trained, sources, tmp_path, capsys):
     run = shutil.copytree(trained, tmp_path / "run")
     assert train("all", run, *sources, "--limit", "2") == 0
@@ -67,3 +71,16 @@ def test_the_report_by_hand():
     assert "f 50% 3 10.0" in text
     assert "darkest skin 50%" in text
     assert "ours 2.25 0.0 0.0" in text
+
+
+@needs_judges
+@needs_shared
+@pytest.mark.parametrize("person", ["123", "005", "025"])
+def test_the_default_model_leaves_people_recognisable(enhancer, person):
+    judge, image = Judge(), london(person)
+    crops = []
+    for picture in (image, enhancer(image), london("001")):
+        (face,) = enhancer.plan(picture)
+        crops.append(judge.crop(picture, judge.template.align(face.landmarks)))
+    own, retouched, stranger = map(judge.identity, crops)
+    assert np.linalg.norm(retouched - own) < 0.35 < 0.6 < np.linalg.norm(stranger - own)

@@ -1,5 +1,7 @@
 """What PyTorch trains is what the product does."""
 
+import shutil
+
 import numpy as np
 import pytest
 import torch
@@ -8,7 +10,7 @@ from fagans_fast import Enhancer, _core
 from fagans_fast.appearance import crop_placement, region_masks
 from fagans_fast.photo import Photo
 from python_training.commands import preset_of
-from python_training.export import export_classic
+from python_training.export import export, export_classic
 from python_training.networks.healer import Healer
 from python_training.retouch import moves
 from python_training.retouch.render import render
@@ -77,14 +79,19 @@ def test_the_products_patch_is_the_paper_generators_picture(trained_as_in_the_pa
     assert levels(subject.product(reshape=0), expected).max() < 0.25
 
 
-@pytest.mark.parametrize("size", [224, 448])
-def test_the_products_healing_is_pytorchs(trained, size):
-    subject = Subject(trained, "two-step")
-    crop = torch.nn.functional.interpolate(subject.crop, size)
-    expected = subject.run.load("healer", Healer())(crop).numpy()
-    (healing,) = subject.planner.appearance._healer(crop=crop.numpy())
-    assert abs(expected).max() > 1e-3
-    assert abs(healing - expected).max() < 1e-4
+def test_the_products_healing_is_pytorchs(trained, tmp_path):
+    folder = shutil.copytree(trained, tmp_path / "run")
+    run = Run(folder, preset_of(folder), torch.device("cpu"))
+    healer = run.load("healer", Healer())
+    torch.nn.init.normal_(healer.head[-1].weight)  # A few steps teach it only to do nothing.
+    run.save("healer", healer)
+    export(run, folder / "model")
+    subject = Subject(folder, "two-step")
+    for size in (224, 448):
+        crop = torch.nn.functional.interpolate(subject.crop, size)
+        (healing,) = subject.planner.appearance._healer(crop=crop.numpy())
+        assert abs(healing).max() > 0.01
+        assert abs(healing - healer(crop).numpy()).max() < 1e-4
 
 
 @pytest.mark.parametrize("seed", range(3))
