@@ -34,7 +34,7 @@ PAPER = [
     ("IV", "geometry branch", 2385.7, GEOMETRY),
     ("V", "appearance branch", 59.9, ["appearance"]),
 ]
-PAPER_TOTALS = {"geometry + appearance": 2445.6, "FA-GANs, one pass": 55.2}
+PAPER_TOTALS = [("geometry + appearance", 2445.6, "two-step"), ("FA-GANs, one pass", 55.2, "best")]
 
 
 def milliseconds(results: dict[str, Any]) -> Times:
@@ -64,7 +64,7 @@ def print_paper_table(times: Times) -> None:
         for table, stage, ms, works in PAPER
     ]
     rows += [
-        ["VI", stage, str(ms), "", total(["224 px"], "best")] for stage, ms in PAPER_TOTALS.items()
+        ["VI", stage, str(ms), "", total(["224 px"], ours)] for stage, ms, ours in PAPER_TOTALS
     ]
     print_table(["Table", "Stage", "Paper, ms", "Its way here, ms", "Ours, ms"], rows)
 

@@ -158,6 +158,12 @@ def test_code_to_code(timed, stages):
     assert np.array_equal(targets[1], stage.lengths)
 
 
+def test_two_step(timed, stages):
+    timed(
+        "224 px", "two-step", lambda: fagans_fast.enhance(stages["224 px"].image, method="two-step")
+    )
+
+
 def test_appearance(timed, stages):
     stage = stages["224 px"]
     _, gain = timed(

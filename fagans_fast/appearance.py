@@ -11,6 +11,7 @@ from fagans_fast.bundle import Bundle
 from fagans_fast.edit import BLEMISH, GAIN_PLANES
 from fagans_fast.faces import anatomy
 from fagans_fast.faces.square import similarity
+from fagans_fast.healing import SpotHealer
 from fagans_fast.network import Network
 from fagans_fast.photo import Photo
 from fagans_fast.warp import BAND
@@ -67,9 +68,7 @@ class AppearanceBranch:
         if self._fixed is None:
             name = "unified.onnx" if one_pass else "appearance.onnx"
             self._generator = Network(bundle, name, threads)
-        self._healer = None
-        if "healer.onnx" in bundle.digests:
-            self._healer = Network(bundle, "healer.onnx", threads)
+        self._healer = SpotHealer(bundle, threads) if "healer.onnx" in bundle.digests else None
 
     def __call__(self, photo: Photo, face: Alignment, *, fine: bool, heal: bool = False) -> Look:
         """`fine` doubles the gain's resolution."""
@@ -83,11 +82,6 @@ class AppearanceBranch:
             gain = np.pad(plan["patch"], ((GAIN_PLANES, 0), (0, 0), (0, 0)))
             return Look(similarity(1 / face.scale, -face.shift / face.scale), gain)
 
-        healing = None
-        if heal and self._healer:
-            healing = self._healer(crop=np.minimum(crop * exposure, 1)[None])[0][0]
-            if np.array_equal(crop[0], crop[1]):  # A grey photo must not get colour.
-                healing[:] = healing.mean(0)
         masks = plan.get("masks")
         gain, left, top = _core.compute_gain(
             crop,
@@ -96,7 +90,7 @@ class AppearanceBranch:
             plan["amounts"],
             plan["dials"].tolist(),
             masks=masks,
-            healing=healing,
+            healing=self._healer(crop, exposure) if heal and self._healer else None,
             threads=photo.threads,
         )
         gain[BLEMISH] *= min(max((abs(face.scale) - 1) / (HALO_SCALE - 1), 0), 1)

@@ -27,14 +27,16 @@ def load_runtime() -> ModuleType:
 class Network:
     """Thread-safe."""
 
-    def __init__(self, bundle: Bundle, name: str, threads: int, batch: int = 1) -> None:
+    def __init__(self, bundle: Bundle, name: str, threads: int, **sizes: int) -> None:
+        """`sizes` fix the named axes of its inputs. `batch` is 1 unless it is given."""
         runtime = load_runtime()
         options = runtime.SessionOptions()
         options.intra_op_num_threads = min(threads, MOST_THREADS)
         # Threads spin between layers, which are microseconds apart, but rest between runs: there
         # they would take cores from the next network, the renderer and the caller.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        options.add_free_dimension_override_by_name("batch", batch)
+        for axis, size in {"batch": 1, **sizes}.items():
+            options.add_free_dimension_override_by_name(axis, size)
         options.log_severity_level = 3
         # Without an arena each, the networks share memory that is still in the cache.
         options.enable_cpu_mem_arena = False

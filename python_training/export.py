@@ -131,7 +131,9 @@ def export(run: Run, folder: Path) -> None:
         files[f"{stage}.onnx"] = _onnx(shipped, inputs, shipped.outputs)
     if run.notes("healer"):
         healer = run.load("healer", Healer())
-        files["healer.onnx"] = _onnx(healer, {"crop": crop}, ["healing"], {2: "rows", 3: "columns"})
+        files["healer.onnx"] = _onnx(
+            healer, {"log_crop": crop}, ["healing"], {2: "rows", 3: "columns"}
+        )
     methods = ["fa-gans"] * one_pass + ["two-step", "knn"]
     write_model(folder, {"name": folder.resolve().name, **_about(run), "methods": methods}, files)
     run.say(f"export: {folder} has the methods {', '.join(methods)}")

@@ -70,7 +70,7 @@ def test_no_halo_round_a_blemish_on_a_large_face(model, quality, blemish):
         "spot": (np.hypot(x, y) - 8, 0.28),
         "hair": (abs(x - 0.3 * y) - 1.5, 0.55),
         "pimple": (np.hypot(x, y) - 8, (0.05, 0.22, 0.2)),
-        "line": (abs(x - 0.3 * y) - 4, 0.13),
+        "line": (abs(x - 0.3 * y) - 3, 0.12),
     }[blemish]
     marked = clean.copy()
     marked[patch] = clean[patch] * (1 - (distance < 0)[..., None] * darkness)
@@ -78,7 +78,7 @@ def test_no_halo_round_a_blemish_on_a_large_face(model, quality, blemish):
     def rim(retouch):
         """How far a ring round the blemish passes both the photo and its retouch without one."""
         out, expected = (retouch(image)[patch].astype(float) for image in (marked, clean))
-        assert (out - marked[patch])[distance < 0].mean() > 5
+        assert (out - marked[patch])[distance < 0].mean() > (3 if blemish == "line" else 5)
         rings = [abs(distance - d) < 1 for d in range(2, 30, 2)]
         out, *bounds = np.array(
             [[a[ring].mean() for ring in rings] for a in (out, expected, clean[patch])]

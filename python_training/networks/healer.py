@@ -11,7 +11,10 @@ DEAD_ZONE = 0.006
 
 
 class Healer(nn.Module):
-    """From RGB at normal exposure, with sides that divide by 8, to a log gain of the same size."""
+    """From log RGB at normal exposure, with sides that divide by 8, to a log gain of its size.
+
+    Spots multiply the skin's colour, so in logarithms they are alike on every tone.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -24,9 +27,8 @@ class Healer(nn.Module):
         self.head = nn.Sequential(convolution(16, 16), last := nn.Conv2d(16, 12, 1))
         blank(last)
 
-    def forward(self, crop: Tensor) -> Tensor:
-        # Spots multiply the skin's colour, so in logarithms they are alike on every tone.
-        half = self.to_half((crop + 0.03).log() + 0.7)
+    def forward(self, log_crop: Tensor) -> Tensor:
+        half = self.to_half(log_crop + 0.7)
         quarter = self.to_quarter(half)
         quarter = self.merge(quarter + doubled(self.to_eighth(quarter)))
         gain = functional.pixel_shuffle(self.head(half + doubled(quarter)).float(), 2) / 8

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from fagans_fast.healing import BLACK
 from python_training.retouch.filters import (
     blur,
     constant,
@@ -15,7 +16,6 @@ from python_training.retouch.filters import (
     weighted_blur,
 )
 
-BLACK = 0.03
 NEAR, FAR = 1.6, 2.5
 LIP_TINT = (0.5, -0.35, -0.15)
 

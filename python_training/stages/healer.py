@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from fagans_fast._core import CROP_SIZE, REGION_SIZE
+from fagans_fast.healing import BLACK
 from python_training.data import store
 from python_training.data.augment import recapture, relight, uniform
 from python_training.data.blemishes import Marks, random_marks
@@ -78,7 +79,7 @@ def train(run: Run, loop: Loop) -> tuple[Healer, dict[str, float]]:
     for _ in loop.steps(healer, optimizer, sheet=sheet):
         spotted, marks = draw(learners, loop.schedule.batch)
         with run.autocast():
-            gain = healer(spotted)
+            gain = healer((spotted + BLACK).log())
         errors = functional.smooth_l1_loss(gain, -marks.spots, reduction="none", beta=0.01)
         # Most pixels ask for nothing. Harming a mole is worse than missing a spot.
         weights = (
@@ -90,5 +91,5 @@ def train(run: Run, loop: Loop) -> tuple[Healer, dict[str, float]]:
         return healer, {}
     with torch.no_grad():
         spotted, marks = draw(unseen, 8 * loop.schedule.batch)
-        gain = healer.eval()(spotted)
+        gain = healer.eval()((spotted + BLACK).log())
     return healer, {f"{name} undone": _undone(gain, mark) for name, mark in marks._asdict().items()}

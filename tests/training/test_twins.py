@@ -89,9 +89,11 @@ def test_the_products_healing_is_pytorchs(trained, tmp_path):
     subject = Subject(folder, "two-step")
     for size in (224, 448):
         crop = torch.nn.functional.interpolate(subject.crop, size)
-        (healing,) = subject.planner.appearance._healer(crop=crop.numpy())
+        healing = subject.planner.appearance._healer(crop[0].numpy(), 1.5)
+        window = np.s_[..., size // 28 : -size // 28, size // 7 : -size // 7]
+        expected = healer((moves.expose(crop, 1.5)[window] + 0.03).log())
         assert abs(healing).max() > 0.01
-        assert abs(healing - healer(crop).numpy()).max() < 1e-4
+        assert abs(healing[window] - expected.numpy()).max() < 1e-4
 
 
 @pytest.mark.parametrize("seed", range(3))
