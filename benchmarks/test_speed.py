@@ -169,7 +169,9 @@ def test_appearance(timed, stages):
     _, gain = timed(
         "appearance",
         "ours",
-        lambda: stage.planner.appearance(stage.photo, stage.aligned, fine=False),
+        lambda: stage.planner.appearance(stage.photo, stage.aligned, fine=False).gain(
+            stage.photo.threads
+        ),
     )
     assert gain.any()
 

@@ -1,5 +1,6 @@
 """The appearance branch: from a face's crop to its gain."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -43,9 +44,8 @@ def crop_placement(face: Alignment, *, fine: bool) -> tuple[complex, complex, in
 
 
 class Look(NamedTuple):
-    to_gain: Floats
-    """The transform from the photo to the gain's planes."""
-    gain: Floats
+    gain: Callable[[int], tuple[Floats, Floats]]
+    """Takes a number of threads. Gives the transform from the photo to the gain, and its planes."""
     covered: float = 0
     """What hands and things hide within the warp's reach, as a share of the face's area."""
     log_ratios: Floats | None = None
@@ -79,27 +79,22 @@ class AppearanceBranch:
         plan = self._decide(_core.planner_input(crop, exposure), regions)
         if "patch" in plan:
             plan["patch"][:3] /= exposure
-            gain = np.pad(plan["patch"], ((GAIN_PLANES, 0), (0, 0), (0, 0)))
-            return Look(similarity(1 / face.scale, -face.shift / face.scale), gain)
+            planes = np.pad(plan["patch"], ((GAIN_PLANES, 0), (0, 0), (0, 0)))
+            return Look(lambda _: (similarity(1 / face.scale, -face.shift / face.scale), planes))
 
         masks = plan.get("masks")
-        gain, left, top = _core.compute_gain(
-            crop,
-            exposure,
-            regions,
-            plan["amounts"],
-            plan["dials"].tolist(),
-            masks=masks,
-            healing=self._healer(crop, exposure) if heal and self._healer else None,
-            threads=photo.threads,
-        )
-        gain[BLEMISH] *= min(max((abs(face.scale) - 1) / (HALO_SCALE - 1), 0), 1)
-        return Look(
-            similarity(1 / scale, -shift / scale - complex(left, top)),
-            gain,
-            0 if masks is None else _covered(masks[1], regions[0], face.points),
-            plan.get("log_ratios"),
-        )
+        healing = self._healer(crop, exposure) if heal and self._healer else None
+
+        def gain(threads: int) -> tuple[Floats, Floats]:
+            moves = (plan["amounts"], plan["dials"].tolist())
+            planes, left, top = _core.compute_gain(
+                crop, exposure, regions, *moves, masks=masks, healing=healing, threads=threads
+            )
+            planes[BLEMISH] *= min(max((abs(face.scale) - 1) / (HALO_SCALE - 1), 0), 1)
+            return similarity(1 / scale, -shift / scale - complex(left, top)), planes
+
+        covered = 0 if masks is None else _covered(masks[1], regions[0], face.points)
+        return Look(gain, covered, plan.get("log_ratios"))
 
     def _decide(self, crop: Floats, regions: Floats) -> dict[str, Floats]:
         if self._fixed is None and self._format > 1:

@@ -14,6 +14,7 @@ from fagans_fast.faces.confirmation import Sighting
 from fagans_fast.faces.search import FaceFinder
 from fagans_fast.faces.square import similarity
 from fagans_fast.geometry import GeometryBranch
+from fagans_fast.helpers import Errand
 from fagans_fast.options import check_face_numbers
 from fagans_fast.photo import Photo
 
@@ -103,7 +104,10 @@ class Planner:
 
         look = self.appearance(photo, alignment, fine=fine, heal=heal)
         to_crop = similarity(1 / alignment.scale, -alignment.shift / alignment.scale)
-        to_mesh, mesh = look.to_gain, NO_MESH
+        # The fit takes one core for about as long as the gain does. The finer gain needs them all.
+        aside = photo.threads > 1 and self.geometry is not None and not fine
+        gain = Errand(lambda: look.gain(photo.threads - aside), alongside=aside)
+        to_mesh, mesh = None, NO_MESH
         # An image-to-image model's one pass has moved the features in its picture already.
         if self.geometry is not None and not (self._one_pass and look.log_ratios is None):
             frontal, clear = shape_share(face.pose), _fade(look.covered, COVERED)
@@ -114,7 +118,8 @@ class Planner:
             if frontal * clear > 0:
                 to_mesh, mesh = self.geometry(alignment, face.image_size, look.log_ratios)
                 mesh *= frontal * clear * appearance
-        edit = Edit(to_crop, to_mesh, mesh, look.to_gain, look.gain)
+        to_gain, planes = gain.result()
+        edit = Edit(to_crop, to_gain if to_mesh is None else to_mesh, mesh, to_gain, planes)
         if appearance < 1:
             for part in (edit.detail, edit.shading, edit.eyes, edit.lips, edit.patch[3:]):
                 part *= appearance

@@ -43,6 +43,12 @@ struct WindowNeighbours {
     }
     Fetch(window, middle.x, middle.y, distances, taps);
   }
+
+  HWY_INLINE Real Middle(int channel) const {
+    Real value[1];
+    Fetch(window, middle.x, middle.y, {channel * window.height * window.width}, value);
+    return value[0];
+  }
 };
 
 // Lanes past the tile's edge repeat its last pixel.
@@ -107,7 +113,11 @@ void ShadeTile(const RenderJob& job, const Box& tile, const Image& out) {
       const WindowNeighbours neighbours{window.view(),
                                         {pixel.x + step.x - static_cast<float>(box.left),
                                          pixel.y + step.y - static_cast<float>(box.top)}};
-      Resample(neighbours, offset, kWhite<Sample>, colour);
+      if (Any(Abs(offset.x) + Abs(offset.y) > 0.f)) {
+        Resample(neighbours, offset, kWhite<Sample>, colour);
+      } else {  // The neck and the corners of the box.
+        for (int c = 0; c < kChannels; ++c) colour[c] = neighbours.Middle(c);
+      }
       for (int c = 0; c < kChannels; ++c) Store(colour[c], row + c * kTileWidth + x);
     }
     for (int x = 0; x < tile.width(); x += kLanes) {

@@ -72,14 +72,20 @@ class Planner(nn.Module):
         features = levels.pop() + self.context(summary)[:, :, None, None]
         for reduce, merge in zip(self.reduce[::-1], self.up[::-1], strict=True):
             features = merge(levels.pop() + doubled(reduce(features)))
-        logits = functional.pixel_shuffle(self.masks(features), 2).float()
+        # As one convolution, both heads fill one vector of the processor and cost half.
+        weight = torch.cat([self.masks.weight, self.amounts.weight])
+        bias = torch.cat(
+            [head.bias for head in (self.masks, self.amounts) if head.bias is not None]
+        )
+        maps = functional.conv2d(features, weight, bias, padding=1).float()
+        logits = functional.pixel_shuffle(maps[:, : 4 * MASKS], 2)
         # The masks reach 0 and 1 exactly: a hand gets no gain at all.
         # Wrinkles and shine make the network doubt, so skin gets the benefit of it.
         skin = functional.hardsigmoid(2 * logits[:, :1] + 1.5)
         clear = functional.hardsigmoid(1.5 * logits[:, 1:])
         room = self.most_amounts - self.least_amounts
         return {
-            "amounts": self.least_amounts + room * self.amounts(features).float().sigmoid(),
+            "amounts": self.least_amounts + room * maps[:, 4 * MASKS :].sigmoid(),
             "dials": self.most_dials * self.dials(summary).float().sigmoid(),
             "masks": torch.cat([skin * self.edge_fade, clear], 1),
             "mask_logits": logits,

@@ -44,9 +44,7 @@ class Subject:
         look = self.planner.appearance(Photo(self.image), self.face, fine=False)
         to_mesh, mesh = self.planner.geometry(self.face, (224, 224), look.log_ratios)
         out = self.image.copy()
-        _core.render(
-            self.image, out, [(to_mesh, mesh, look.to_gain, look.gain, [reshape, 1, 1, 1])]
-        )
+        _core.render(self.image, out, [(to_mesh, mesh, *look.gain(1), [reshape, 1, 1, 1])])
         return torch.tensor(out).permute(2, 0, 1)[None]
 
 
