@@ -124,14 +124,7 @@ class Enhancer:
         **options: Unpack[RenderOptions],
     ) -> object:
         """The image with those faces' edits applied. It runs no network, so it suits a slider."""
-        source = open_source(
-            image,
-            self.threads,
-            bgr=bgr,
-            max_megapixels=max_megapixels,
-            strip=strip_metadata,
-            out=out,
-        )
+        source = self._open(image, out, bgr, strip_metadata, max_megapixels)
         self._draw(source, Settings(source.photo, strength, options), edits, source.canvas)
         return source.result()
 
@@ -158,14 +151,7 @@ class Enhancer:
         **options: Unpack[RenderOptions],
     ) -> object:
         """`plan`, then `render`."""
-        source = open_source(
-            image,
-            self.threads,
-            bgr=bgr,
-            max_megapixels=max_megapixels,
-            strip=strip_metadata,
-            out=out,
-        )
+        source = self._open(image, out, bgr, strip_metadata, max_megapixels)
         settings = Settings(source.photo, strength, options)
         # The caller's `out` is not touched while planning can still fail.
         early = out is None and source.photo.pixels.nbytes >= LARGE_COPY and self.threads > 1
@@ -175,6 +161,11 @@ class Enhancer:
         return source.result()
 
     __call__ = enhance
+
+    def _open(
+        self, image: object, out: Pixels | None, bgr: bool, strip: bool, limit: float
+    ) -> Source:
+        return open_source(image, self.threads, bgr=bgr, max_megapixels=limit, strip=strip, out=out)
 
     def _plan(
         self, photo: Photo, quality: str, min_face: float | None, faces: FaceChoice

@@ -94,6 +94,7 @@ def execute(arguments: Namespace) -> None:
     if run.leads and command in ("export", "all"):
         from python_training.export import export
 
+        pipeline.check_current(run)
         export(run, arguments.model or run.folder / "model")
     if run.leads and command in ("evaluate", "all"):
         from python_training.evaluation.comparison import evaluate

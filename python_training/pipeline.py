@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from torch import nn
 
+from python_training.errors import TrainingError
 from python_training.loop import Loop
 from python_training.run import Run
 from python_training.stages import appearance, extractor, geometry, healer, identity, ranker, skin
@@ -40,6 +41,17 @@ def fingerprint(run: Run, name: str) -> str:
     settings = [getattr(run.preset, field) for field in (name, "seed", *stage.reads)]
     earlier = [run.notes(need).get("fingerprint") for need in stage.needs]
     return hashlib.sha256(ascii((run.index["digest"], settings, earlier)).encode()).hexdigest()
+
+
+def check_current(run: Run) -> None:
+    """Weights from before a change of faces or settings would not fit the others."""
+    for name in STAGES:
+        if (
+            (notes := run.notes(name))
+            and notes["fingerprint"] != fingerprint(run, name)
+            and not _needless(run, name)
+        ):
+            raise TrainingError(f"{name} is out of date: run `fagans-train all`")
 
 
 def _needless(run: Run, name: str) -> str | None:

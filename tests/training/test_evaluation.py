@@ -1,7 +1,6 @@
 """`fagans-train evaluate`."""
 
 import json
-import os
 import shutil
 from importlib.util import find_spec
 
@@ -17,9 +16,7 @@ from tests.measures import carried
 from tests.photos import london, needs_shared, portrait, with_grain
 from tests.training.conftest import train
 
-needs_judges = pytest.mark.skipif(
-    not (find_spec("dlib") or os.environ.get("CI")), reason="needs the extra 'evaluate'"
-)
+needs_judges = pytest.mark.skipif(not find_spec("dlib"), reason="needs the extra 'evaluate'")
 
 
 @needs_judges

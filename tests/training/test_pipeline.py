@@ -64,8 +64,9 @@ def test_the_product_runs_every_method_of_an_export(run, request):
 def test_only_what_a_change_touches_is_trained_again(trained, tmp_path):
     run = shutil.copytree(trained, tmp_path / "run")
     before = {stage: (run / f"{stage}.safetensors").stat().st_ino for stage in STAGES}
-    for stage in STAGES:
-        assert train(stage, run, settings=["extractor.steps=1"]) == 0
+    assert train("export", run, settings=["extractor.steps=1"]) == 1
+    for command in (*STAGES, "export"):
+        assert train(command, run) == 0
     again = {s for s in STAGES if (run / f"{s}.safetensors").stat().st_ino != before[s]}
     assert again == {"extractor", "unified"}
 
