@@ -10,6 +10,7 @@ from fagans_fast.alignment import Alignment
 from fagans_fast.arrays import Floats
 from fagans_fast.bundle import Bundle
 from fagans_fast.edit import BLEMISH, GAIN_PLANES
+from fagans_fast.errors import ModelError
 from fagans_fast.faces import anatomy
 from fagans_fast.faces.square import similarity
 from fagans_fast.healing import SpotHealer
@@ -68,6 +69,9 @@ class AppearanceBranch:
         if self._fixed is None:
             name = "unified.onnx" if one_pass else "appearance.onnx"
             self._generator = Network(bundle, name, threads)
+            outputs = set(self._generator.outputs)
+            if bundle.format > 1 and not ("patch" in outputs or {"amounts", "dials"} <= outputs):
+                raise ModelError(f"{name} in {bundle.folder} gives neither amounts nor a patch")
         self._healer = SpotHealer(bundle, threads) if "healer.onnx" in bundle.digests else None
 
     def __call__(self, photo: Photo, face: Alignment, *, fine: bool, heal: bool = False) -> Look:

@@ -30,12 +30,12 @@ class SpotHealer:
     def __call__(self, crop: Floats, exposure: float) -> Floats:
         """A log gain of the crop's shape."""
         factor = crop.shape[1] // CROP_SIZE
-        window = (..., *(slice(factor * start, factor * end) for start, end in (ROWS, COLUMNS)))
-        log = crop[window] * np.float32(exposure)
+        rows, columns = (slice(factor * start, factor * end) for start, end in (ROWS, COLUMNS))
+        log = crop[:, rows, columns] * np.float32(exposure)
         np.minimum(log, 1, out=log)
         log += BLACK
         ((gain,),) = self._networks[factor](log_crop=np.log(log, out=log)[None])
         healing = np.zeros_like(crop)
         is_grey = np.array_equal(log[0], log[1])
-        healing[window] = gain.mean(0) if is_grey else gain
+        healing[:, rows, columns] = gain.mean(0) if is_grey else gain
         return healing
