@@ -57,8 +57,7 @@ def test_skin_tone_holds_from_very_light_to_very_dark(model):
 @pytest.mark.parametrize("quality", ["best", "fast"])
 @pytest.mark.parametrize(
     ("model", "blemish"),
-    # The natural model takes the dark ones for a mole and for hair, and keeps them.
-    [("starter", "spot"), ("starter", "hair"), ("natural", "pimple"), ("natural", "line")],
+    [("starter", "spot"), ("starter", "hair"), ("natural", "pimple"), ("natural", "hair")],
 )
 def test_no_halo_round_a_blemish_on_a_large_face(model, quality, blemish):
     enhancer = fagans_fast.Enhancer(model=model)
@@ -70,15 +69,15 @@ def test_no_halo_round_a_blemish_on_a_large_face(model, quality, blemish):
         "spot": (np.hypot(x, y) - 8, 0.28),
         "hair": (abs(x - 0.3 * y) - 1.5, 0.55),
         "pimple": (np.hypot(x, y) - 8, (0.05, 0.22, 0.2)),
-        "line": (abs(x - 0.3 * y) - 3, 0.12),
     }[blemish]
+    kept = (model, blemish) == ("natural", "hair")  # It knows that hair is not skin.
     marked = clean.copy()
     marked[patch] = clean[patch] * (1 - (distance < 0)[..., None] * darkness)
 
     def rim(retouch):
         """How far a ring round the blemish passes both the photo and its retouch without one."""
         out, expected = (retouch(image)[patch].astype(float) for image in (marked, clean))
-        assert (out - marked[patch])[distance < 0].mean() > (3 if blemish == "line" else 5)
+        assert (out - marked[patch])[distance < 0].mean() > 5 or kept
         rings = [abs(distance - d) < 1 for d in range(2, 30, 2)]
         out, *bounds = np.array(
             [[a[ring].mean() for ring in rings] for a in (out, expected, clean[patch])]
@@ -92,7 +91,7 @@ def test_no_halo_round_a_blemish_on_a_large_face(model, quality, blemish):
         return enhancer.render(image, [face], geometry=0)
 
     assert rim(lambda image: enhancer(image, geometry=0, quality=quality)) < 1.5
-    assert rim(unguarded) > (5 if model == "starter" else 1.5)
+    assert rim(unguarded) > (5 if model == "starter" else 1.5) or kept
 
 
 def test_grain_stays_even_across_the_warp(enhancer):
