@@ -18,6 +18,11 @@ from python_training.stages.ranker import cross_validate
 SETTINGS = "settings.json"
 
 
+def _preset(choices: dict[str, Any]) -> Preset:
+    preset: Preset = changed(PRESETS[choices["preset"]], choices["changes"])
+    return preset
+
+
 def _remembered(folder: Path) -> dict[str, Any]:
     """The run's preset, and the changes to it that earlier commands made."""
     path = folder / SETTINGS
@@ -25,16 +30,14 @@ def _remembered(folder: Path) -> dict[str, Any]:
         choices = dict(json.loads(path.read_bytes()))
         if choices["format"] != 1:
             raise TrainingError(f"{path} needs a later release of fagans_fast")
-        changed(PRESETS[choices["preset"]], choices["changes"])
+        _preset(choices)
     except (ValueError, KeyError, TypeError) as error:
         raise TrainingError(f"{path} is not the settings of a run ({error!r})") from None
     return choices
 
 
 def preset_of(folder: Path) -> Preset:
-    choices = _remembered(folder)
-    preset: Preset = changed(PRESETS[choices["preset"]], choices["changes"])
-    return preset
+    return _preset(_remembered(folder))
 
 
 def _choices(arguments: Namespace) -> dict[str, Any]:
@@ -75,7 +78,7 @@ def _prepare(run: Run, arguments: Namespace) -> None:
 
 def execute(arguments: Namespace) -> None:
     command, choices = arguments.command, _choices(arguments)
-    preset = changed(PRESETS[choices["preset"]], choices["changes"])
+    preset = _preset(choices)
     if command not in ("prepare", "all") and not (arguments.run / "data" / INDEX).exists():
         raise TrainingError(f"{arguments.run} holds no faces yet: run `fagans-train prepare`")
     with processes(arguments.device) as device:

@@ -91,7 +91,7 @@ def _neighbours(run: Run) -> bytes:
     """The codes of Y, for the KNN baseline."""
     log_lengths, code = geometry.all_log_lengths(run).cpu(), ShapeCode(len(run.mesh.edges), True)
     code.fit(log_lengths[run.faces.training.cpu()])
-    codes = code(log_lengths[geometry.admired_and_ordinary(run)[0].cpu()]) * code.scale
+    codes = code(log_lengths[run.admired.cpu()]) * code.scale
     return packed({"mean": code.mean, "basis": code.basis, "codes": codes})
 
 
@@ -125,8 +125,8 @@ def export(run: Run, folder: Path) -> None:
     crop = (3, CROP_SIZE, CROP_SIZE)
     inputs = {"crop": crop, "regions": (REGIONS, REGION_SIZE, REGION_SIZE)}
     one_pass = bool(run.notes("unified"))
-    for stage in ("appearance", "unified")[: 1 + one_pass]:
-        code = shape.code if stage == "unified" else None
+    generators = {"appearance": None, "unified": shape.code} if one_pass else {"appearance": None}
+    for stage, code in generators.items():
         shipped = _Shipped(run.load(stage, new_generator(run)), code)
         files[f"{stage}.onnx"] = _onnx(shipped, inputs, shipped.outputs)
     if run.notes("healer"):

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import safetensors
 import safetensors.torch
 import torch
-from torch import distributed, nn
+from torch import Tensor, distributed, nn
 
 from fagans_fast.files.atomic import write_atomically
 from python_training.data.faces import RatedFaces, read_template
@@ -23,7 +23,7 @@ from python_training.retouch.mesh import Mesh
 from python_training.retouch.warp import Warp
 
 FORMAT = "1"
-# The others wait while the first process prepares or evaluates.
+# The others wait while the first process prepares the faces.
 PATIENCE = timedelta(days=1)
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -81,6 +81,16 @@ class Run:
     @cached_property
     def faces(self) -> RatedFaces:
         return RatedFaces(self.data, self.device)
+
+    @cached_property
+    def admired(self) -> Tensor:
+        """The paper's Y. It is taken within each group, since ratings carry bias."""
+        return self.faces.rank > 1 - self.preset.top_share
+
+    @cached_property
+    def ordinary(self) -> Tensor:
+        """The paper's X."""
+        return ~self.admired & (self.faces.rank <= max(0.5, self.preset.top_share))
 
     @cached_property
     def mesh(self) -> Mesh:

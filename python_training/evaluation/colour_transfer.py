@@ -11,7 +11,6 @@ from fagans_fast.faces.square import similarity
 from fagans_fast.photo import Photo
 from python_training.data.faces import read_template
 from python_training.run import Run
-from python_training.stages.geometry import admired_and_ordinary
 
 REGIONS = slice(1, 5)  # Skin, lips, eyes and brows.
 
@@ -31,7 +30,7 @@ class ColourTransfer:
 
     def __init__(self, run: Run) -> None:
         self.faces, self.template = run.faces, Template(**read_template(run.data))
-        self.admired = admired_and_ordinary(run)[0].nonzero()[:, 0]
+        self.admired = run.admired.nonzero()[:, 0]
         self.shapes = self.faces.landmarks[self.admired].cpu().numpy()
 
     def __call__(self, image: Pixels, landmarks: Floats) -> Pixels:

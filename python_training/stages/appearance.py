@@ -172,9 +172,8 @@ def _train(run: Run, loop: Loop, settings: Appearance, one_pass: bool) -> Genera
     improve, discern = (
         torch.optim.Adam(n.parameters(), settings.rate, (0.5, 0.99)) for n in networks
     )
-    admired, ordinary = geometry.admired_and_ordinary(run)
     # Lower ranks come up more, but the best faces must be seen too, to be left alone.
-    appeal = 1.5 - faces.rank if isinstance(training.generator, Planner) else ~admired
+    appeal = 1.5 - faces.rank if isinstance(training.generator, Planner) else ~run.admired
 
     def sheet() -> list[Tensor]:
         return [before, after, 0.5 + 3 * (after - before)]
@@ -189,7 +188,7 @@ def _train(run: Run, loop: Loop, settings: Appearance, one_pass: bool) -> Genera
 
         # The discriminator must not tell real from retouched by the changes of light.
         real = faces.batch(
-            torch.cat([faces.draw_peers(batch.group, a) for a in (admired, ordinary)])
+            torch.cat([faces.draw_peers(batch.group, a) for a in (run.admired, run.ordinary)])
         )
         crops = torch.cat([training.vary(real), after.detach()])
         verdicts = training.verdict(

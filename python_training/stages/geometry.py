@@ -24,12 +24,6 @@ def all_log_lengths(run: Run) -> Tensor:
     return run.warp.log_lengths(run.faces.landmarks, run.faces.to_front)
 
 
-def admired_and_ordinary(run: Run) -> tuple[Tensor, Tensor]:
-    """The paper's Y and X. They are taken within each group, since ratings carry bias."""
-    admired = run.faces.rank > 1 - run.preset.top_share
-    return admired, ~admired & (run.faces.rank <= max(0.5, run.preset.top_share))
-
-
 def _distance(a: Tensor, b: Tensor) -> Tensor:
     return ((a - b).square().sum(1) + 1e-9).sqrt().mean()
 
@@ -42,7 +36,6 @@ def train(run: Run, loop: Loop) -> tuple[ShapeGenerator, dict[str, float]]:
     known = log_lengths[faces.training]
     kept = generator.code.fit(torch.cat([known, known[:, warp.mirrored]]))
     codes = generator.code(torch.stack([log_lengths, log_lengths[:, warp.mirrored]]))
-    admired, ordinary = admired_and_ordinary(run)
     critics = Critics(run, settings) if settings.rating or settings.identity else None
     improve, discern = (
         torch.optim.Adam(network.parameters(), settings.rate, (0.5, 0.99))
@@ -74,7 +67,7 @@ def train(run: Run, loop: Loop) -> tuple[ShapeGenerator, dict[str, float]]:
         # The product shows the generator mirror images too.
         group, side = faces.group[index], torch.randint_like(index, 2)
         ideal, plain = (
-            codes[side, faces.draw_peers(group, among)] for among in (admired, ordinary)
+            codes[side, faces.draw_peers(group, among)] for among in (run.admired, run.ordinary)
         )
         code = codes[side, index]
         new = code + generator.change(code)

@@ -34,7 +34,6 @@ def _fit(run: Run, loop: Loop, learners: Tensor) -> Ranker:
         groups.append({"params": member.parameters(), "lr": share * settings.rate})
     run.place(ranker)
     optimizer = torch.optim.AdamW(groups, weight_decay=0.05)
-    admired = (faces.rank > 1 - run.preset.top_share).float()
     for _ in loop.steps(ranker, optimizer):
         index = learners[torch.randint(len(learners), (settings.batch,), device=run.device)]
         crop = faces.crop[index] / 255
@@ -43,7 +42,7 @@ def _fit(run: Run, loop: Loop, learners: Tensor) -> Ranker:
             votes = ranker(torch.lerp(crop, recapture(crop), 0.4))
         votes = votes[torch.arange(len(index), device=run.device), :, faces.source[index]]
         if settings.objective == "class":
-            truth = admired[index, None].expand_as(votes)
+            truth = run.admired[index, None].float().expand_as(votes)
             loss = functional.binary_cross_entropy_with_logits(votes, truth)
         else:
             loss = functional.smooth_l1_loss(votes, faces.score[index, None].expand_as(votes))
