@@ -7,12 +7,18 @@ import io
 import logging
 import sys
 from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
 
 from fagans_fast import __version__
-from fagans_fast.commands import doctor, enhance
 from fagans_fast.errors import FagansError, one_line
 
-COMMANDS = {"enhance": enhance, "doctor": doctor}
+NAMES = ("enhance", "serve", "attributes", "score", "analyze", "translate", "study", "doctor")
+COMMANDS = {
+    name: import_module(module)
+    for name in NAMES
+    if find_spec(module := f"fagans_fast.commands.{name}")
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

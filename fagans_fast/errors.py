@@ -33,6 +33,18 @@ def saying(failure: str) -> Iterator[None]:
         raise FagansError(f"{error.strerror or error} ({failure})") from error
 
 
+@contextmanager
+def needing(extra: str) -> Iterator[None]:
+    """Goes round the imports of an optional part."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise FagansError(
+            f"{error.name} is not installed: install fagans_fast with the extra {extra}, as in "
+            f"pip install '.[{extra}]'"
+        ) from error
+
+
 def one_line(text: str) -> str:
     """A file's name may hold line breaks, or codes that a terminal would obey."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
