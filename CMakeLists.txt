@@ -34,6 +34,7 @@ add_library(fagans_core STATIC
   csrc/render/layer.cc
   csrc/render/render_cpu.cc
   csrc/simd/targets.cc)
+include(csrc/video/sources.cmake)
 target_include_directories(fagans_core PUBLIC csrc)
 target_link_libraries(fagans_core PUBLIC hwy::hwy fagans_jpeg PRIVATE Ceres::ceres Threads::Threads)
 # Scalable vectors cannot be members of a struct, and SSSE3 would only add build time.
@@ -65,7 +66,8 @@ pybind11_add_module(_core NO_EXTRAS
   csrc/bindings/image.cc
   csrc/bindings/jpeg.cc
   csrc/bindings/module.cc
-  csrc/bindings/render.cc)
+  csrc/bindings/render.cc
+  csrc/bindings/video.cc)
 target_link_libraries(_core PRIVATE fagans_core)
 target_compile_definitions(_core PRIVATE FAGANS_VERSION="${SKBUILD_PROJECT_VERSION_FULL}")
 install(TARGETS _core DESTINATION fagans_fast)

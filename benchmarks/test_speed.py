@@ -14,6 +14,7 @@ import fagans_fast
 from benchmarks import paper
 from benchmarks.inputs import SIZES, crowd
 from fagans_fast import _core
+from fagans_fast.appearance import Subject
 from fagans_fast.geometry import ANCHOR_WEIGHT, ITERATIONS
 from fagans_fast.photo import Photo
 from tests.oracles.fit import fit_landmarks
@@ -50,7 +51,7 @@ class Stages:
         self.canvas = image.copy()
 
     def find(self):
-        (seen,) = self.planner.finder(self.photo, min_face=None, best=False)
+        (seen,) = self.enhancer._cpu.finder(self.photo, min_face=None, best=False)
         return self.planner.template.align(seen.landmarks.points)
 
     def fit(self):
@@ -169,7 +170,7 @@ def test_appearance(timed, stages):
     _, gain = timed(
         "appearance",
         "ours",
-        lambda: stage.planner.appearance(stage.photo, stage.aligned, fine=False).gain(
+        lambda: stage.enhancer._cpu.appearance(Subject(stage.photo, stage.aligned)).gain(
             stage.photo.threads
         ),
     )

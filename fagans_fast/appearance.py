@@ -1,7 +1,7 @@
 """The appearance branch: from a face's crop to its gain."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass, fields
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -44,13 +44,49 @@ def crop_placement(face: Alignment, *, fine: bool) -> tuple[complex, complex, in
     return face.scale, face.shift, _core.CROP_SIZE
 
 
-class Look(NamedTuple):
-    gain: Callable[[int], tuple[Floats, Floats]]
-    """Takes a number of threads. Gives the transform from the photo to the gain, and its planes."""
-    covered: float = 0
-    """What hands and things hide within the warp's reach, as a share of the face's area."""
+@dataclass(frozen=True)
+class Decision:
+    """What the appearance network says of a face. Each map spans the face's crop."""
+
+    amounts: Floats | None = None
+    dials: Floats | None = None
+    masks: Floats | None = None
+    """Skin, and what is clear of hands and things."""
     log_ratios: Floats | None = None
     """From a one-pass network: how much each edge of the mesh should change."""
+    patch: Floats | None = None
+    """From an image-to-image model, in place of all the others."""
+
+
+DECIDED = tuple(field.name for field in fields(Decision))
+
+
+class Subject(NamedTuple):
+    photo: Photo
+    face: Alignment
+    fine: bool = False
+    """Doubles the gain's resolution."""
+    heal: bool = False
+    share: float = 1.0
+    """How much of its gain the face gets."""
+    decision: Decision | None = None
+    """Spares the network, as when it comes from an earlier frame."""
+
+
+class Look(Protocol):
+    """One face's appearance, part of the way to its gain."""
+
+    @property
+    def covered(self) -> float:
+        """What hands and things hide within the warp's reach, as a share of the face's area."""
+
+    @property
+    def log_ratios(self) -> Floats | None: ...
+
+    def decision(self) -> Decision: ...
+
+    def gain(self, threads: int, decision: Decision | None = None) -> tuple[Floats, Floats]:
+        """The transform from the photo to the gain, and its planes. `decision` replaces its own."""
 
 
 def _covered(clear: Floats, oval: Floats, points: Floats) -> float:
@@ -74,38 +110,20 @@ class AppearanceBranch:
                 raise ModelError(f"{name} in {bundle.folder} gives neither amounts nor a patch")
         self._healer = SpotHealer(bundle, threads) if "healer.onnx" in bundle.digests else None
 
-    def __call__(self, photo: Photo, face: Alignment, *, fine: bool, heal: bool = False) -> Look:
-        """`fine` doubles the gain's resolution."""
-        scale, shift, size = crop_placement(face, fine=fine)
-        crop = photo.crop(scale, shift, size)
-        regions = region_masks(face.points)
+    def __call__(self, subject: Subject) -> Look:
+        scale, shift, size = crop_placement(subject.face, fine=subject.fine)
+        crop = subject.photo.crop(scale, shift, size)
+        regions = region_masks(subject.face.points)
         exposure = _core.normal_exposure(crop, regions)
-        plan = self._decide(_core.planner_input(crop, exposure), regions)
-        if "patch" in plan:
-            plan["patch"][:3] /= exposure
-            planes = np.pad(plan["patch"], ((GAIN_PLANES, 0), (0, 0), (0, 0)))
-            return Look(lambda _: (similarity(1 / face.scale, -face.shift / face.scale), planes))
+        decision = subject.decision or self._decide(_core.planner_input(crop, exposure), regions)
+        healing = self._healer(crop, exposure) if subject.heal and self._healer else None
+        return _CpuLook(subject, crop, regions, exposure, healing, decision)
 
-        masks = plan.get("masks")
-        healing = self._healer(crop, exposure) if heal and self._healer else None
-
-        def gain(threads: int) -> tuple[Floats, Floats]:
-            moves = (plan["amounts"], plan["dials"].tolist())
-            planes, left, top = _core.compute_gain(
-                crop, exposure, regions, *moves, masks=masks, healing=healing, threads=threads
-            )
-            planes[BLEMISH] *= min(max((abs(face.scale) - 1) / (HALO_SCALE - 1), 0), 1)
-            return similarity(1 / scale, -shift / scale - complex(left, top)), planes
-
-        covered = 0 if masks is None else _covered(masks[1], regions[0], face.points)
-        return Look(gain, covered, plan.get("log_ratios"))
-
-    def _decide(self, crop: Floats, regions: Floats) -> dict[str, Floats]:
+    def _decide(self, crop: Floats, regions: Floats) -> Decision:
         if self._fixed is None and self._format > 1:
             outputs = self._generator(crop=crop[None], regions=regions[None])
-            return {
-                name: batch[0] for name, batch in zip(self._generator.outputs, outputs, strict=True)
-            }
+            named = zip(self._generator.outputs, outputs, strict=True)
+            return Decision(**{name: batch[0] for name, batch in named if name in DECIDED})
         amounts = np.zeros((_core.AMOUNT_COUNT, _core.AMOUNT_SIZE, _core.AMOUNT_SIZE), np.float32)
         dials = np.zeros(_core.DIAL_COUNT, np.float32)
         if self._fixed is None:
@@ -114,4 +132,52 @@ class AppearanceBranch:
             )
         else:
             amounts[FIRST_FIVE] = dials[FIRST_FIVE] = self._fixed
-        return {"amounts": amounts, "dials": dials}
+        return Decision(amounts, dials)
+
+
+@dataclass(frozen=True)
+class _CpuLook:
+    subject: Subject
+    crop: Floats
+    regions: Floats
+    exposure: float
+    healing: Floats | None
+    own: Decision
+
+    @property
+    def covered(self) -> float:
+        masks = self.own.masks
+        return 0 if masks is None else _covered(masks[1], self.regions[0], self.subject.face.points)
+
+    @property
+    def log_ratios(self) -> Floats | None:
+        return self.own.log_ratios
+
+    def decision(self) -> Decision:
+        return self.own
+
+    def gain(self, threads: int, decision: Decision | None = None) -> tuple[Floats, Floats]:
+        plan, face, share = decision or self.own, self.subject.face, self.subject.share
+        if plan.patch is not None:
+            planes = np.pad(plan.patch, ((GAIN_PLANES, 0), (0, 0), (0, 0)))
+            planes[GAIN_PLANES:-1] /= self.exposure
+            planes[-1] *= share
+            return similarity(1 / face.scale, -face.shift / face.scale), planes
+        assert plan.amounts is not None
+        assert plan.dials is not None
+        planes, left, top = _core.compute_gain(
+            self.crop,
+            self.exposure,
+            self.regions,
+            plan.amounts,
+            plan.dials.tolist(),
+            masks=plan.masks,
+            healing=self.healing,
+            threads=threads,
+        )
+        planes[BLEMISH] *= min(max((abs(face.scale) - 1) / (HALO_SCALE - 1), 0), 1)
+        if share < 1:
+            planes[:3] *= share
+            planes[BLEMISH + 1 :] *= share
+        scale, shift, _ = crop_placement(face, fine=self.subject.fine)
+        return similarity(1 / scale, -shift / scale - complex(left, top)), planes

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any, Unpack, overload
 
@@ -16,6 +17,7 @@ from fagans_fast.helpers import Errand
 from fagans_fast.options import check_choice, check_number
 from fagans_fast.photo import Photo
 from fagans_fast.planning import FaceChoice, Planner
+from fagans_fast.processor import CpuProcessor, Processor
 from fagans_fast.rendering import RenderOptions, Settings
 from fagans_fast.sources import MAX_MEGAPIXELS, AnyImage, FilePath, Source, open_source
 
@@ -74,7 +76,8 @@ class Enhancer:
         self.model = Bundle.open(model_folder(model))
         self.method = method or self.model.methods[0]
         check_choice(f"with the model {self.model.name}, method", self.method, self.model.methods)
-        self._planner = Planner(self.model, self.threads, self.method)
+        self._planner = Planner(self.model, self.method)
+        self._cpu = CpuProcessor(self.model, self.threads, one_pass=self._planner.one_pass)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker process loads the model again, since networks cannot be pickled."""
@@ -173,7 +176,13 @@ class Enhancer:
         check_choice("quality", quality, QUALITIES)
         if min_face is not None:
             check_number("min_face", min_face, SMALLEST_SEARCH)
-        return self._planner(photo, best=quality == "best", min_face=min_face, choice=faces)
+        with self._processor() as processor:
+            best = quality == "best"
+            return self._planner(processor, [photo], best=best, min_face=min_face, choice=faces)[0]
+
+    def _processor(self) -> AbstractContextManager[Processor]:
+        """Lends a processor for one call's work."""
+        return nullcontext(self._cpu)
 
     def _draw(
         self,

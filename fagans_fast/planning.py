@@ -1,22 +1,23 @@
 """Decides, for each face of a photo, what to change, or why not."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from fagans_fast.alignment import Alignment, Pose, Template
-from fagans_fast.appearance import AppearanceBranch
+from fagans_fast.appearance import Look, Subject
 from fagans_fast.bundle import Bundle
 from fagans_fast.edit import NO_MESH, Edit, Face, Reason
 from fagans_fast.faces.confirmation import Sighting
-from fagans_fast.faces.search import FaceFinder
+from fagans_fast.faces.search import search
 from fagans_fast.faces.square import similarity
 from fagans_fast.geometry import GeometryBranch
 from fagans_fast.helpers import Errand
 from fagans_fast.options import check_face_numbers
 from fagans_fast.photo import Photo
+from fagans_fast.processor import Processor
 
 FaceChoice = Iterable[int] | Callable[[Face], bool] | None
 
@@ -45,88 +46,99 @@ def shape_share(pose: Pose) -> float:
     return min(_fade(abs(pose.yaw), SHAPE_TURN), _fade(abs(pose.pitch), SHAPE_PITCH))
 
 
+def appearance_share(face: Face, seen: Sighting) -> tuple[float, Reason]:
+    """How much of its whole edit a face gets, and what limits that most."""
+    width, height = face.image_size
+    x, y = face.landmarks[:, 0], face.landmarks[:, 1]
+    outside = np.count_nonzero((x < 0) | (y < 0) | (x > width) | (y > height))
+    turn = 90 if seen.in_profile else max(abs(face.pose.yaw), abs(face.pose.pitch))
+    fades = {
+        Reason.TURNED_AWAY: _fade(turn, APPEARANCE_TURN),
+        Reason.CUT_OFF: _fade(outside / len(x), OUTSIDE),
+        Reason.UNCERTAIN: _fade(seen.landmarks.presence, PRESENCE),
+    }
+    worst = min(fades, key=fades.__getitem__)
+    return fades[worst], worst
+
+
+def clear_share(covered: float) -> float:
+    """How much of its change of shape a face gets when `Look.covered` is this."""
+    return _fade(covered, COVERED)
+
+
 class Planner:
     """Thread-safe."""
 
-    def __init__(self, bundle: Bundle, threads: int, method: str) -> None:
-        self.finder = FaceFinder()
+    def __init__(self, bundle: Bundle, method: str) -> None:
         self.template = Template.of(bundle)
-        self.appearance = AppearanceBranch(bundle, threads, one_pass=method == "fa-gans")
         self.geometry = GeometryBranch(bundle, method) if "mesh.npz" in bundle.digests else None
-        self._one_pass = method == "fa-gans"
+        self.one_pass = method == "fa-gans"
 
     def __call__(
-        self, photo: Photo, *, best: bool, min_face: float | None, choice: FaceChoice
-    ) -> list[Face]:
-        sightings = self.finder(photo, min_face=min_face, best=best)
-        alignments = [self.template.align(seen.landmarks.points) for seen in sightings]
-        faces = [
-            _describe(i, photo, *pair)
-            for i, pair in enumerate(zip(sightings, alignments, strict=True))
-        ]
-        chosen = _chosen(faces, choice)
-        fine_from = FINE_SIZE if best and len(faces) <= FINE_FACES else math.inf
-
-        for face, seen, alignment in zip(faces, sightings, alignments, strict=True):
-            if face.index not in chosen:
-                faces[face.index] = replace(face, skipped=Reason.NOT_CHOSEN)
-            elif face.size < max(SMALLEST_FACE, min_face or 0):
-                faces[face.index] = replace(face, skipped=Reason.TOO_SMALL)
-            else:
-                work = {"fine": face.size >= fine_from, "heal": best}
-                faces[face.index] = self._retouch(photo, face, seen, alignment, **work)
-        return faces
-
-    def _retouch(
         self,
-        photo: Photo,
-        face: Face,
-        seen: Sighting,
-        alignment: Alignment,
+        processor: Processor,
+        photos: Sequence[Photo],
         *,
-        fine: bool,
-        heal: bool,
-    ) -> Face:
-        x, y = face.landmarks[:, 0], face.landmarks[:, 1]
-        outside = np.count_nonzero((x < 0) | (y < 0) | (x > photo.width) | (y > photo.height))
-        yaw, pitch = abs(face.pose.yaw), abs(face.pose.pitch)
-        turn = 90 if seen.in_profile else max(yaw, pitch)
-        fades = {
-            Reason.TURNED_AWAY: _fade(turn, APPEARANCE_TURN),
-            Reason.CUT_OFF: _fade(outside / len(x), OUTSIDE),
-            Reason.UNCERTAIN: _fade(seen.landmarks.presence, PRESENCE),
-        }
-        worst = min(fades, key=fades.__getitem__)
-        appearance = fades[worst]
-        if appearance == 0:
-            return replace(face, skipped=worst)
-        reduced = worst if appearance < 1 else None
+        best: bool,
+        min_face: float | None,
+        choice: FaceChoice,
+    ) -> list[list[Face]]:
+        """The faces of each photo."""
+        searches = [(photo, search(photo, min_face=min_face, best=best)) for photo in photos]
+        plans: list[list[Face]] = []
+        subjects: list[Subject] = []
+        places: list[tuple[list[Face], Face]] = []
+        for photo, sightings in zip(photos, processor.watch(searches), strict=True):
+            alignments = [self.template.align(seen.landmarks.points) for seen in sightings]
+            pairs = list(zip(sightings, alignments, strict=True))
+            faces = [describe(i, photo, *pair) for i, pair in enumerate(pairs)]
+            chosen = _chosen(faces, choice)
+            fine_from = FINE_SIZE if best and len(faces) <= FINE_FACES else math.inf
+            for face, (seen, alignment) in zip(faces, pairs, strict=True):
+                share, reason = appearance_share(face, seen)
+                if face.index not in chosen:
+                    share, reason = 0, Reason.NOT_CHOSEN
+                elif face.size < max(SMALLEST_FACE, min_face or 0):
+                    share, reason = 0, Reason.TOO_SMALL
+                if share == 0:
+                    faces[face.index] = replace(face, skipped=reason)
+                else:
+                    subjects.append(Subject(photo, alignment, face.size >= fine_from, best, share))
+                    places.append((faces, face if share == 1 else replace(face, reduced=reason)))
+            plans.append(faces)
 
-        look = self.appearance(photo, alignment, fine=fine, heal=heal)
+        for batch in processor.looks(subjects):
+            retouched = self._retouch([(places[i][1], subjects[i], look) for i, look in batch])
+            for (i, _), face in zip(batch, retouched, strict=True):
+                places[i][0][face.index] = face
+        return plans
+
+    def _retouch(self, batch: Sequence[tuple[Face, Subject, Look]]) -> list[Face]:
+        return [self._retouch_one(*member) for member in batch]
+
+    def _retouch_one(self, face: Face, subject: Subject, look: Look) -> Face:
+        photo, alignment, reduced = subject.photo, subject.face, face.reduced
         to_crop = similarity(1 / alignment.scale, -alignment.shift / alignment.scale)
         # The fit takes one core for about as long as the gain does. The finer gain needs them all.
-        aside = photo.threads > 1 and self.geometry is not None and not fine
+        aside = photo.threads > 1 and self.geometry is not None and not subject.fine
         gain = Errand(lambda: look.gain(photo.threads - aside), alongside=aside)
         to_mesh, mesh = None, NO_MESH
         # An image-to-image model's one pass has moved the features in its picture already.
-        if self.geometry is not None and not (self._one_pass and look.log_ratios is None):
-            frontal, clear = shape_share(face.pose), _fade(look.covered, COVERED)
+        if self.geometry is not None and not (self.one_pass and look.log_ratios is None):
+            frontal, clear = shape_share(face.pose), clear_share(look.covered)
             if frontal < 1:
                 reduced = reduced or Reason.TURNED_AWAY
             if clear < 1:
                 reduced = reduced or Reason.COVERED
             if frontal * clear > 0:
                 to_mesh, mesh = self.geometry(alignment, face.image_size, look.log_ratios)
-                mesh *= frontal * clear * appearance
+                mesh *= frontal * clear * subject.share
         to_gain, planes = gain.result()
         edit = Edit(to_crop, to_gain if to_mesh is None else to_mesh, mesh, to_gain, planes)
-        if appearance < 1:
-            for part in (edit.detail, edit.shading, edit.eyes, edit.lips, edit.patch[3:]):
-                part *= appearance
         return replace(face, edit=edit, reduced=reduced)
 
 
-def _describe(index: int, photo: Photo, seen: Sighting, alignment: Alignment) -> Face:
+def describe(index: int, photo: Photo, seen: Sighting, alignment: Alignment) -> Face:
     points = seen.landmarks.points
     x, y = points[:, 0], points[:, 1]
     box = (

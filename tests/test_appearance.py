@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from dataclasses import astuple
 from unittest import mock
 
 import numpy as np
@@ -16,12 +17,12 @@ from tests.photos import SHARED, needs_shared, portrait
 
 @pytest.fixture(scope="module")
 def starter():
-    return Enhancer(model="starter")._planner
+    return Enhancer(model="starter")
 
 
 @pytest.fixture(scope="module")
 def aligned(starter, face):
-    return starter.template.align(face.landmarks)
+    return starter._planner.template.align(face.landmarks)
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +74,7 @@ def test_the_parts_add_up_to_the_starters_gain(instruction_set, starter, aligned
     regions = region_masks(aligned.points)
     prototype = load_runtime().InferenceSession(SHARED / "starter/appearance.onnx")
     (expected,) = prototype.run(None, {"crop": crop[None], "regions": regions[None, :5]})[0]
-    amounts, dials = starter.appearance._decide(crop, regions).values()
+    amounts, dials, *_ = astuple(starter._cpu.appearance._decide(crop, regions))
     assert abs(expected).max() > 0.1
     assert abs(total_gain(crop, regions, amounts, dials) - expected).max() < 2e-3  # Half a level.
 

@@ -44,5 +44,6 @@ void BindGeometry(py::module_& module);
 void BindImage(py::module_& module);
 void BindJpeg(py::module_& module);
 void BindRender(py::module_& module);
+void BindVideo(py::module_& module);
 
 }  // namespace fagans::bindings

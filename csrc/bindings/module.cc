@@ -20,4 +20,5 @@ PYBIND11_MODULE(_core, module) {
   BindImage(module);
   BindJpeg(module);
   BindRender(module);
+  BindVideo(module);
 }

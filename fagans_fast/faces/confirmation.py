@@ -3,16 +3,14 @@
 import math
 from dataclasses import dataclass
 
-from fagans_fast.faces.detector import Detection, Detector
-from fagans_fast.faces.landmarker import Landmarks, find_landmarks
+from fagans_fast.faces.detector import NEAR, Detection
+from fagans_fast.faces.landmarker import Landmarks
+from fagans_fast.faces.looks import Ask, Looking, Scan, Trace
 from fagans_fast.faces.square import Square
-from fagans_fast.network import Network
-from fagans_fast.photo import Photo
 
 QUARTER_TURNS = (0.0, math.pi / 2, -math.pi / 2, math.pi)
 
 # The near detector's scores, from runs on upright, turned and faceless photos.
-FACE_LIKE = 0.45  # It gives this to a face at any angle.
 BEYOND_DOUBT = 0.89  # It gives this only to a face that is the right way up.
 # What it must give an aligned face, the more the less sure the mesh is: (presence, score).
 CONFIRMED = ((0.99, 0.74), (0.5, 0.8), (0.0, 0.85))
@@ -33,50 +31,50 @@ class Sighting:
         return self.detection.in_profile and self.landmarks.presence < SURE_PRESENCE
 
 
-@dataclass(frozen=True)
-class Examiner:
-    near: Detector
-    mesh: Network
-    photo: Photo
-    best: bool
+def trace(square: Square, *, best: bool) -> Looking[Landmarks]:
+    """The network is exact only on a face that is centred and upright, so it may look again."""
+    refine = best and square.side >= REFINE_FROM
+    landmarks: Landmarks
+    for attempt in range(3):
+        (landmarks,) = yield Ask([Trace(square)])
+        if landmarks.square.is_close_to(square, 0.2) and (attempt or not refine):
+            break
+        square = landmarks.square
+    return landmarks
 
-    def landmarks(self, square: Square) -> Landmarks:
-        """The network is exact only on a face that is centred and upright, so it may look again."""
-        refine = self.best and square.side >= REFINE_FROM
-        for attempt in range(3):
-            landmarks = find_landmarks(self.mesh, self.photo, square)
-            if landmarks.square.is_close_to(square, 0.2) and (attempt or not refine):
-                break
-            square = landmarks.square
-        return landmarks
 
-    def accept(self, detection: Detection) -> Sighting | None:
-        landmarks = self.landmarks(detection.square)
-        return Sighting(landmarks, detection) if landmarks.presence >= SURE_PRESENCE else None
+def accept(detection: Detection, *, best: bool) -> Looking[Sighting | None]:
+    landmarks = yield from trace(detection.square, best=best)
+    return Sighting(landmarks, detection) if landmarks.presence >= SURE_PRESENCE else None
 
-    def close_look(self, square: Square) -> Detection:
-        """What the near detector makes of the thing in `square`."""
-        for detection in self.near(self.photo, square.scaled(2), FACE_LIKE):
-            seen = detection.square
-            if abs(seen.centre - square.centre) < 0.5 * square.side < seen.side:
-                return detection
-        return Detection(square, 0.0)
 
-    def confirm(self, square: Square) -> Sighting | None:
-        """The mesh fits an upside-down face, upright, as readily as a true one: try each way up."""
-        best = self.close_look(square)
-        if best.score == 0:
-            return None
-        square = best.square
-        for turn in QUARTER_TURNS[1:]:
-            if best.score < BEYOND_DOUBT:
-                best = max(best, self.close_look(square.turned(turn)), key=lambda seen: seen.score)
-        if best.score < LEAST_CONFIRMED - 0.05:
-            return None
-        landmarks = self.landmarks(best.square)
-        # The mesh slides off a profile, so there the first look has to do.
-        settled = best.score >= BEYOND_DOUBT and landmarks.square.is_close_to(best.square, 0.3)
-        if not (settled or best.in_profile):
-            best = self.close_look(landmarks.square)
-        needed = next(score for presence, score in CONFIRMED if landmarks.presence >= presence)
-        return Sighting(landmarks, best) if best.score >= needed else None
+def close_look(square: Square) -> Looking[Detection]:
+    """What the near detector makes of the thing in `square`."""
+    detections: list[Detection]
+    (detections,) = yield Ask([Scan(NEAR, square.scaled(2))])
+    for detection in detections:
+        seen = detection.square
+        if abs(seen.centre - square.centre) < 0.5 * square.side < seen.side:
+            return detection
+    return Detection(square, 0.0)
+
+
+def confirm(square: Square, *, best: bool) -> Looking[Sighting | None]:
+    """The mesh fits an upside-down face, upright, as readily as a true one: try each way up."""
+    seen = yield from close_look(square)
+    if seen.score == 0:
+        return None
+    square = seen.square
+    for turn in QUARTER_TURNS[1:]:
+        if seen.score < BEYOND_DOUBT:
+            turned = yield from close_look(square.turned(turn))
+            seen = turned if turned.score > seen.score else seen
+    if seen.score < LEAST_CONFIRMED - 0.05:
+        return None
+    landmarks = yield from trace(seen.square, best=best)
+    # The mesh slides off a profile, so there the first look has to do.
+    settled = seen.score >= BEYOND_DOUBT and landmarks.square.is_close_to(seen.square, 0.3)
+    if not (settled or seen.in_profile):
+        seen = yield from close_look(landmarks.square)
+    needed = next(score for presence, score in CONFIRMED if landmarks.presence >= presence)
+    return Sighting(landmarks, seen) if seen.score >= needed else None

@@ -25,27 +25,44 @@ class Detection:
     in_profile: bool = False
 
 
+@dataclass(frozen=True, eq=False)
+class DetectorKind:
+    network: str
+    size: int
+    grids: dict[int, int]
+    """Each output grid's side, and its anchors per cell."""
+    min_score: float
+    """From runs on upright, turned and faceless photos."""
+
+
+# It gives 0.45 to a face at any angle.
+NEAR = DetectorKind("near_detector.onnx", 128, {16: 2, 8: 6}, 0.45)
+# It gives small or turned faces as little as 0.2.
+FAR = DetectorKind("far_detector.onnx", 192, {48: 1}, 0.2)
+
+
 def sigmoid(logits: Floats) -> Floats:
     return np.asarray(0.5 + 0.5 * np.tanh(logits / 2))
 
 
 class Detector:
-    def __init__(self, network: Network, size: int, grids: dict[int, int]) -> None:
-        """`grids` gives each output grid's side, and its anchors per cell."""
-        self._network = network
-        self.size = size
+    def __init__(self, network: Network, kind: DetectorKind) -> None:
+        self.network, self._min_score = network, kind.min_score
+        self.size = size = kind.size
+        grids = kind.grids
         anchors = []
         for side, per_cell in grids.items():
             centres = (np.arange(side) + 0.5) * size / side - 0.5
             anchors.append(np.repeat(centres + 1j * centres[:, None], per_cell))
         self._anchors = np.concatenate(anchors)
 
-    def __call__(self, photo: Photo, view: Square, min_score: float) -> list[Detection]:
-        """What scores at least `min_score`, best first."""
+    def __call__(self, photo: Photo, view: Square) -> list[Detection]:
+        """Best first."""
+        min_score = self._min_score
         image = photo.view(view, self.size, black_outside=True)
         image *= 2
         image -= 1
-        boxes, logits = self._network(image=image)
+        boxes, logits = self.network(image=image)
         found = np.flatnonzero(logits[0] >= math.log(min_score / (1 - min_score)))
         if not len(found):
             return []

@@ -12,6 +12,7 @@ from fagans_fast.faces.square import Square, as_complex
 from fagans_fast.network import Network
 from fagans_fast.photo import Photo
 
+NETWORK = "landmarks.onnx"
 SIZE = 192
 # The network expects a face with this much room round it.
 MARGIN = 1.5

@@ -5,21 +5,18 @@ turned looks are worth their time.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from fagans_fast.bundle import FACE_MODELS, Bundle
-from fagans_fast.faces.confirmation import (
-    BEYOND_DOUBT,
-    FACE_LIKE,
-    QUARTER_TURNS,
-    Examiner,
-    Sighting,
-)
-from fagans_fast.faces.detector import Detection, Detector
+from fagans_fast.faces import landmarker
+from fagans_fast.faces.confirmation import BEYOND_DOUBT, QUARTER_TURNS, Sighting, accept, confirm
+from fagans_fast.faces.detector import FAR, NEAR, Detection, Detector
+from fagans_fast.faces.looks import Ask, Found, Looking, Scan, Trace
 from fagans_fast.faces.square import Square
 from fagans_fast.helpers import Errand, share_out
 from fagans_fast.network import Network
@@ -28,9 +25,8 @@ from fagans_fast.photo import Photo
 SMALLEST_SEARCH = 16
 """In pixels. The networks cannot tell a smaller face from any other blob."""
 
-# The far detector's scores, from runs on upright, turned and faceless photos.
-WORTH_A_LOOK = 0.2  # It gives small or turned faces as little as this.
-PLAIN_TO_SEE = 0.8  # It gives this only to upright faces.
+PLAIN_TO_SEE = 0.8
+"""The far detector gives this score only to upright faces."""
 
 # Sizes of a face, as a share of the far detector's view.
 RELIABLE = 1 / 11  # Smaller faces start to be missed,
@@ -45,23 +41,52 @@ UPRIGHT = math.radians(20)
 
 
 class FaceFinder:
-    """Thread-safe."""
+    """Answers searches on the CPU. Thread-safe."""
 
     def __init__(self) -> None:
         bundle = Bundle.open(FACE_MODELS)
         # Their layers are too small to split: cores that share no cache run them slower than one
         # core does. Whole looks run side by side instead.
-        self.near = Detector(Network(bundle, "near_detector.onnx", threads=1), 128, {16: 2, 8: 6})
-        self.far = Detector(Network(bundle, "far_detector.onnx", threads=1), 192, {48: 1})
-        self.mesh = Network(bundle, "landmarks.onnx", threads=1)
+        self.detectors = {
+            kind: Detector(Network(bundle, kind.network, threads=1), kind) for kind in (NEAR, FAR)
+        }
+        self._mesh = Network(bundle, landmarker.NETWORK, threads=1)
 
     def __call__(self, photo: Photo, *, min_face: float | None, best: bool) -> list[Sighting]:
-        """Faces from left to right. `best` also looks for small ones beside large ones."""
-        if min(photo.width, photo.height) < SMALLEST_SEARCH:
-            return []
-        search = _Search(self, photo, best)
-        search.run(min_face)
-        return sorted(search.found, key=lambda face: face.landmarks.square.centre.real)
+        return self.watch(photo, search(photo, min_face=min_face, best=best))
+
+    def watch(self, photo: Photo, looking: Looking[Found]) -> Found:
+        ahead: dict[Sequence[Scan | Trace], Errand[list[Any]]] = {}
+        answers: Any = None
+        while True:
+            try:
+                ask = looking.send(answers)
+            except StopIteration as end:
+                found: Found = end.value
+                return found
+            if ask.later and photo.threads > 1:
+                work = partial(self._answer_all, photo, ask.later, photo.threads - 1)
+                ahead[tuple(ask.later)] = Errand(work)
+            begun = ahead.pop(tuple(ask.now), None) if ahead else None
+            answers = begun.result() if begun else self._answer_all(photo, ask.now, photo.threads)
+
+    def _answer_all(self, photo: Photo, looks: Sequence[Scan | Trace], threads: int) -> list[Any]:
+        each = threads if len(looks) == 1 else 1
+        photo = photo if each == photo.threads else replace(photo, threads=each)
+        return share_out([partial(self._answer, photo, look) for look in looks], threads)
+
+    def _answer(self, photo: Photo, look: Scan | Trace) -> Any:
+        if isinstance(look, Scan):
+            return self.detectors[look.detector](photo, look.view)
+        return landmarker.find_landmarks(self._mesh, photo, look.face)
+
+
+def search(photo: Photo, *, min_face: float | None, best: bool) -> Looking[list[Sighting]]:
+    """Faces from left to right. `best` also looks for small ones beside large ones."""
+    state = _Search(photo, best)
+    if min(photo.width, photo.height) >= SMALLEST_SEARCH:
+        yield from state.run(min_face)
+    return sorted(state.found, key=lambda face: face.landmarks.square.centre.real)
 
 
 def _tiles(photo: Photo, side: float) -> Iterator[Square]:
@@ -79,41 +104,33 @@ def _tiles(photo: Photo, side: float) -> Iterator[Square]:
 
 
 class _Search:
-    def __init__(self, finder: FaceFinder, photo: Photo, best: bool) -> None:
-        self.finder, self.photo, self.best = finder, photo, best
-        self.examiner = Examiner(finder.near, finder.mesh, photo, best)
+    def __init__(self, photo: Photo, best: bool) -> None:
+        self.photo, self.best = photo, best
         self.found: list[Sighting] = []
         self.rejected: list[Square] = []
         self.scanned: set[tuple[float, float]] = set()
 
-    def run(self, min_face: float | None) -> None:
+    def run(self, min_face: float | None) -> Looking[None]:
         short, long = sorted((self.photo.width, self.photo.height))
         side = float(min(long, 3 * short))  # A panorama is taken in parts.
         middle = complex(self.photo.width - 1, self.photo.height - 1) / 2
-        # The near detector finds large faces. Where the far one's scan for smaller faces is sure to
-        # be needed, it runs alongside.
+        # The near detector finds large faces, and the far one's scan smaller ones.
         thorough = min_face is not None or (self.best and long > THUMBNAIL)
-        alongside = thorough and self.photo.threads > 1
-        threads = self.photo.threads - 1 if alongside else self.photo.threads
-        far = Errand(partial(self.detect, side, 0.0, threads), alongside=alongside)
-        self.examine(
-            self.finder.near(self.photo, Square(middle, long), FACE_LIKE), 0.0, BEYOND_DOUBT
-        )
+        yield from self.glance(Square(middle, long), self.far_scans(side, 0.0) if thorough else ())
         if not thorough and self.is_plain_portrait(long):
             return
-        self.examine(far.result(), 0.0, PLAIN_TO_SEE)
+        yield from self.scan(side, 0.0)
         if not self.found:
             # A face that fills the frame is easier to see with room round it.
-            padded = Square(middle, 2 * short)
-            self.examine(self.finder.near(self.photo, padded, FACE_LIKE), 0.0, BEYOND_DOUBT)
+            yield from self.glance(Square(middle, 2 * short))
         for turn in QUARTER_TURNS:
             if not self.found:
-                self.scan(side, turn)
+                yield from self.scan(side, turn)
 
         level = 0
         while True:
             for turn in self.turns_in_use():
-                self.scan(side, turn)
+                yield from self.scan(side, turn)
             if not self.wants_closer_look(side, level, min_face):
                 return
             side, level = side * ZOOM, level + 1
@@ -140,33 +157,36 @@ class _Search:
     def smallest(self) -> float:
         return min(face.landmarks.square.side for face in self.found)
 
-    def scan(self, side: float, turn: float) -> None:
+    def glance(self, view: Square, later: Sequence[Scan] = ()) -> Looking[None]:
+        (detections,) = yield Ask([Scan(NEAR, view)], later)
+        yield from self.examine(detections, 0.0, BEYOND_DOUBT)
+
+    def far_scans(self, side: float, turn: float) -> list[Scan]:
+        return [Scan(FAR, tile.turned(turn)) for tile in _tiles(self.photo, side)]
+
+    def scan(self, side: float, turn: float) -> Looking[None]:
         if (side, turn) not in self.scanned:
-            self.examine(self.detect(side, turn, self.photo.threads), turn, PLAIN_TO_SEE)
+            self.scanned.add((side, turn))
+            tiles = yield Ask(self.far_scans(side, turn))
+            yield from self.examine([seen for tile in tiles for seen in tile], turn, PLAIN_TO_SEE)
 
-    def detect(self, side: float, turn: float, threads: int) -> list[Detection]:
-        self.scanned.add((side, turn))
-        photo = replace(self.photo, threads=1)
-        looks = share_out(
-            [
-                partial(self.finder.far, photo, tile.turned(turn), WORTH_A_LOOK)
-                for tile in _tiles(photo, side)
-            ],
-            threads,
-        )
-        return [detection for look in looks for detection in look]
-
-    def examine(self, detections: list[Detection], turn: float, trusted: float) -> None:
+    def examine(self, detections: list[Detection], turn: float, trusted: float) -> Looking[None]:
         """What is upright in a view at `turn`, and scores `trusted`, needs no second opinion."""
+        view = Square(0, 0, turn)
+        plain = [
+            seen
+            for seen in detections
+            if seen.score >= trusted and seen.square.angle_to(view) < UPRIGHT
+        ]
+        if len(plain) > 1:
+            yield Ask((), perhaps=[Trace(seen.square) for seen in plain])
         for detection in detections:
             square = detection.square
             if self.is_taken(square):
                 continue
-            upright = square.angle_to(Square(0, 0, turn)) < UPRIGHT
-            plain = upright and detection.score >= trusted
-            face = self.examiner.accept(detection) if plain else None
+            face = (yield from accept(detection, best=self.best)) if detection in plain else None
             if face is None and not self.was_rejected(square):
-                face = self.examiner.confirm(square)
+                face = yield from confirm(square, best=self.best)
             if face is None:
                 self.rejected.append(square)
             elif not self.is_taken(face.landmarks.square):

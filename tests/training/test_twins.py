@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from fagans_fast import Enhancer, _core
+from fagans_fast import Enhancer, _core, appearance
 from fagans_fast.appearance import crop_placement, region_masks
 from fagans_fast.photo import Photo
 from python_training.commands import preset_of
@@ -41,7 +41,7 @@ class Subject:
         return generator(moves.expose(self.crop, self.exposure), self.regions)
 
     def product(self, reshape):
-        look = self.planner.appearance(Photo(self.image), self.face, fine=False)
+        look = self.enhancer._cpu.appearance(appearance.Subject(Photo(self.image), self.face))
         to_mesh, mesh = self.planner.geometry(self.face, (224, 224), look.log_ratios)
         out = self.image.copy()
         _core.render(self.image, out, [(to_mesh, mesh, *look.gain(1), [reshape, 1, 1, 1])])
@@ -87,7 +87,7 @@ def test_the_products_healing_is_pytorchs(trained, tmp_path):
     subject = Subject(folder, "two-step")
     for size in (224, 448):
         crop = torch.nn.functional.interpolate(subject.crop, size)
-        healing = subject.planner.appearance._healer(crop[0].numpy(), 1.5)
+        healing = subject.enhancer._cpu.appearance._healer(crop[0].numpy(), 1.5)
         window = np.s_[..., size // 28 : -size // 28, size // 7 : -size // 7]
         expected = healer((moves.expose(crop, 1.5)[window] + 0.03).log())
         assert abs(healing).max() > 0.01

@@ -1,0 +1,7 @@
+#include "bindings/arrays.h"
+
+namespace fagans::bindings {
+
+void BindVideo(py::module_&) {}
+
+}  // namespace fagans::bindings
