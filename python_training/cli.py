@@ -25,7 +25,12 @@ COMMANDS = {
     "export": "Write the model folder.",
     "evaluate": "Compare the model's methods.",
     "all": "Do all of the above that is not done yet.",
+    "prepare-celeba": "Find and align CelebA's faces, for the three commands below.",
+    "attributes": "Fine-tune the compact attribute network.",
+    "forests": "Fit and test the second paper's 40 random forests.",
+    "translator": "Train the translator.",
 }
+KINDS = ("retouching", "attributes", "ranker", "translator")
 
 
 def _setting(text: str) -> tuple[str, object]:
@@ -36,6 +41,12 @@ def _setting(text: str) -> tuple[str, object]:
         return name.strip(), json.loads(value)
     except ValueError:
         return name.strip(), value
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} must be a whole number from 1 up")
+    return int(text)
 
 
 def _add_sources(parser: argparse.ArgumentParser) -> None:
@@ -59,14 +70,21 @@ def _add_evaluation(parser: argparse.ArgumentParser) -> None:
         help="photos to evaluate on; may be repeated (default: the test faces)",
     )
     parser.add_argument("--judge", type=Path, metavar="NPZ", help="a judge that is fitted already")
-    parser.add_argument("--limit", type=int, default=200, help="the most faces of a set")
+    parser.add_argument("--limit", type=_count, default=200, help="the most faces of a set")
+
+
+def _add_forests(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--descriptor", type=Path, metavar="ONNX", help="default: DINOv2")
+    parser.add_argument("--faces", type=_count, metavar="N", help="the most to learn from")
+    parser.add_argument("--trees", type=_count, default=60, metavar="N", help="in each forest")
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="fagans-train", description="Train a retouching model.")
+    parser = argparse.ArgumentParser(prog="fagans-train", description="Train the models.")
     commands = parser.add_subparsers(dest="command", required=True)
     for name, about in COMMANDS.items():
         command = commands.add_parser(name, help=about, description=about)
+        command.set_defaults(kind="retouching")
         command.add_argument("run", type=Path, help="the folder for all that training writes")
         command.add_argument("--preset", choices=("default", "paper"), help="the run remembers it")
         command.add_argument(
@@ -85,6 +103,13 @@ def _parser() -> argparse.ArgumentParser:
             command.add_argument("--model", type=Path, metavar="FOLDER", help="default: RUN/model")
         if name in ("evaluate", "all"):
             _add_evaluation(command)
+        if name in ("export", "evaluate"):
+            kinds = KINDS if name == "export" else ("retouching", "translator")
+            command.add_argument("--kind", choices=kinds, help="others go to RUN/KIND by default")
+        if name == "prepare-celeba":
+            command.add_argument("celeba", type=Path, help="the data set's top folder")
+        if name == "forests":
+            _add_forests(command)
         if name == "ranker":
             command.add_argument("--folds", action="store_true", help="cross-validate instead")
     return parser

@@ -8,6 +8,7 @@ from typing import Any
 from fagans_fast.files.atomic import write_atomically
 from python_training import pipeline
 from python_training.data import sources
+from python_training.data.celeba import prepare_celeba
 from python_training.data.prepare import INDEX, prepare
 from python_training.data.table import rated_folder
 from python_training.errors import TrainingError
@@ -54,6 +55,14 @@ def _choices(arguments: Namespace) -> dict[str, Any]:
     return choices
 
 
+def _list_left_out(run: Run, name: str, problems: list[str], total: int) -> None:
+    listing = run.folder / name
+    write_atomically(
+        listing, "".join(f"{line}\n" for line in problems).encode(errors="backslashreplace")
+    )
+    run.say(f"prepare: {total - len(problems)} of {total} photos; {listing} names the others")
+
+
 def _prepare(run: Run, arguments: Namespace) -> None:
     if bool(arguments.photos) != bool(arguments.ratings):
         raise TrainingError("--photos and --ratings go together")
@@ -67,20 +76,49 @@ def _prepare(run: Run, arguments: Namespace) -> None:
     people = sources.people(arguments.people) if arguments.people else []
     if run.leads:
         problems = prepare(run.data, rated, people)
-        listing = run.folder / "left-out.txt"
-        write_atomically(
-            listing, "".join(f"{line}\n" for line in problems).encode(errors="backslashreplace")
-        )
-        total = len(rated) + len(people)
-        run.say(f"prepare: {total - len(problems)} of {total} photos; {listing} names the others")
+        _list_left_out(run, "left-out.txt", problems, len(rated) + len(people))
     run.meet()
+
+
+def _export(run: Run, kind: str, folder: Path) -> None:
+    from python_training.export import export
+    from python_training.export_readers import export_attributes, export_ranker
+    from python_training.export_translator import export_translator
+
+    pipeline.check_current(run, pipeline.STAGES if kind == "retouching" else [kind])
+    writers = {
+        "retouching": export,
+        "attributes": export_attributes,
+        "ranker": export_ranker,
+        "translator": export_translator,
+    }
+    writers[kind](run, folder)
+
+
+def _evaluate(run: Run, arguments: Namespace, folder: Path) -> None:
+    if arguments.kind == "translator":
+        from python_training.evaluation.translations import evaluate_translator
+
+        if arguments.on or arguments.judge:
+            raise TrainingError("a translator is judged on CelebA: leave out --on and --judge")
+        return evaluate_translator(run, folder, arguments.limit)
+    from python_training.evaluation.comparison import evaluate
+
+    evaluate(run, folder, arguments.on, arguments.judge, arguments.limit)
+
+
+def _check_prepared(arguments: Namespace) -> None:
+    on_celeba = {arguments.command, arguments.kind} & {*pipeline.CELEBA_STAGES, "forests"}
+    data, remedy = ("celeba", "prepare-celeba") if on_celeba else ("data", "prepare")
+    if not (arguments.run / data / INDEX).exists():
+        raise TrainingError(f"{arguments.run} holds no faces yet: run `fagans-train {remedy}`")
 
 
 def execute(arguments: Namespace) -> None:
     command, choices = arguments.command, _choices(arguments)
     preset = _preset(choices)
-    if command not in ("prepare", "all") and not (arguments.run / "data" / INDEX).exists():
-        raise TrainingError(f"{arguments.run} holds no faces yet: run `fagans-train prepare`")
+    if command not in ("prepare", "prepare-celeba", "all"):
+        _check_prepared(arguments)
     with processes(arguments.device) as device:
         run = Run(arguments.run, preset, device, arguments.save_every)
         if run.leads:
@@ -88,24 +126,27 @@ def execute(arguments: Namespace) -> None:
             write_atomically(run.folder / SETTINGS, json.dumps(choices, indent=2).encode())
         if command in ("prepare", "all"):
             _prepare(run, arguments)
+        if command == "prepare-celeba" and run.leads:
+            entries = sources.celeba(arguments.celeba)
+            problems = prepare_celeba(run.celeba_data, entries)
+            _list_left_out(run, "celeba-left-out.txt", problems, len(entries))
         if command == "ranker" and arguments.folds:
             cross_validate(run, pipeline.fingerprint(run, command))
             return
-        for stage in pipeline.STAGES:
-            if command in (stage, "all"):
-                pipeline.train(run, stage)
-    if run.leads and command in ("export", "all"):
-        from python_training.export import export
+        if command == "translator":
+            pipeline.train(run, "classifier")
+        for stage in pipeline.STAGES if command == "all" else {command} & pipeline.ALL.keys():
+            pipeline.train(run, stage)
+    if not run.leads:
+        return
+    if command == "forests":
+        from python_training.evaluation.forests import evaluate_forests
 
-        pipeline.check_current(run)
-        export(run, arguments.model or run.folder / "model")
-    if run.leads and command in ("evaluate", "all"):
-        from python_training.evaluation.comparison import evaluate
-
-        evaluate(
-            run,
-            arguments.model or run.folder / "model",
-            arguments.on,
-            arguments.judge,
-            arguments.limit,
-        )
+        evaluate_forests(run, arguments.descriptor, arguments.faces, arguments.trees)
+    if command in ("export", "evaluate", "all"):
+        kind = arguments.kind
+        folder = arguments.model or run.folder / ("model" if kind == "retouching" else kind)
+        if command != "evaluate":
+            _export(run, kind, folder)
+        if command != "export":
+            _evaluate(run, arguments, folder)

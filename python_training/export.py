@@ -37,6 +37,7 @@ CLASSIC = {
     "fixed_amount": 0.8,
 }
 CLASSIC_ROWS = (32, 192)
+ANY_SIZE = {2: "rows", 3: "columns"}
 
 
 class _Shipped(nn.Module):
@@ -56,13 +57,14 @@ class _Shipped(nn.Module):
         return [plan[name] for name in self.outputs]
 
 
-def _onnx(
+def to_onnx(
     network: nn.Module,
     inputs: Mapping[str, tuple[int, ...]],
     outputs: list[str],
-    free_axes: Mapping[int, str] | None = None,
+    free_axes: Mapping[str, Mapping[int, str]] | None = None,
 ) -> bytes:
     content: Any = io.BytesIO()
+    axes = {name: {0: "batch", **(free_axes or {}).get(name, {})} for name in (*inputs, *outputs)}
     # The newer exporter leaves the machine's paths in the file.
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         torch.onnx.export(
@@ -71,7 +73,7 @@ def _onnx(
             content,
             input_names=list(inputs),
             output_names=outputs,
-            dynamic_axes={name: {0: "batch", **(free_axes or {})} for name in (*inputs, *outputs)},
+            dynamic_axes=axes,
             opset_version=17,
             dynamo=False,
         )
@@ -95,32 +97,37 @@ def _neighbours(run: Run) -> bytes:
     return packed({"mean": code.mean, "basis": code.basis, "codes": codes})
 
 
-def _about(run: Run) -> dict[str, Any]:
-    sources = ["your own faces" if name == "own" else name for name in run.index["sources"]]
+def terms_of(run: Run) -> dict[str, Any]:
     terms = "Those of the faces and the pretrained weights that it learned from."
     if run.index["sources"] != ["own"]:
         terms = (
             "Non-commercial use only: its training data is licensed for non-commercial research."
         )
+    return {"terms": terms, "commercial_use": False}  # Only the user can know better.
+
+
+def _about(run: Run) -> dict[str, Any]:
+    sources = ["your own faces" if name == "own" else name for name in run.index["sources"]]
     if identity.has_people(run) and not run.preset.descriptor:
         sources.append("photos by person for the identity loss")
-    return {
-        "description": f"FA-GANs, trained on: {', '.join(sources)}.",
-        "terms": terms,
-        "commercial_use": False,  # Only the user can know better.
-    }
+    return {"description": f"FA-GANs, trained on: {', '.join(sources)}.", **terms_of(run)}
+
+
+def check_free(folder: Path, mark: str) -> None:
+    """An export may replace only one of its own kind, which holds the file `mark`."""
+    if any(folder.glob("[!.]*")) and not (folder / mark).exists():
+        raise TrainingError(f"{folder} holds other files: export to a folder of its own")
 
 
 def export(run: Run, folder: Path) -> None:
     """With each method whose stages are finished."""
-    if any(folder.glob("[!.]*")) and not (folder / "template.npz").exists():
-        raise TrainingError(f"{folder} holds other files: export to a folder of its own")
+    check_free(folder, "mesh.npz")
     shape = geometry.load(run)
     files = {
         "template.npz": packed(read_template(run.data)),
         "mesh.npz": packed(vars(run.mesh)),
         "neighbours.npz": _neighbours(run),
-        "geometry.onnx": _onnx(shape, {"log_lengths": (len(run.mesh.edges),)}, ["log_ratios"]),
+        "geometry.onnx": to_onnx(shape, {"log_lengths": (len(run.mesh.edges),)}, ["log_ratios"]),
     }
     crop = (3, CROP_SIZE, CROP_SIZE)
     inputs = {"crop": crop, "regions": (REGIONS, REGION_SIZE, REGION_SIZE)}
@@ -128,12 +135,11 @@ def export(run: Run, folder: Path) -> None:
     generators = {"appearance": None, "unified": shape.code} if one_pass else {"appearance": None}
     for stage, code in generators.items():
         shipped = _Shipped(run.load(stage, new_generator(run)), code)
-        files[f"{stage}.onnx"] = _onnx(shipped, inputs, shipped.outputs)
+        files[f"{stage}.onnx"] = to_onnx(shipped, inputs, shipped.outputs)
     if run.notes("healer"):
         healer = run.load("healer", Healer())
-        files["healer.onnx"] = _onnx(
-            healer, {"log_crop": crop}, ["healing"], {2: "rows", 3: "columns"}
-        )
+        any_size = dict.fromkeys(("log_crop", "healing"), ANY_SIZE)
+        files["healer.onnx"] = to_onnx(healer, {"log_crop": crop}, ["healing"], any_size)
     methods = ["fa-gans"] * one_pass + ["two-step", "knn"]
     write_model(folder, {"name": folder.resolve().name, **_about(run), "methods": methods}, files)
     run.say(f"export: {folder} has the methods {', '.join(methods)}")

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from torch import nn
@@ -10,7 +10,18 @@ from torch import nn
 from python_training.errors import TrainingError
 from python_training.loop import Loop
 from python_training.run import Run
-from python_training.stages import appearance, extractor, geometry, healer, identity, ranker, skin
+from python_training.stages import (
+    appearance,
+    attributes,
+    extractor,
+    geometry,
+    healer,
+    identity,
+    ranker,
+    skin,
+    stargan,
+    translator,
+)
 
 
 @dataclass(frozen=True)
@@ -19,6 +30,11 @@ class Stage:
     needs: tuple[str, ...] = ()
     reads: tuple[str, ...] = ()
     """The preset's settings that it depends on, beside its own."""
+
+
+def _translator(run: Run, loop: Loop) -> tuple[nn.Module, dict[str, float]]:
+    small = run.preset.translator.architecture == "small"
+    return (translator if small else stargan).train(run, loop), {}
 
 
 _CRITICS = ("ranker", "identity")
@@ -33,30 +49,40 @@ STAGES = {
     "appearance": Stage(appearance.train, (*_CRITICS, "skin"), _GENERATOR),
     "unified": Stage(appearance.train_unified, ("geometry", "extractor", "appearance"), _GENERATOR),
 }
+CELEBA_STAGES = {
+    "attributes": Stage(attributes.train, reads=("pretrained",)),
+    "classifier": Stage(attributes.train_classifier, reads=("pretrained",)),
+    "translator": Stage(_translator, ("classifier",)),
+}
+ALL = STAGES | CELEBA_STAGES
 
 
 def fingerprint(run: Run, name: str) -> str:
     """Of all that the stage's result depends on."""
-    stage = STAGES[name]
+    stage = ALL[name]
     settings = [getattr(run.preset, field) for field in (name, "seed", *stage.reads)]
     earlier = [run.notes(need).get("fingerprint") for need in stage.needs]
-    return hashlib.sha256(ascii((run.index["digest"], settings, earlier)).encode()).hexdigest()
+    index = run.celeba_index if name in CELEBA_STAGES else run.index
+    return hashlib.sha256(ascii((index["digest"], settings, earlier)).encode()).hexdigest()
 
 
-def check_current(run: Run) -> None:
+def check_current(run: Run, names: Iterable[str]) -> None:
     """Weights from before a change of faces or settings would not fit the others."""
-    for name in STAGES:
+    for name in names:
         if (
             (notes := run.notes(name))
             and notes["fingerprint"] != fingerprint(run, name)
             and not _needless(run, name)
         ):
-            raise TrainingError(f"{name} is out of date: run `fagans-train all`")
+            remedy = "all" if name in STAGES else name
+            raise TrainingError(f"{name} is out of date: run `fagans-train {remedy}`")
 
 
 def _needless(run: Run, name: str) -> str | None:
     if name in ("skin", "healer") and run.preset.generator == "painter":
         return "the paper's generator has no use for it"
+    if name == "classifier" and run.preset.translator.architecture == "stargan":
+        return "StarGAN's discriminator is its own classifier"
     if name == "identity" and run.preset.descriptor:
         return f"{run.preset.descriptor} is the descriptor"
     if name == "identity" and not identity.has_people(run):
@@ -74,7 +100,7 @@ def train(run: Run, name: str) -> None:
     run.meet()
     if not finished:
         loop = Loop(run, name, getattr(run.preset, name), key)
-        network, figures = STAGES[name].train(run, loop)
+        network, figures = ALL[name].train(run, loop)
         run.save(name, network, fingerprint=key, figures=json.dumps(figures))
         if run.leads:
             loop.checkpoint.unlink(missing_ok=True)

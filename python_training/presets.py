@@ -62,6 +62,17 @@ class Appearance(Losses):
     """Of the one-pass network only."""
 
 
+@dataclass(frozen=True)
+class Translation(Schedule):
+    architecture: Literal["small", "stargan"] = "small"
+    width: int = 64
+    """Of StarGAN's first layers."""
+    adversarial: float = 1
+    classification: float = 0.1
+    reconstruction: float = 1
+    """StarGAN's cycle. The small translator has none, and pays for the size of its change."""
+
+
 _TWO_STEP = Appearance(
     800,
     32,
@@ -105,6 +116,9 @@ class Preset:
     extractor: Schedule = Schedule(1000, 64, 2e-3)
     appearance: Appearance = _TWO_STEP
     unified: Appearance = _ONE_PASS
+    attributes: Schedule = Schedule(3400, 48, 2e-3)
+    classifier: Schedule = Schedule(1200, 32, 2e-3)
+    translator: Translation = Translation(6000, 15, 1e-3)
 
 
 _PAPER_GAN = Appearance(
@@ -119,6 +133,9 @@ PRESETS = {
         geometry=Geometry(3000, 256, 1e-4, anneal=False, residual=False, features=1),
         appearance=_PAPER_GAN,
         unified=replace(_PAPER_GAN, consistency=1e3),
+        translator=Translation(
+            200_000, 16, 1e-4, architecture="stargan", classification=1, reconstruction=10
+        ),
     ),
 }
 

@@ -15,6 +15,7 @@ import torch
 from torch import Tensor, distributed, nn
 
 from fagans_fast.files.atomic import write_atomically
+from python_training.data.celeba import CelebaFaces
 from python_training.data.faces import RatedFaces, read_template
 from python_training.data.prepare import INDEX
 from python_training.errors import TrainingError
@@ -57,6 +58,7 @@ class Run:
         self.save_every = save_every
         """Seconds between checkpoints."""
         self.data = folder / "data"
+        self.celeba_data = folder / "celeba"
         together = distributed.is_initialized()
         self.rank = distributed.get_rank() if together else 0
         self.world = distributed.get_world_size() if together else 1
@@ -81,6 +83,14 @@ class Run:
     @cached_property
     def faces(self) -> RatedFaces:
         return RatedFaces(self.data, self.device)
+
+    @cached_property
+    def celeba_index(self) -> dict[str, Any]:
+        return dict(json.loads((self.celeba_data / INDEX).read_bytes()))
+
+    @cached_property
+    def celeba(self) -> CelebaFaces:
+        return CelebaFaces(self.celeba_data, self.device)
 
     @cached_property
     def admired(self) -> Tensor:

@@ -1,5 +1,7 @@
 """Where a face lies in the crop."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fagans_fast._core import CROP_SIZE
@@ -23,3 +25,27 @@ def template_arrays(head: Floats, rows: tuple[int, int] = FACE_ROWS) -> dict[str
     head *= (rows[1] - rows[0]) / np.ptp(head[:, 1])
     crop = head[:, :2] + np.array([(CROP_SIZE - 1) / 2, rows[0] - head[:, 1].min()])
     return {"crop": crop.astype(np.float32), "head": head.astype(np.float32)}
+
+
+class Window(NamedTuple):
+    """A square of the crop's frame, which may reach beyond the crop."""
+
+    left: float
+    top: float
+    side: float
+
+    def placement(self, size: int) -> tuple[float, complex]:
+        """At `size` pixels, the window's pixel z lies at step * z + corner in the crop."""
+        step = self.side / size
+        return step, complex(self.left, self.top) + (step - 1) / 2 * (1 + 1j)
+
+    def within(self, points: Floats, size: int) -> Floats:
+        """From the crop's pixels to the window's."""
+        step, corner = self.placement(size)
+        return ((points - (corner.real, corner.imag)) / step).astype(np.float32)
+
+
+# As wide as CelebA's photos: from a hat's brim to a necktie's knot.
+HEAD_WINDOW = Window(-16, -14, 256)
+# From the hairline to below the chin.
+FACE_WINDOW = Window(24, 14, 176)

@@ -10,7 +10,6 @@ from typing import Any
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps
 from tqdm import tqdm
 
 from fagans_fast import _core
@@ -19,9 +18,13 @@ from fagans_fast.appearance import crop_placement, region_masks
 from fagans_fast.arrays import Floats, Pixels
 from fagans_fast.bundle import BUILT_IN, Bundle
 from fagans_fast.enhancer import usable_cores
+from fagans_fast.errors import ImageError
 from fagans_fast.faces.search import FaceFinder
 from fagans_fast.files.atomic import write_atomically
+from fagans_fast.files.formats.container import rescaled
+from fagans_fast.files.image_file import ImageFile
 from fagans_fast.photo import Photo
+from fagans_fast.sources import MAX_MEGAPIXELS
 from python_training.data import frame, store
 from python_training.data.skin_labels import skin_label
 from python_training.data.sources import Entry
@@ -41,12 +44,14 @@ Rows = dict[str, dict[str, Any]]
 
 
 def read_photo(path: Path) -> Pixels:
-    """Upright, as 8-bit RGB."""
-    with Image.open(path) as stored:
-        image = ImageOps.exif_transpose(stored)
-    if image.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it.
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    return np.asarray(image.convert("RGB"))
+    """Upright, as 8-bit sRGB."""
+    photo = ImageFile.open(path, MAX_MEGAPIXELS).photo
+    pixels = photo.whole()
+    colours = pixels[..., : 4 if photo.is_cmyk else 1 if pixels.shape[2] < 3 else 3]
+    if photo.space is not None:
+        colours = np.rint(photo.space.to_srgb(colours).clip(0, 1) * 255).astype(np.uint8)
+    colours = rescaled(colours, 8 * colours.itemsize, 8)
+    return np.ascontiguousarray(np.broadcast_to(colours, (*pixels.shape[:2], 3)))
 
 
 def _rated_rows(entry: Entry, photo: Photo, face: Alignment) -> Rows:
@@ -74,7 +79,7 @@ def _person_rows(entry: Entry, photo: Photo, face: Alignment) -> Rows:
     return {"people": {"crop": picture, "person": entry.person, "split": entry.split}}
 
 
-class _Preparation:
+class Preparation:
     def __init__(self, folder: Path, pool: ThreadPoolExecutor) -> None:
         self.folder, self.pool, self.finder = folder, pool, FaceFinder()
 
@@ -82,8 +87,9 @@ class _Preparation:
         """The photo and its largest face, or what is wrong."""
         try:
             photo = Photo(read_photo(entry.path))
-        except (OSError, ValueError, Image.DecompressionBombError) as error:
-            return f"{entry.path}: cannot be read ({error})"
+        except ImageError as error:
+            cause = str(error).removeprefix(f"{entry.path}: ")
+            return f"{entry.path}: cannot be read ({cause})"
         if not (seen := self.finder(photo, min_face=None, best=False)):
             return f"{entry.path}: no face"
         return photo, max(seen, key=lambda face: face.landmarks.square.side).landmarks.points
@@ -142,18 +148,23 @@ def _digest(entries: Sequence[Entry]) -> str:
     return hashlib.sha256(ascii(stamps).encode()).hexdigest()
 
 
-def prepare(folder: Path, rated: Sequence[Entry], people: Sequence[Entry]) -> list[str]:
-    """Fills `folder`, which is this function's own. Returns the photos left out, and why."""
-    stamp = folder / "inputs.sha256"
-    digest = _digest([*rated, *people])
+def claim(folder: Path, entries: Sequence[Entry]) -> str:
+    """Empties a folder that was prepared from other photos. Returns the digest of these."""
+    stamp, digest = folder / "inputs.sha256", _digest(entries)
     if stamp.exists() and stamp.read_text() != digest:
         shutil.rmtree(folder)
     elif not stamp.exists() and folder.exists() and any(folder.iterdir()):
         raise TrainingError(f"{folder} holds other files: choose another folder for the run")
     folder.mkdir(parents=True, exist_ok=True)
     write_atomically(stamp, digest.encode())
+    return digest
+
+
+def prepare(folder: Path, rated: Sequence[Entry], people: Sequence[Entry]) -> list[str]:
+    """Fills `folder`, which is this function's own. Returns the photos left out, and why."""
+    digest = claim(folder, [*rated, *people])
     with ThreadPoolExecutor(usable_cores()) as pool:
-        work = _Preparation(folder, pool)
+        work = Preparation(folder, pool)
         template = work.mean_face(rated)
         problems = work.crop_all("rated", rated, template, _rated_rows)
         problems += work.crop_all("people", people, template, _person_rows)

@@ -1,9 +1,12 @@
 """Lists the photos of the public data sets, with what is known of each."""
 
+import zipfile
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from fagans_fast.attributes import NAMES
+from fagans_fast.files.kinds import SUFFIXES
 from python_training.errors import TrainingError
 
 SPLITS = ("train", "validation", "test")
@@ -28,6 +31,8 @@ class Entry:
     fold: int = 0
     """The cross-validation fold that tests on it, from 1. Photos of fold 0 are in none."""
     person: str = ""
+    labels: tuple[bool, ...] = field(default=(), repr=False)
+    """CelebA's attributes."""
 
 
 def draw(name: str, sides: int) -> int:
@@ -74,8 +79,7 @@ def mebeauty(folder: Path) -> list[Entry]:
 def photos_in(folder: Path) -> list[Path]:
     if not folder.is_dir():
         raise TrainingError(f"{folder} is not a folder")
-    kinds = (".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff")
-    return sorted(p for p in folder.rglob("*") if p.suffix.lower() in kinds and p.name[0] != ".")
+    return sorted(p for p in folder.rglob("*") if p.suffix.lower() in SUFFIXES and p.name[0] != ".")
 
 
 def people(folder: Path) -> list[Entry]:
@@ -93,3 +97,32 @@ def people(folder: Path) -> list[Entry]:
         for path, person in names.items()
         if person
     ]
+
+
+def _attribute_lines(folder: Path) -> list[str]:
+    table = folder / "list_attr_celeba.txt"
+    if table.exists():
+        return table.read_text("utf-8-sig").splitlines()
+    try:
+        return zipfile.Path(table.with_suffix(".zip"), table.name).read_text().splitlines()
+    except (OSError, KeyError, zipfile.BadZipFile):
+        raise TrainingError(f"{table} is missing: give the data set's top folder") from None
+
+
+def celeba(folder: Path) -> list[Entry]:
+    """CelebA's photos, all or some, under their own names or as `<person>_<name>`."""
+    photos = {path.name.rpartition("_")[2]: path for path in photos_in(folder)}
+    splits = dict(_pairs(folder / "list_eval_partition.txt"))
+    rows = (line.split() for line in _attribute_lines(folder)[1:] if line.strip())
+    if tuple(next(rows, ())) != NAMES:
+        raise TrainingError(f"line 2 of list_attr_celeba.txt in {folder} must name 40 attributes")
+    entries = []
+    for name, *values in rows:
+        if name in photos:
+            if len(values) != len(NAMES) or splits.get(name) not in ("0", "1", "2"):
+                raise TrainingError(f"{name} lacks 40 attributes or a partition in {folder}")
+            labels = tuple(value == "1" for value in values)
+            entries.append(Entry(photos[name], "CelebA", SPLITS[int(splits[name])], labels=labels))
+    if not entries:
+        raise TrainingError(f"{folder} holds none of the photos that list_attr_celeba.txt names")
+    return entries

@@ -2,7 +2,6 @@
 
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -16,6 +15,7 @@ from fagans_fast.files.atomic import write_atomically
 from fagans_fast.photo import Photo
 from python_training.data.store import packed
 from python_training.errors import TrainingError
+from python_training.evaluation.features import dino_features
 from python_training.run import Run
 
 MOST_FACES = 2000
@@ -30,7 +30,6 @@ class Judge:
         if not (weights and weights.origin and find_spec("dlib") and find_spec("transformers")):
             raise TrainingError("evaluation needs fagans_fast's extra 'evaluate'")
         import dlib
-        from transformers import Dinov2Model
 
         # Importing that package would need an old setuptools.
         models = Path(weights.origin).parent / "models"
@@ -39,18 +38,14 @@ class Judge:
             str(models / "dlib_face_recognition_resnet_model_v1.dat")
         )
         self._box = dlib.rectangle(*FACE_BOX)
-        self._dino: Any = Dinov2Model.from_pretrained("facebook/dinov2-small")
         # The same tight frame for every model, so that their figures can be compared.
         self.template = Template.of(Bundle.open(BUILT_IN["starter"]))
 
     def crop(self, image: Pixels, face: Alignment) -> Floats:
         return np.rint(Photo(image).crop(*crop_placement(face, fine=False)) * 255) / 255
 
-    @torch.no_grad()
     def features(self, crop: Floats) -> Floats:
-        normal = (crop.T - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
-        tokens = self._dino(torch.tensor(normal.T[None]).float()).last_hidden_state[0].numpy()
-        return np.concatenate([tokens[0], tokens[1:].mean(0)])
+        return dino_features(torch.tensor(crop[None]).float()).ravel()
 
     def identity(self, crop: Floats) -> Floats:
         samples = np.ascontiguousarray(np.rint(crop.transpose(1, 2, 0) * 255), np.uint8)

@@ -1,0 +1,15 @@
+"""What networks read from a face: CelebA's 40 attributes, and a predicted rating."""
+
+from fagans_fast.attributes.folder import Reading, read_folder
+from fagans_fast.attributes.names import NAMES
+from fagans_fast.attributes.readers import AttributeReader, FaceAttributes, FaceScore, Scorer
+
+__all__ = [
+    "NAMES",
+    "AttributeReader",
+    "FaceAttributes",
+    "FaceScore",
+    "Reading",
+    "Scorer",
+    "read_folder",
+]

@@ -1,0 +1,69 @@
+"""Reads many photos side by side."""
+
+import os
+from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, Generic, NamedTuple
+
+from fagans_fast.attributes.readers import Reader, Record
+from fagans_fast.batch.jobs import Job, find_jobs
+from fagans_fast.batch.places import OnDisk
+from fagans_fast.errors import FagansError, ImageError, saying
+from fagans_fast.files import kinds
+from fagans_fast.files.image_file import ImageFile, read_checked
+from fagans_fast.options import check_number
+from fagans_fast.sources import MAX_MEGAPIXELS, FilePath
+
+
+class Reading(NamedTuple, Generic[Record]):
+    path: Path
+    faces: list[Record]
+    error: str | None
+    """Why the file could not be read. A photo without a face is no error."""
+
+
+def _jobs(paths: Iterable[FilePath]) -> Iterator[Job]:
+    for path in paths:
+        if (place := OnDisk(Path(path))).is_folder():
+            yield from find_jobs([place], OnDisk(Path(os.devnull)))
+        else:
+            yield Job(place, place.name)
+
+
+def read_folder(
+    paths: FilePath | Iterable[FilePath],
+    reader: Reader[Record],
+    *,
+    max_megapixels: float = MAX_MEGAPIXELS,
+    **options: Any,
+) -> Generator[Reading[Record], None, None]:
+    """A reading for each file, in order. A folder stands for the photos in it, and below it.
+
+    `options` go to the reader. It works on as many photos at once as the reader has threads.
+    """
+    check_number("max_megapixels", max_megapixels, 0)
+    jobs = list(_jobs([paths] if isinstance(paths, str | os.PathLike) else paths))
+    threads_each = max(reader.threads // max(len(jobs), 1), 1)
+
+    def faces(job: Job) -> list[Record]:
+        if job.problem:
+            raise ImageError(job.problem)
+        with saying("cannot read it"), job.source.open() as stream:
+            data = read_checked(stream, max_megapixels)
+        return reader(ImageFile(data, max_megapixels, threads_each), **options)
+
+    def read(job: Job) -> Reading[Record] | None:
+        path = Path(str(job.source))
+        try:
+            return Reading(path, faces(job), None)
+        except FagansError as error:
+            claimed = job.named or path.suffix.lower() in kinds.SUFFIXES
+            passed_over = isinstance(error, kinds.NotAnImageError) and not claimed
+            return None if passed_over else Reading(path, [], str(error))
+
+    pool = ThreadPoolExecutor(reader.threads, thread_name_prefix="fagans-file")
+    try:
+        yield from filter(None, pool.map(read, jobs))
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,129 @@
+"""Finds each face of a photo, and shows it to one network."""
+
+import hashlib
+import json
+import os
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from fagans_fast.alignment import Template
+from fagans_fast.arrays import Box, Floats
+from fagans_fast.attributes.names import NAMES
+from fagans_fast.bundle import FACE_MODELS, Bundle, ModelName
+from fagans_fast.edit import Face
+from fagans_fast.enhancer import Enhancer
+from fagans_fast.errors import ModelError
+from fagans_fast.files.image_file import ImageFile
+from fagans_fast.network import Network
+from fagans_fast.options import check_number
+from fagans_fast.shipped import open_model
+from fagans_fast.sources import MAX_MEGAPIXELS, open_source
+
+
+@dataclass(frozen=True, eq=False)
+class FaceRecord:
+    """Its fields are those of the same `Face` from `Enhancer.plan`."""
+
+    index: int
+    box: Box
+    size: float
+
+
+@dataclass(frozen=True, eq=False)
+class FaceAttributes(FaceRecord):
+    probabilities: Floats = field(repr=False)
+    """(40,), in the order of `NAMES`."""
+
+
+@dataclass(frozen=True, eq=False)
+class FaceScore(FaceRecord):
+    score: float
+    """The predicted rating, in standard deviations above the mean of the rated faces."""
+    percentile: float
+    """Of that prediction among the model's test faces, 0 to 100."""
+
+
+Record = TypeVar("Record", bound=FaceRecord)
+
+
+class Reader(ABC, Generic[Record]):
+    """One object serves any number of threads."""
+
+    def __init__(self, kind: str, model: ModelName | None, threads: int | None) -> None:
+        self._finder = Enhancer(model="classic", threads=threads)
+        self.threads = self._finder.threads
+        self.model = open_model(kind, model)
+        files = json.dumps([self.model.digests, Bundle.open(FACE_MODELS).digests], sort_keys=True)
+        self.digest = hashlib.sha256(files.encode()).hexdigest()
+        """Of all the weights that have a say in a result."""
+        self._template = Template.of(self.model)
+        self._size = int(self.model.arrays("template.npz", "size")[0])
+        # Photos run side by side instead, which also gives the same result on any number of cores.
+        self._network = Network(self.model, f"{kind}.onnx", threads=1)
+
+    def __call__(
+        self,
+        image: Any,
+        *,
+        quality: str = "best",
+        min_face: float | None = None,
+        bgr: bool = False,
+        max_megapixels: float = MAX_MEGAPIXELS,
+    ) -> list[Record]:
+        """Every face, from left to right. The arguments are those of `Enhancer.plan`."""
+        check_number("max_megapixels", max_megapixels, 0)
+        # Decoded here, a file is not decoded twice.
+        if isinstance(image, str | os.PathLike):
+            image = ImageFile.open(Path(image), max_megapixels, self.threads)
+        elif isinstance(image, bytes | bytearray | memoryview):
+            image = ImageFile(bytes(image), max_megapixels, self.threads)
+        opening: dict[str, Any] = {"bgr": bgr, "max_megapixels": max_megapixels}
+        photo = open_source(image, self.threads, **opening).photo
+        records = []
+        for face in self._finder.plan(
+            image, quality=quality, min_face=min_face, faces=(), **opening
+        ):
+            place = self._template.align(face.landmarks)
+            crop = photo.crop(place.scale, place.shift, self._size)
+            records.append(self._record(face, self._network(crop=crop[None])[0][0]))
+        return records
+
+    @abstractmethod
+    def _record(self, face: Face, output: Floats) -> Record: ...
+
+
+class AttributeReader(Reader[FaceAttributes]):
+    """`model` is a folder from `fagans-train`. The built-in one is non-commercial."""
+
+    def __init__(self, model: ModelName | None = None, threads: int | None = None) -> None:
+        super().__init__("attributes", model, threads)
+        names, thresholds, accuracy, balanced_accuracy = self.model.arrays(
+            "figures.npz", "names", "thresholds", "accuracy", "balanced_accuracy"
+        )
+        if tuple(names) != NAMES:
+            raise ModelError(f"figures.npz in {self.model.folder} must name CelebA's 40 attributes")
+        self.thresholds: Floats = thresholds
+        """A face has an attribute if its probability is at least this."""
+        self.accuracy: Floats = accuracy
+        self.balanced_accuracy: Floats = balanced_accuracy
+        """Both on CelebA's test partition, at those thresholds."""
+
+    def _record(self, face: Face, output: Floats) -> FaceAttributes:
+        return FaceAttributes(face.index, face.box, face.size, output)
+
+
+class Scorer(Reader[FaceScore]):
+    """`model` is a folder from `fagans-train`. The built-in one is non-commercial."""
+
+    def __init__(self, model: ModelName | None = None, threads: int | None = None) -> None:
+        super().__init__("ranker", model, threads)
+        (self._quantiles,) = self.model.arrays("figures.npz", "quantiles")
+
+    def _record(self, face: Face, output: Floats) -> FaceScore:
+        score = output.item()
+        percentile = np.interp(score, self._quantiles, np.linspace(0, 100, len(self._quantiles)))
+        return FaceScore(face.index, face.box, face.size, score, float(percentile))

@@ -1,0 +1,105 @@
+"""Plans a translation as an ordinary edit: a patch and a mesh, for the renderer."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fagans_fast.alignment import Template
+from fagans_fast.arrays import Floats
+from fagans_fast.bundle import ModelName
+from fagans_fast.edit import GAIN_PLANES, Edit, Face, Reason
+from fagans_fast.enhancer import Enhancer
+from fagans_fast.faces.square import similarity
+from fagans_fast.network import Network
+from fagans_fast.options import check_choice
+from fagans_fast.photo import Photo
+from fagans_fast.planning import FaceChoice, shape_share
+from fagans_fast.shipped import open_model
+from fagans_fast.translation.regions import SIZE, regions
+from fagans_fast.translation.targets import TARGETS
+from fagans_fast.warp import MOST_SLOPE
+
+# The patch has up to this many times the resolution that the network decides at.
+FINEST = 4
+CELL = 2
+"""The mesh's spacing, in the crop's pixels."""
+# Without it, the slightest change to black or white would take an alpha of 1.
+SLACK = 0.03
+
+
+def thinnest_patch(before: Floats, after: Floats) -> Floats:
+    """Red, green, blue and the least alpha that turn one picture into the other.
+
+    The photo's finer detail shows through whatever the alpha leaves, so pores survive.
+    """
+    change = after.clip(0, 1) - before
+    room = np.where(change > 0, 1 - before, before) + SLACK
+    alpha = (np.abs(change) / room).max(0, keepdims=True)
+    colour = before + change / np.maximum(alpha, 1e-6)
+    return np.concatenate([colour.clip(0, 1), alpha])
+
+
+def _mesh(flow: Floats) -> Floats:
+    """Shrunk if it is steep enough to fold."""
+    mesh = flow[:, ::CELL, ::CELL] / CELL
+    steepest = max(float(np.abs(np.diff(mesh, axis=axis)).max()) for axis in (1, 2))
+    return mesh * (MOST_SLOPE / max(steepest, MOST_SLOPE))
+
+
+class Translator(Enhancer):
+    """An `Enhancer` that makes the edit `to`, one of `TARGETS`, instead of retouching.
+
+    `model` is a folder from `fagans-train`. The built-in one is non-commercial.
+    """
+
+    def __init__(self, to: str, model: ModelName | None = None, threads: int | None = None) -> None:
+        check_choice("to", to, TARGETS)
+        # Retouching decides which faces can be edited, and this model does so without a network.
+        super().__init__(model="classic", threads=threads)
+        self.model, self.method = open_model("translator", model), to
+        self._frame = Template.of(self.model)
+        self._generator = Network(self.model, "translator.onnx", self.threads)
+        self._target = np.array([[name == to for name in TARGETS]], np.float32)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Translator, (self.method, self.model.folder.absolute(), self.threads)
+
+    def _plan(
+        self, photo: Photo, quality: str, min_face: float | None, faces: FaceChoice
+    ) -> list[Face]:
+        return [
+            self._translated(photo, face) for face in super()._plan(photo, quality, min_face, faces)
+        ]
+
+    def _translated(self, photo: Photo, face: Face) -> Face:
+        if face.skipped or face.reduced:  # Paint needs landmarks that are beyond doubt.
+            return replace(face, edit=None, skipped=face.skipped or face.reduced, reduced=None)
+        place = self._frame.align(face.landmarks)
+        zoom = min(max(round(abs(place.scale)), 1), FINEST)
+        scale = place.scale / zoom
+        shift = place.shift + (scale - place.scale) / 2 * (1 + 1j)
+        fine = photo.crop(scale, shift, zoom * SIZE)
+        painted, flow = self._generator(
+            crop=photo.crop(place.scale, place.shift, SIZE)[None],
+            regions=regions(place.points)[None],
+            target=self._target,
+            fine=fine[None],
+        )
+        planes = np.zeros((GAIN_PLANES + 4, *fine.shape[1:]), np.float32)
+        planes[GAIN_PLANES:] = thinnest_patch(fine, painted[0])
+        frontal = shape_share(face.pose)
+        edit = Edit(
+            to_crop=_towards(place.scale, place.shift),
+            to_mesh=_towards(place.scale * CELL, place.shift),
+            mesh=frontal * _mesh(flow[0]),
+            to_gain=_towards(scale, shift),
+            gain=planes,
+        )
+        reduced = Reason.TURNED_AWAY if frontal < 1 and flow.any() else None
+        return replace(face, edit=edit, reduced=reduced)
+
+
+def _towards(scale: complex, shift: complex) -> Floats:
+    """From the photo to a grid whose point z lies at scale * z + shift."""
+    return similarity(1 / scale, -shift / scale)

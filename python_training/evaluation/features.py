@@ -1,0 +1,95 @@
+"""Frozen descriptors of CelebA's faces: DINOv2, or the user's own ONNX network."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from fagans_fast.arrays import Floats
+from fagans_fast.files.atomic import write_atomically
+from fagans_fast.network import load_runtime
+from python_training.data.frame import HEAD_WINDOW, IDENTITY_SIZE, IDENTITY_WINDOW, Window
+from python_training.data.store import packed
+from python_training.errors import TrainingError
+from python_training.run import Run
+
+DINO = "facebook/dinov2-small"
+LEARNERS = 8000
+"""By default. DINOv2 costs several times what a step of fine-tuning does."""
+
+
+class Describer(NamedTuple):
+    key: str
+    window: Window
+    size: int
+    describe: Callable[[Tensor], Floats]
+    """From a batch of crops to a row for each."""
+
+
+@cache
+def _dino(device: torch.device) -> Any:
+    if not find_spec("transformers"):
+        raise TrainingError("DINOv2 needs fagans_fast's extra 'evaluate'")
+    from transformers import Dinov2Model
+
+    network: Any = Dinov2Model.from_pretrained(DINO)
+    return network.to(device)
+
+
+@torch.no_grad()
+def dino_features(crops: Tensor) -> Floats:
+    """The class token, and the mean patch token."""
+    mean, spread = crops.new_tensor([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)])[..., None, None]
+    tokens = _dino(crops.device)((crops - mean) / spread).last_hidden_state.float()
+    return torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1).cpu().numpy()
+
+
+def dino(run: Run) -> Describer:
+    def describe(crops: Tensor) -> Floats:
+        with run.autocast():
+            return dino_features(crops)
+
+    return Describer(DINO, HEAD_WINDOW, 160, describe)
+
+
+def own(path: Path) -> Describer:
+    content = path.read_bytes()
+    try:
+        session = load_runtime().InferenceSession(content, providers=["CPUExecutionProvider"])
+
+        def describe(crops: Tensor) -> Floats:
+            faces = (2 * crops - 1).cpu().numpy()[:, None]
+            name = session.get_inputs()[0].name
+            return np.stack([session.run(None, {name: face})[0].ravel() for face in faces])
+
+        describe(torch.zeros(1, 3, IDENTITY_SIZE, IDENTITY_SIZE))
+    except Exception as error:  # The runtime's errors have no common base.
+        raise TrainingError(
+            f"{path} must be an ONNX network that takes a face "
+            f"(1, 3, {IDENTITY_SIZE}, {IDENTITY_SIZE}): {error}"
+        ) from error
+    key = hashlib.sha256(content).hexdigest()
+    return Describer(key, Window(*IDENTITY_WINDOW), IDENTITY_SIZE, describe)
+
+
+def described(run: Run, descriptor: Describer, split: str, most: int = 0) -> tuple[Floats, Any]:
+    """Features and labels of a partition, or of `most` faces drawn from it. The run keeps them."""
+    index = run.celeba.of_split(split)
+    if most:
+        index = index[torch.randperm(len(index), generator=torch.Generator().manual_seed(0))[:most]]
+    key = hashlib.sha256(f"{descriptor.key} {split} {len(index)}".encode()).hexdigest()
+    path = run.celeba_data / f"features-{key[:16]}.npz"
+    if not path.exists():
+        parts = tqdm(index.split(16), f"describe {split}", mininterval=2)
+        crops = (run.celeba.crops(part, descriptor.window, descriptor.size) for part in parts)
+        features = np.concatenate([descriptor.describe(crop) for crop in crops])
+        write_atomically(path, packed({"features": features}))
+    with np.load(path) as stored:
+        return stored["features"], run.celeba.labels[index].cpu().numpy()

@@ -1,0 +1,219 @@
+"""Generators that change one attribute of a face: StarGAN's own, and a small residual one.
+
+`target` is (N, 5): 1 for the edit to make, in the order of `TARGETS`, and -1 to undo it.
+"""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from fagans_fast.translation.regions import (
+    CHEEKS,
+    EYES,
+    LIPS,
+    MOUTH,
+    NOSE,
+    OVAL,
+    REGION_COUNT,
+    SIZE,
+)
+from fagans_fast.translation.targets import TARGETS
+from python_training.networks.layers import blank, convolution, doubled
+from python_training.retouch.filters import blur, enlarge, grey, mean_over
+
+# A gain on pure black would do nothing.
+FLOOR = 0.06
+
+
+class Change(NamedTuple):
+    """All at the crop's size. Zeros change nothing."""
+
+    gain: Tensor
+    """The log gain of red, green and blue."""
+    contrast: Tensor
+    """How much of the face's own fine detail is added. At -1 it is gone."""
+    flow: Tensor
+    """How far away each pixel comes from: x, then y."""
+
+
+def paint(crop: Tensor, change: Change) -> Tensor:
+    sharpened = crop + change.contrast * (crop - blur(crop, 1.2))
+    return (sharpened + FLOOR) * change.gain.exp() - FLOOR
+
+
+def _face(regions: Tensor) -> Tensor:
+    return regions[:, OVAL, None] * (1 - regions[:, MOUTH, None])
+
+
+def _toned(gain: Tensor, reach: Tensor, regions: Tensor) -> Tensor:
+    """Keeps the skin's mean colour. CelebA's women are paler, and its big noses darker."""
+    cheeks = regions[:, CHEEKS, None]
+    return reach * (gain - mean_over(reach * gain, cheeks) / (mean_over(reach, cheeks) + 0.02))
+
+
+class Bounds(NamedTuple):
+    """What one edit may do. Left free, lipstick would also make a man a woman."""
+
+    face: float = 0
+    lips: float = 0
+    nose: float = 0
+    """Where it may paint and move."""
+    light: float = 1
+    colour: float = 0
+    flow: float = 0
+    """In the crop's pixels."""
+
+
+BOUNDS = {
+    "heavy-makeup": Bounds(face=1, colour=0.5),
+    "lipstick": Bounds(lips=1, light=0.6, colour=0.7),
+    "big-nose": Bounds(nose=1, light=0.3, flow=4),
+    "older": Bounds(face=1, colour=0.15, flow=2.5),
+    "feminine": Bounds(face=1, light=1.3, colour=0.4, flow=3.5),
+}
+
+
+class SmallTranslator(nn.Module):
+    """A U-Net that only dodges, burns, tints, softens and moves the face's own pixels.
+
+    It starts from no change, so none of its training goes into learning to draw a face.
+    """
+
+    WIDTHS = (32, 64, 96, 128)
+    # Light at each of four pixels; then colour, the lips' own colour, and contrast.
+    PLANES = (4, 3, 3, 1)
+    bounds: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        widths, count = self.WIDTHS, len(TARGETS)
+        self.down = nn.ModuleList([convolution(3 + REGION_COUNT, widths[0], 2, 4)])
+        self.down.extend(
+            nn.Sequential(convolution(wide, wider, 2, 4), convolution(wider, wider))
+            for wide, wider in pairwise(widths)
+        )
+        self.narrow = nn.ModuleList(nn.Conv2d(wider, wide, 1) for wide, wider in pairwise(widths))
+        self.up = nn.ModuleList(convolution(width, width) for width in widths[:-1])
+        self.tell = nn.ModuleList(nn.Linear(count, width) for width in widths[:-1])
+        self.painter = nn.Conv2d(widths[0], count * sum(self.PLANES), 1)
+        self.mover = nn.Conv2d(widths[1], count * 2, 1)
+        blank(self.painter)
+        blank(self.mover)
+        self.register_buffer("bounds", torch.tensor([BOUNDS[name] for name in TARGETS]).float())
+
+    def forward(self, crop: Tensor, regions: Tensor, target: Tensor) -> Change:
+        relative = (crop + FLOOR) / (mean_over(grey(crop), regions[:, CHEEKS, None]) + FLOOR)
+        x = torch.cat([2 * relative.log(), regions], 1)
+        x, levels = x.contiguous(memory_format=torch.channels_last), []
+        for stage in self.down:
+            levels.append(x := stage(x))
+        for i in reversed(range(len(self.up))):
+            told = self.tell[i](target)[..., None, None]
+            levels[i] = x = self.up[i](doubled(self.narrow[i](x) + told) + levels[i])
+        planes, flow = (
+            _of_target(head, level, target)
+            for head, level in zip((self.painter, self.mover), levels, strict=False)
+        )
+        with torch.autocast(crop.device.type, enabled=False):
+            return self._bounded(planes, flow, regions, target)
+
+    def _bounded(self, planes: Tensor, flow: Tensor, regions: Tensor, target: Tensor) -> Change:
+        bounds = Bounds(*(target @ self.bounds)[..., None, None].split(1, 1))
+        lips, eyes, nose = (regions[:, region, None] for region in (LIPS, EYES, NOSE))
+        light, others = planes.tanh().split([self.PLANES[0], sum(self.PLANES[1:])], 1)
+        colour, lip_colour, contrast = enlarge(others, SIZE).split(self.PLANES[1:], 1)
+        light = blur(functional.pixel_shuffle(light, 2), 0.7)
+        colour = blur(colour, 1.5) * (1 - eyes)
+        reach = bounds.face * _face(regions) + bounds.nose * nose
+        gain = _toned(
+            bounds.light * light + bounds.colour * (colour - grey(colour)), reach, regions
+        )
+        on_lips = (bounds.face + bounds.lips) * lips
+        lipstick = bounds.colour * (lip_colour - grey(lip_colour)) + 0.4 * grey(lip_colour)
+        # The jaw can move only if the background beside it gives way.
+        around = (2.2 * blur(regions[:, OVAL, None], 3.0)).clamp(max=1)
+        free = bounds.face * around + bounds.nose * nose
+        flow = blur(enlarge(flow.tanh(), SIZE) * free, 2.0) * bounds.flow
+        return Change(gain + on_lips * lipstick, contrast * reach, flow * _inset(flow))
+
+
+def _of_target(head: nn.Module, features: Tensor, target: Tensor) -> Tensor:
+    """Each edit has a last layer of its own."""
+    planes = head(features)
+    planes = planes.reshape(-1, len(TARGETS), planes.shape[1] // len(TARGETS), *planes.shape[2:])
+    own: Tensor = (planes.float() * target[..., None, None, None]).sum(1)
+    return own
+
+
+def _inset(like: Tensor) -> Tensor:
+    """Fades to 0 at the crop's edge, which would show otherwise."""
+    place = torch.arange(SIZE, device=like.device)
+    ramp = ((torch.minimum(place, SIZE - 1 - place) - 2) / 8).clamp(0, 1)
+    return ramp * ramp[:, None]
+
+
+def _normed(layer: nn.Conv2d | nn.ConvTranspose2d) -> nn.Sequential:
+    """With instance norm, in the form that exports without warnings."""
+    width = layer.out_channels
+    return nn.Sequential(layer, nn.GroupNorm(width, width), nn.ReLU())
+
+
+class StarGenerator(nn.Module):
+    """Choi et al.'s: two steps down, six residual blocks, two steps up."""
+
+    def __init__(self, width: int = 64) -> None:
+        super().__init__()
+        widths = (width, 2 * width, 4 * width)
+        self.down = nn.Sequential(
+            _normed(nn.Conv2d(3 + len(TARGETS), width, 7, 1, 3, bias=False)),
+            *(_normed(nn.Conv2d(a, b, 4, 2, 1, bias=False)) for a, b in pairwise(widths)),
+        )
+
+        def layer() -> nn.Sequential:
+            return _normed(nn.Conv2d(widths[-1], widths[-1], 3, 1, 1, bias=False))
+
+        self.blocks = nn.ModuleList(nn.Sequential(layer(), layer()[:-1]) for _ in range(6))
+        self.up = nn.Sequential(
+            *(
+                _normed(nn.ConvTranspose2d(a, b, 4, 2, 1, bias=False))
+                for a, b in pairwise(widths[::-1])
+            ),
+            nn.Conv2d(width, 3, 7, 1, 3, bias=False),
+        )
+
+    def picture(self, crop: Tensor, target: Tensor) -> Tensor:
+        labels = target[..., None, None].expand(-1, -1, *crop.shape[2:])
+        x = self.down(torch.cat([2 * crop - 1, labels], 1))
+        for block in self.blocks:
+            x = x + block(x)
+        picture: Tensor = (self.up(x).float().tanh() + 1) / 2
+        return picture
+
+    def forward(self, crop: Tensor, regions: Tensor, target: Tensor) -> Change:
+        """Its picture, as a change to the face alone."""
+        gain = ((self.picture(crop, target) + FLOOR) / (crop + FLOOR)).log()
+        nothing = torch.zeros_like(crop)
+        return Change(_toned(gain, _face(regions), regions), nothing[:, :1], nothing[:, :2])
+
+
+class StarDiscriminator(nn.Module):
+    """Six steps down. It judges patches, and tells which edits a face has had."""
+
+    def __init__(self, width: int = 64) -> None:
+        super().__init__()
+        widths = (3, *(width << step for step in range(6)))
+        self.down = nn.Sequential(
+            *(nn.Sequential(nn.Conv2d(a, b, 4, 2, 1), nn.LeakyReLU()) for a, b in pairwise(widths))
+        )
+        self.verdict = nn.Conv2d(widths[-1], 1, 3, 1, 1, bias=False)
+        self.classes = nn.Conv2d(widths[-1], len(TARGETS), SIZE >> 6, bias=False)
+
+    def forward(self, picture: Tensor) -> tuple[Tensor, Tensor]:
+        features = self.down(2 * picture - 1)
+        return self.verdict(features).float(), self.classes(features).float().flatten(1)
+
+
+Translator = SmallTranslator | StarGenerator
