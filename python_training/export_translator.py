@@ -7,7 +7,7 @@ from torch.nn import functional
 
 from fagans_fast.translation.regions import REGION_COUNT, SIZE
 from fagans_fast.translation.targets import TARGETS
-from python_training.data.celeba import TERMS, window_template
+from python_training.data.celeba import TERMS, mean_face
 from python_training.data.frame import FACE_WINDOW
 from python_training.data.store import packed
 from python_training.export import ANY_SIZE, check_free, to_onnx, write_model
@@ -56,7 +56,7 @@ def export_translator(run: Run, folder: Path) -> None:
     any_size = dict.fromkeys(("fine", "painted"), ANY_SIZE)
     files = {
         "translator.onnx": to_onnx(_Shipped(generator), inputs, ["painted", "flow"], any_size),
-        "template.npz": packed(window_template(FACE_WINDOW, SIZE)),
+        "template.npz": packed(FACE_WINDOW.template(mean_face(), SIZE)),
     }
     description = f"Five edits of a face, by the architecture '{settings.architecture}'."
     write_model(folder, {"name": folder.resolve().name, "description": description, **TERMS}, files)

@@ -5,7 +5,6 @@ import json
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -31,13 +30,8 @@ TERMS = {
 
 def mean_face() -> dict[str, Floats]:
     """The content of `template.npz`, in the frame that windows are measured in."""
-    return template_arrays(*Bundle.open(BUILT_IN["classic"]).arrays("template.npz", "head"))
-
-
-def window_template(window: Window, size: int) -> dict[str, Any]:
-    """The `template.npz` of a network that sees this window."""
-    face = mean_face()
-    return {**face, "crop": window.within(face["crop"], size), "size": size}
+    (head,) = Bundle.open(BUILT_IN["classic"]).arrays("template.npz", "head")
+    return template_arrays(head)
 
 
 def _rows(entry: Entry, photo: Photo, face: Alignment) -> Rows:

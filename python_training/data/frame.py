@@ -1,6 +1,7 @@
 """Where a face lies in the crop."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,6 +44,10 @@ class Window(NamedTuple):
         """From the crop's pixels to the window's."""
         step, corner = self.placement(size)
         return ((points - (corner.real, corner.imag)) / step).astype(np.float32)
+
+    def template(self, whole: Mapping[str, Floats], size: int) -> dict[str, Any]:
+        """From the crop's `template.npz` to that of a network that sees this window."""
+        return {**whole, "crop": self.within(whole["crop"], size), "size": size}
 
 
 # As wide as CelebA's photos: from a hat's brim to a necktie's knot.

@@ -21,7 +21,7 @@ from fagans_fast.photo import Photo
 from fagans_fast.tables import write_csv
 from fagans_fast.translation import TARGETS, Translator
 from fagans_fast.translation.regions import SKIN
-from python_training.data.celeba import window_template
+from python_training.data.celeba import mean_face
 from python_training.data.prepare import read_photo
 from python_training.evaluation import features
 from python_training.evaluation.judge import Judge
@@ -37,7 +37,7 @@ class _Witnesses:
 
     def __init__(self, run: Run) -> None:
         self.reader, self.dino = AttributeReader(threads=1), features.dino(run)
-        frame = window_template(self.dino.window, self.dino.size)
+        frame = self.dino.window.template(mean_face(), self.dino.size)
         self.template, self.device = Template(frame["crop"], frame["head"]), run.device
         known, labels = features.described(run, self.dino, "train", features.LEARNERS)
         self.probes = {

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from python_training.accuracy import mean_accuracies
 from python_training.data.augment import sometimes, uniform
-from python_training.evaluation.accuracy import mean_accuracies
 from python_training.loop import Loop
 from python_training.networks.attributes import AttributeNetwork, FaceClassifier
 from python_training.networks.backbones import load_pretrained

@@ -12,10 +12,10 @@ from PIL import Image
 from fagans_fast.attributes import NAMES, AttributeReader
 from fagans_fast.translation import TARGETS, Translator
 from fagans_fast.translation.regions import CHEEKS, LIPS, SIZE
+from python_training.accuracy import accuracy, balanced_accuracy
 from python_training.data import sources
 from python_training.data.domains import COLUMNS, Domains, crops_and_regions
 from python_training.errors import TrainingError
-from python_training.evaluation.accuracy import accuracy, balanced_accuracy
 from python_training.export import to_onnx
 from python_training.networks.attributes import AttributeNetwork
 from python_training.networks.translators import (

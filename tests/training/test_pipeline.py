@@ -13,6 +13,7 @@ import torch
 from safetensors.torch import load_file
 
 from fagans_fast import Enhancer
+from fagans_fast.attributes import Scorer
 from python_training.commands import preset_of
 from python_training.run import Run
 from tests.photos import portrait
@@ -175,3 +176,12 @@ def test_folders_with_other_files_are_left_alone(trained, sources, tmp_path, cap
     assert train("export", trained, "--model", tmp_path / "data") == 1
     assert capsys.readouterr().err.count("holds other files") == 2
     assert [path.read_text() for path in (tmp_path / "data").iterdir()] == ["mine"]
+
+
+def test_the_product_scores_faces_as_the_exported_ranker_learned_to(trained, sources, tmp_path):
+    assert train("export", trained, "--kind", "ranker", "--model", tmp_path) == 0
+    scorer = Scorer(tmp_path)
+    faces = [scorer(next(sources[1].glob(f"*/é{seed}.jpg")))[0] for seed in range(12)]
+    scores = [face.score for face in faces]
+    assert abs(np.mean(scores)) < 0.3
+    assert np.corrcoef(scores, [seed * 7 % 5 for seed in range(12)])[0, 1] > 0

@@ -1,12 +1,17 @@
 """The lists of photos: the user's own table, and the public sets' layouts."""
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from python_training.data import sources
+from python_training.data.prepare import read_photo
 from python_training.data.table import rated_folder
 from python_training.errors import TrainingError
+from tests.measures import difference
+from tests.photos import portrait
+from tests.samples import PROFILE, converted, encoded, rgb_profile, shoot, tags
 
 CLEAN = "file,score,gender\na.jpg,3.5,female\nsub/é b.jpg,-2,male\n"
 
@@ -98,3 +103,22 @@ def test_celeba_photos_are_matched_to_their_people(tmp_path):
     for name in ("000001.jpg", "9_000002.jpg", "cover.jpg"):
         (tmp_path / name).touch()
     assert [entry.person for entry in sources.people(tmp_path)] == ["7", "9"]
+
+
+def test_photos_are_read_as_the_product_shows_them(tmp_path):
+    wide = rgb_profile((0.64, 0.33, 0.21, 0.71, 0.15, 0.06), 2.2)
+    stored = converted(portrait(), PROFILE, wide, np.uint8)
+    assert difference(stored, portrait()).mean() > 2
+    files = {
+        "wide.png": encoded(stored, "PNG", icc_profile=wide),
+        "phone.HEIC": encoded(portrait(), "HEIF", quality=95),
+        "sideways.png": encoded(np.rot90(portrait()), "PNG", exif=tags(Orientation=6)),
+    }
+    shoot({tmp_path / name: data for name, data in files.items()})
+    photos = sources.photos_in(tmp_path)
+    assert len(photos) == len(files)
+    for path in photos:
+        assert difference(read_photo(path), portrait()).mean() < 1
+    grey = portrait()[..., 1]
+    shoot({tmp_path / "deep.png": encoded(grey * np.uint16(257), "PNG")})
+    assert np.array_equal(read_photo(tmp_path / "deep.png"), np.dstack([grey] * 3))
