@@ -68,7 +68,7 @@ class Translation(Schedule):
     width: int = 64
     """Of StarGAN's first layers."""
     adversarial: float = 1
-    classification: float = 0.1
+    classification: float = 0.08
     reconstruction: float = 1
     """StarGAN's cycle. The small translator has none, and pays for the size of its change."""
 

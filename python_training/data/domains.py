@@ -17,7 +17,7 @@ _EXPRESSION = ("Smiling", "Mouth_Slightly_Open", "Eyeglasses")
 # What each edit should leave as it is.
 KEPT = {
     "heavy-makeup": (*_EXPRESSION, "Young"),
-    "lipstick": (*_EXPRESSION, "Young", "Heavy_Makeup"),
+    "lipstick": (*_EXPRESSION, "Young"),
     "big-nose": (*_EXPRESSION, "Young", "Male", "Black_Hair"),
     "older": (*_EXPRESSION, "Male"),
     "feminine": (*_EXPRESSION, "Young", "Heavy_Makeup"),

@@ -22,8 +22,10 @@ class PyramidDiscriminator(nn.Module):
     It is told the face's group, so that no group can pass for better by looking like another.
     """
 
-    def __init__(self, widths: Sequence[int], groups: int) -> None:
+    def __init__(self, widths: Sequence[int], groups: int, *, squash: bool = True) -> None:
+        """`squash` is for levels that differ in size by a hundred times. It is slow on a CPU."""
         super().__init__()
+        self.squash = squash
         self.take = nn.ModuleList(_step(width, 1, 1) for width in widths[:LEVELS])
         self.halve = nn.ModuleList(_step(WIDTH, 3, 2) for _ in pairwise(range(LEVELS)))
         self.last = _step(WIDTH, 3, 1)
@@ -32,8 +34,8 @@ class PyramidDiscriminator(nn.Module):
         nn.init.zeros_(self.taste.weight)
 
     def forward(self, levels: Sequence[Tensor], group: Tensor) -> Tensor:
-        # The levels differ in size by a hundred times, which asinh takes out.
-        x, *others = (take(level.asinh()) for take, level in zip(self.take, levels, strict=True))
+        levels = [level.asinh() if self.squash else level for level in levels]
+        x, *others = (take(level) for take, level in zip(self.take, levels, strict=True))
         for halve, level in zip(self.halve, others, strict=True):
             x = halve(x) + level
         x = self.last(x)

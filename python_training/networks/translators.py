@@ -58,22 +58,25 @@ class Bounds(NamedTuple):
     """What one edit may do. Left free, lipstick would also make a man a woman."""
 
     face: float = 0
-    lips: float = 0
     nose: float = 0
     """Where it may paint and move."""
-    light: float = 1
+    lips: float = 0
+    light: float = 0
     colour: float = 0
+    contrast: float = 0
     flow: float = 0
     """In the crop's pixels."""
 
 
 BOUNDS = {
-    "heavy-makeup": Bounds(face=1, colour=0.5),
-    "lipstick": Bounds(lips=1, light=0.6, colour=0.7),
-    "big-nose": Bounds(nose=1, light=0.3, flow=4),
-    "older": Bounds(face=1, colour=0.15, flow=2.5),
-    "feminine": Bounds(face=1, light=1.3, colour=0.4, flow=3.5),
+    "heavy-makeup": Bounds(face=1, lips=0.9, light=0.9, colour=0.2, contrast=0.8),
+    "lipstick": Bounds(lips=1),
+    "big-nose": Bounds(nose=1, light=0.12, contrast=0.3, flow=3),
+    "older": Bounds(face=1, light=0.7, colour=0.06, contrast=1, flow=2.5),
+    "feminine": Bounds(face=1, lips=0.5, light=1, colour=0.15, contrast=1, flow=3.5),
 }
+# The log gains of red, of depth and of a bluer hue. With free colours, lips turn neon or green.
+LIPSTICKS = ((0.08, -0.65, -0.45), (-0.15, -0.15, -0.15), (0, 0, 0.12))
 
 
 class SmallTranslator(nn.Module):
@@ -126,18 +129,19 @@ class SmallTranslator(nn.Module):
         light, others = planes.tanh().split([self.PLANES[0], sum(self.PLANES[1:])], 1)
         colour, lip_colour, contrast = enlarge(others, SIZE).split(self.PLANES[1:], 1)
         light = blur(functional.pixel_shuffle(light, 2), 0.7)
-        colour = blur(colour, 1.5) * (1 - eyes)
+        colour = blur(colour, 1.5) * (1 - eyes) * (1 - lips)
         reach = bounds.face * _face(regions) + bounds.nose * nose
         gain = _toned(
             bounds.light * light + bounds.colour * (colour - grey(colour)), reach, regions
         )
-        on_lips = (bounds.face + bounds.lips) * lips
-        lipstick = bounds.colour * (lip_colour - grey(lip_colour)) + 0.4 * grey(lip_colour)
+        shades = functional.leaky_relu(lip_colour, 0.2).split(1, 1)
+        for shade, rgb in zip(shades, LIPSTICKS, strict=True):
+            gain = gain + bounds.lips * lips * shade * torch.tensor(rgb).to(gain).view(3, 1, 1)
         # The jaw can move only if the background beside it gives way.
         around = (2.2 * blur(regions[:, OVAL, None], 3.0)).clamp(max=1)
         free = bounds.face * around + bounds.nose * nose
         flow = blur(enlarge(flow.tanh(), SIZE) * free, 2.0) * bounds.flow
-        return Change(gain + on_lips * lipstick, contrast * reach, flow * _inset(flow))
+        return Change(gain, bounds.contrast * contrast * reach, flow * _inset(flow))
 
 
 def _of_target(head: nn.Module, features: Tensor, target: Tensor) -> Tensor:

@@ -20,7 +20,8 @@ from python_training.networks.translators import Change, SmallTranslator, paint
 from python_training.retouch.filters import mean_over, pixel_grid, sample
 from python_training.run import Run
 
-# The logit past which an edit earns little more.
+# The logit past which an edit earns little more. The logarithm of the loss keeps a face that is out
+# of reach from driving the edit to its bounds.
 MARGIN = 1.5
 # Where a warp starts to look like one.
 EASY_SLOPE = 0.25
@@ -51,11 +52,13 @@ def train(run: Run, loop: Loop) -> SmallTranslator:
     settings, domains = run.preset.translator, Domains(run.celeba)
     classifier = run.load("classifier", FaceClassifier())
     generator = run.place(SmallTranslator())
-    discriminator = run.place(PyramidDiscriminator(classifier.backbone.widths, len(TARGETS)))
-    mean = AveragedModel(generator, multi_avg_fn=get_ema_multi_avg_fn(0.99), use_buffers=True)
+    discriminator = run.place(
+        PyramidDiscriminator(classifier.backbone.widths, len(TARGETS), squash=False)
+    )
+    mean = AveragedModel(generator, multi_avg_fn=get_ema_multi_avg_fn(0.98), use_buffers=True)
     improve, discern = (
-        torch.optim.Adam(network.parameters(), settings.rate, (0.5, 0.99), fused=True)
-        for network in (generator, discriminator)
+        torch.optim.Adam(network.parameters(), share * settings.rate, (0.5, 0.99), fused=True)
+        for network, share in ((generator, 1), (discriminator, 2))
     )
     columns = torch.tensor(COLUMNS, device=run.device)
     signs, kept = 2 * torch.tensor(ADDS, device=run.device) - 1, domains.kept.to(run.device)
@@ -89,8 +92,8 @@ def train(run: Run, loop: Loop) -> SmallTranslator:
         loop.descend(
             improve,
             adversarial=settings.adversarial * adversarial_loss(verdict),
-            classes=settings.classification * functional.softplus(MARGIN - seen).mean(),
-            kept=settings.classification * 2 * drift.sum(1).mean(),
+            classes=settings.classification * 2 * functional.softplus(MARGIN - seen).log1p().mean(),
+            kept=settings.classification * drift.sum(1).mean(),
             restraint=settings.reconstruction * _restraint(change, regions),
         )
         loop.watch(seen=(seen > 0).float().mean())
