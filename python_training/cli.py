@@ -25,12 +25,13 @@ COMMANDS = {
     "export": "Write the model folder.",
     "evaluate": "Compare the model's methods.",
     "all": "Do all of the above that is not done yet.",
+    "scorer": "Train the compact ranker of `fagans score`.",
     "prepare-celeba": "Find and align CelebA's faces, for the three commands below.",
     "attributes": "Fine-tune the compact attribute network.",
     "forests": "Fit and test the second paper's 40 random forests.",
     "translator": "Train the translator.",
 }
-KINDS = ("retouching", "attributes", "ranker", "translator")
+KINDS = ("retouching", "attributes", "scorer", "translator")
 
 
 def _setting(text: str) -> tuple[str, object]:

@@ -82,14 +82,14 @@ def _prepare(run: Run, arguments: Namespace) -> None:
 
 def _export(run: Run, kind: str, folder: Path) -> None:
     from python_training.export import export
-    from python_training.export_readers import export_attributes, export_ranker
+    from python_training.export_readers import export_attributes, export_scorer
     from python_training.export_translator import export_translator
 
     pipeline.check_current(run, pipeline.STAGES if kind == "retouching" else [kind])
     writers = {
         "retouching": export,
         "attributes": export_attributes,
-        "ranker": export_ranker,
+        "scorer": export_scorer,
         "translator": export_translator,
     }
     writers[kind](run, folder)

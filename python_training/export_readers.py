@@ -1,36 +1,30 @@
 """Writes the model folders of `fagans attributes` and `fagans score`, with their test figures."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
-from sklearn.linear_model import RidgeCV
 from torch import Tensor, nn
-from torch.nn import functional
 from tqdm import tqdm
 
-from fagans_fast._core import CROP_SIZE
 from fagans_fast.arrays import Floats
 from fagans_fast.attributes import NAMES
 from fagans_fast.network import load_runtime
 from python_training.accuracy import accuracy, balanced_accuracy, mean_accuracies
 from python_training.data.celeba import TERMS, mean_face
 from python_training.data.faces import read_template
-from python_training.data.frame import Window
 from python_training.data.store import packed
 from python_training.export import check_free, terms_of, to_onnx, write_model
 from python_training.networks.attributes import AttributeNetwork
-from python_training.networks.backbones import Backbone
 from python_training.quantise import quantised
 from python_training.run import Run
-from python_training.stages import ranker
+from python_training.stages import scorer
 
 CALIBRATION_FACES = 256
 # The network is trained on plain cross-entropy, so its probabilities can be taken at their word.
 THRESHOLD = 0.5
-# In pixels. The ranker's training zooms in by this much on average.
-INSET = 10
 
 
 class _Probabilities(nn.Module):
@@ -41,31 +35,6 @@ class _Probabilities(nn.Module):
     def forward(self, crop: Tensor) -> Tensor:
         probabilities: Tensor = self.network(crop).sigmoid()
         return probabilities
-
-
-class _Scorer(nn.Module):
-    """The cheapest of the ranker's voters, with one head for all rated sets."""
-
-    def __init__(self, backbone: Backbone) -> None:
-        super().__init__()
-        self.backbone, self.head = backbone, nn.Linear(backbone.widths[-1], 1)
-
-    def features(self, crop: Tensor) -> Tensor:
-        pooled = self.backbone.levels(crop)[-1].float().mean((2, 3))
-        return functional.layer_norm(pooled, (self.head.in_features,))
-
-    def forward(self, crop: Tensor) -> Tensor:
-        score: Tensor = self.head(self.features(crop))
-        return score
-
-    @torch.no_grad()
-    def fit(self, run: Run, crops: Iterable[Tensor], scores: Tensor) -> None:
-        """The mean of the voter's own heads would do far worse: each knows only its own set."""
-        with run.autocast():
-            features = torch.cat([self.features(crop) for crop in crops])
-        ridge = RidgeCV(np.logspace(1, 4, 7)).fit(features.double().cpu(), scores.cpu())
-        self.head.weight.copy_(torch.tensor(ridge.coef_))
-        self.head.bias.fill_(ridge.intercept_)
 
 
 def _compact(
@@ -112,23 +81,17 @@ def export_attributes(run: Run, folder: Path) -> None:
     run.say(f"export: {folder} has {means} on {len(tested)} test faces")
 
 
-def export_ranker(run: Run, folder: Path) -> None:
-    check_free(folder, "ranker.onnx")
-    faces, network = run.faces, _Scorer(ranker.load(run).members[-1])
-
-    def crops(index: Tensor) -> Tensor:
-        window = faces.crop[index, :, INSET:-INSET, INSET:-INSET] / 255
-        return functional.interpolate(window, CROP_SIZE, mode="bicubic").clamp(0, 1)
-
+def export_scorer(run: Run, folder: Path) -> None:
+    check_free(folder, "scorer.onnx")
+    faces, network = run.faces, run.load("scorer", scorer.ScoreNetwork(run))
+    crops = partial(scorer.crops, run)
     learners, tested = faces.of_split("train"), faces.of_split("test")
-    network.fit(run, map(crops, tqdm(learners.split(32), "head")), faces.score[learners])
-    content = _compact(network, CROP_SIZE, crops, learners)
+    content = _compact(network, scorer.SIZE, crops, learners)
     shown = tested if len(tested) > 1 else learners
     scores = _outputs(content, map(crops, tqdm(shown.split(4), "test")))[:, 0]
-    window = Window(INSET, INSET, CROP_SIZE - 2 * INSET)
     files = {
-        "ranker.onnx": content,
-        "template.npz": packed(window.template(read_template(run.data), CROP_SIZE)),
+        "scorer.onnx": content,
+        "template.npz": packed(scorer.WINDOW.template(read_template(run.data), scorer.SIZE)),
         "figures.npz": packed({"quantiles": np.percentile(scores, np.arange(101))}),
     }
     description = f"Predicts the ratings of: {', '.join(run.index['sources'])}."

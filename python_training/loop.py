@@ -95,6 +95,14 @@ class Loop:
                     self._save(parts)
                 saved_at = time.monotonic()
 
+    def in_turn(self, learners: Tensor, step: int) -> Tensor:
+        """That step's batch. Every face comes up once before any comes up again."""
+        run, size = self.run, self.schedule.batch
+        epoch, start = divmod((step * run.world + run.rank) * size, len(learners))
+        chance = torch.Generator().manual_seed(run.preset.seed + epoch)
+        order = learners[torch.randperm(len(learners), generator=chance)]
+        return order[(start + torch.arange(size)) % len(order)]
+
     def _checked_losses(self) -> dict[str, float]:
         losses = {name: float(value) for name, value in self._losses.items()}
         if not all(map(math.isfinite, losses.values())):

@@ -18,6 +18,7 @@ from python_training.stages import (
     healer,
     identity,
     ranker,
+    scorer,
     skin,
     stargan,
     translator,
@@ -54,7 +55,7 @@ CELEBA_STAGES = {
     "classifier": Stage(attributes.train_classifier, reads=("pretrained",)),
     "translator": Stage(_translator, ("classifier",)),
 }
-ALL = STAGES | CELEBA_STAGES
+ALL = STAGES | CELEBA_STAGES | {"scorer": Stage(scorer.train, ("ranker",))}
 
 
 def fingerprint(run: Run, name: str) -> str:

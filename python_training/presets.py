@@ -68,7 +68,7 @@ class Translation(Schedule):
     width: int = 64
     """Of StarGAN's first layers."""
     adversarial: float = 1
-    classification: float = 0.08
+    classification: float = 0.13
     reconstruction: float = 1
     """StarGAN's cycle. The small translator has none, and pays for the size of its change."""
 
@@ -116,9 +116,10 @@ class Preset:
     extractor: Schedule = Schedule(1000, 64, 2e-3)
     appearance: Appearance = _TWO_STEP
     unified: Appearance = _ONE_PASS
+    scorer: Schedule = Schedule(780, 32, 1e-3)
     attributes: Schedule = Schedule(3400, 48, 2e-3)
     classifier: Schedule = Schedule(1200, 32, 2e-3)
-    translator: Translation = Translation(6000, 15, 1e-3)
+    translator: Translation = Translation(3300, 15, 1e-3)
 
 
 _PAPER_GAN = Appearance(

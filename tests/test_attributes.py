@@ -19,7 +19,7 @@ from tests.photos import DATA, london, needs_shared, portrait, resized
 from tests.samples import encoded, shoot, tags
 
 MALE, SMILING = NAMES.index("Male"), NAMES.index("Smiling")
-KINDS = ("attributes", "ranker", "translator")
+KINDS = ("attributes", "scorer", "translator")
 
 
 @pytest.fixture(scope="module")
@@ -92,12 +92,15 @@ def test_size_and_roll_change_little(reader, scorer):
 def test_gender_and_smiles_of_faces_from_another_source(reader):
     right = []
     for person in people()[::2]:
-        for view in ("neutral_front", "smiling_front"):
-            (face,) = reader(london(person["id"], view), quality="fast")
-            said = face.probabilities >= reader.thresholds
-            truth = person["gender"] == "male", view == "smiling_front"
-            right.append(said[[MALE, SMILING]] == truth)
-    assert np.mean(right, axis=0).min() >= 0.85
+        neutral, smiling = (
+            reader(london(person["id"], view), quality="fast")[0].probabilities
+            for view in ("neutral_front", "smiling_front")
+        )
+        male = neutral[MALE] >= reader.thresholds[MALE]
+        # Half of these smiles are too slight to count as one in CelebA.
+        right.append([male == (person["gender"] == "male"), smiling[SMILING] > neutral[SMILING]])
+        assert neutral[SMILING] < reader.thresholds[SMILING]
+    assert np.mean(right, axis=0).min() >= 0.9
 
 
 @needs_shared

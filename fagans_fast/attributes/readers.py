@@ -120,7 +120,7 @@ class Scorer(Reader[FaceScore]):
     """`model` is a folder from `fagans-train`. The built-in one is non-commercial."""
 
     def __init__(self, model: ModelName | None = None, threads: int | None = None) -> None:
-        super().__init__("ranker", model, threads)
+        super().__init__("scorer", model, threads)
         (self._quantiles,) = self.model.arrays("figures.npz", "quantiles")
 
     def _record(self, face: Face, output: Floats) -> FaceScore:

@@ -69,10 +69,10 @@ class Bounds(NamedTuple):
 
 
 BOUNDS = {
-    "heavy-makeup": Bounds(face=1, lips=0.9, light=0.9, colour=0.2, contrast=0.8),
+    "heavy-makeup": Bounds(face=1, lips=0.9, light=0.9, colour=0.16, contrast=0.8),
     "lipstick": Bounds(lips=1),
-    "big-nose": Bounds(nose=1, light=0.12, contrast=0.3, flow=3),
-    "older": Bounds(face=1, light=0.7, colour=0.06, contrast=1, flow=2.5),
+    "big-nose": Bounds(nose=1, light=0.2, contrast=0.5, flow=4.5),
+    "older": Bounds(face=1, light=0.7, colour=0.04, contrast=1, flow=3),
     "feminine": Bounds(face=1, lips=0.5, light=1, colour=0.15, contrast=1, flow=3.5),
 }
 # The log gains of red, of depth and of a bluer hue. With free colours, lips turn neon or green.
@@ -89,6 +89,7 @@ class SmallTranslator(nn.Module):
     # Light at each of four pixels; then colour, the lips' own colour, and contrast.
     PLANES = (4, 3, 3, 1)
     bounds: Tensor
+    lipsticks: Tensor
 
     def __init__(self) -> None:
         super().__init__()
@@ -106,6 +107,7 @@ class SmallTranslator(nn.Module):
         blank(self.painter)
         blank(self.mover)
         self.register_buffer("bounds", torch.tensor([BOUNDS[name] for name in TARGETS]).float())
+        self.register_buffer("lipsticks", torch.tensor(LIPSTICKS)[..., None, None])
 
     def forward(self, crop: Tensor, regions: Tensor, target: Tensor) -> Change:
         relative = (crop + FLOOR) / (mean_over(grey(crop), regions[:, CHEEKS, None]) + FLOOR)
@@ -135,8 +137,8 @@ class SmallTranslator(nn.Module):
             bounds.light * light + bounds.colour * (colour - grey(colour)), reach, regions
         )
         shades = functional.leaky_relu(lip_colour, 0.2).split(1, 1)
-        for shade, rgb in zip(shades, LIPSTICKS, strict=True):
-            gain = gain + bounds.lips * lips * shade * torch.tensor(rgb).to(gain).view(3, 1, 1)
+        for shade, rgb in zip(shades, self.lipsticks.split(1), strict=True):
+            gain = gain + bounds.lips * lips * shade * rgb
         # The jaw can move only if the background beside it gives way.
         around = (2.2 * blur(regions[:, OVAL, None], 3.0)).clamp(max=1)
         free = bounds.face * around + bounds.nose * nose

@@ -1,7 +1,6 @@
 """Fine-tunes the compact attribute network, and the classifier that guides the translator."""
 
 import torch
-from torch import Tensor
 from torch.nn import functional
 
 from python_training.accuracy import mean_accuracies
@@ -12,15 +11,6 @@ from python_training.networks.backbones import load_pretrained
 from python_training.run import Run
 
 JITTER = 0.035
-
-
-def _batch(learners: Tensor, step: int, loop: Loop) -> Tensor:
-    """Every face comes up once before any comes up again."""
-    run, size = loop.run, loop.schedule.batch
-    epoch, start = divmod((step * run.world + run.rank) * size, len(learners))
-    chance = torch.Generator().manual_seed(run.preset.seed + epoch)
-    order = learners[torch.randperm(len(learners), generator=chance)]
-    return order[(start + torch.arange(size)) % len(order)]
 
 
 @torch.no_grad()
@@ -52,7 +42,7 @@ def _fit(
     optimizer = torch.optim.AdamW(weights, loop.schedule.rate, weight_decay=0.1, fused=True)
     for step in loop.steps(network, optimizer):
         size = next(size for until, size in sizes.items() if step < until * loop.schedule.steps)
-        index = _batch(learners, step, loop)
+        index = loop.in_turn(learners, step)
         crop = faces.crops(index, network.WINDOW, size, JITTER)
         crop = torch.where(sometimes(crop, 0.5), crop.flip(3), crop)
         crop = (crop * (uniform(crop, 0.85, 1.1) * uniform(crop, 0.97, 1.03, 3))).clamp_(0, 1)

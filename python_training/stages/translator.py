@@ -22,7 +22,9 @@ from python_training.run import Run
 
 # The logit past which an edit earns little more. The logarithm of the loss keeps a face that is out
 # of reach from driving the edit to its bounds.
-MARGIN = 1.5
+MARGIN = 3
+# Lipstick is learned in moments, and age takes longest.
+TURNS = (0, 2, 3, 4, 1, 3, 4, 0, 2, 3, 4, 0, 2, 3, 4)
 # Where a warp starts to look like one.
 EASY_SLOPE = 0.25
 
@@ -67,7 +69,9 @@ def train(run: Run, loop: Loop) -> SmallTranslator:
         return [before, after, 0.5 + 2 * (after - before)]
 
     for step in loop.steps(generator, discriminator, mean, improve, discern, sheet=sheet):
-        edits = (step * settings.batch + torch.arange(settings.batch)) % len(TARGETS)
+        edits = torch.tensor(TURNS)[
+            (step * settings.batch + torch.arange(settings.batch)) % len(TURNS)
+        ]
         lacking = domains.without(edits)
         before, regions = domains.crops(lacking)
         peers = domains.learners[domains.peers(edits, lacking)]

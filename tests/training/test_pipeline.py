@@ -16,6 +16,7 @@ from fagans_fast import Enhancer
 from fagans_fast.attributes import Scorer
 from python_training.commands import preset_of
 from python_training.run import Run
+from python_training.stages import scorer
 from tests.photos import portrait
 from tests.training.conftest import STAGES, train
 
@@ -178,10 +179,16 @@ def test_folders_with_other_files_are_left_alone(trained, sources, tmp_path, cap
     assert [path.read_text() for path in (tmp_path / "data").iterdir()] == ["mine"]
 
 
-def test_the_product_scores_faces_as_the_exported_ranker_learned_to(trained, sources, tmp_path):
-    assert train("export", trained, "--kind", "ranker", "--model", tmp_path) == 0
-    scorer = Scorer(tmp_path)
-    faces = [scorer(next(sources[1].glob(f"*/é{seed}.jpg")))[0] for seed in range(12)]
-    scores = [face.score for face in faces]
-    assert abs(np.mean(scores)) < 0.3
-    assert np.corrcoef(scores, [seed * 7 % 5 for seed in range(12)])[0, 1] > 0
+def test_the_product_scores_faces_as_the_trained_scorer_does(trained, sources, tmp_path):
+    (tmp_path / "data").symlink_to(trained / "data")
+    for name in ("ranker.safetensors", "settings.json"):
+        shutil.copy(trained / name, tmp_path)
+    settings = ["scorer.steps=12", "scorer.batch=4", "scorer.rate=0.001"]
+    assert train("scorer", tmp_path, settings=settings) == 0
+    assert train("export", tmp_path, "--kind", "scorer") == 0
+    run = Run(tmp_path, preset_of(tmp_path), torch.device("cpu"))
+    expected = run.load("scorer", scorer.ScoreNetwork(run))(scorer.crops(run, torch.arange(18)))
+    product = Scorer(tmp_path / "scorer")
+    photos = (next(sources[1].glob(f"*/{name}")) for name in run.faces.table["name"])
+    scores = [product(photo, quality="fast")[0].score for photo in photos]
+    assert np.corrcoef(scores, expected[:, 0])[0, 1] > 0.9
