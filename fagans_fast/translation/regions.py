@@ -12,6 +12,8 @@ OVAL, SKIN, LIPS, EYES, BROWS, MOUTH, NOSE, CHEEKS = range(8)
 REGION_COUNT = 8
 # The mesh ends half way up the forehead, and an edit must not.
 FOREHEAD_STRETCH = 1.4
+SHUT = 1.3
+"""In pixels. Lips that are closer than this show no teeth."""
 _PIXELS = np.arange(SIZE, dtype=np.float32)
 
 
@@ -29,6 +31,11 @@ def regions(points: Floats) -> Floats:
     rise = np.maximum(eye_level - points[anatomy.OVAL, 1], 0)
     points[anatomy.OVAL, 1] -= (FOREHEAD_STRETCH - 1) * rise
     masks = region_masks(2 * points + 0.5)
+    # The mouth's mask has a margin, which on closed lips would leave a stripe without lipstick.
+    gap = np.linalg.norm(np.subtract(*points[list(anatomy.EXPRESSION["mouth opening"])]))
+    shut = masks[MOUTH] * np.clip(2 - gap / SHUT, 0, 1)
+    masks[LIPS] += shut
+    masks[MOUTH] -= shut
     wings = points[list(anatomy.FEATURES["nose width"])]
     bridge, base = points[list(anatomy.FEATURES["nose length"])]
     middle = 0.7 * wings.mean(0) + 0.2 * bridge + 0.1 * base

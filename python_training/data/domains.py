@@ -20,7 +20,7 @@ KEPT = {
     "lipstick": (*_EXPRESSION, "Young"),
     "big-nose": (*_EXPRESSION, "Young", "Male", "Black_Hair"),
     "older": (*_EXPRESSION, "Male"),
-    "feminine": (*_EXPRESSION, "Young", "Heavy_Makeup"),
+    "feminine": (*_EXPRESSION, "Young"),
 }
 
 

@@ -17,12 +17,12 @@ from python_training.networks.discriminator import (
     discriminator_loss,
 )
 from python_training.networks.translators import Change, SmallTranslator, paint
-from python_training.retouch.filters import mean_over, pixel_grid, sample
+from python_training.retouch.filters import blur, mean_over, pixel_grid, sample
 from python_training.run import Run
 
-# The logit past which an edit earns little more. The logarithm of the loss keeps a face that is out
-# of reach from driving the edit to its bounds.
-MARGIN = 3
+# For each edit, the logit past which it earns little more. Hair tells of age and gender too, so
+# there the face must say more. The loss's logarithm keeps hopeless faces from driving the edit.
+MARGINS = (3, 3, 4, 5, 6)
 # Lipstick is learned in moments, and age takes longest.
 TURNS = (0, 2, 3, 4, 1, 3, 4, 0, 2, 3, 4, 0, 2, 3, 4)
 # Where a warp starts to look like one.
@@ -32,6 +32,7 @@ EASY_SLOPE = 0.25
 def _vary(crop: Tensor) -> Tensor:
     """A pattern that fools the classifier at one scale and place does not survive this."""
     crop = repose(crop, random_pose(crop, (0.94, 1.06), 0.06, 0.04))
+    crop = torch.lerp(crop, blur(crop, 0.8), uniform(crop, 0, 1))
     return crop * uniform(crop, 0.85, 1.1) * uniform(crop, 0.97, 1.03, 3)
 
 
@@ -62,7 +63,7 @@ def train(run: Run, loop: Loop) -> SmallTranslator:
         torch.optim.Adam(network.parameters(), share * settings.rate, (0.5, 0.99), fused=True)
         for network, share in ((generator, 1), (discriminator, 2))
     )
-    columns = torch.tensor(COLUMNS, device=run.device)
+    columns, margins = (torch.tensor(values, device=run.device) for values in (COLUMNS, MARGINS))
     signs, kept = 2 * torch.tensor(ADDS, device=run.device) - 1, domains.kept.to(run.device)
 
     def sheet() -> list[Tensor]:
@@ -96,7 +97,9 @@ def train(run: Run, loop: Loop) -> SmallTranslator:
         loop.descend(
             improve,
             adversarial=settings.adversarial * adversarial_loss(verdict),
-            classes=settings.classification * 2 * functional.softplus(MARGIN - seen).log1p().mean(),
+            classes=settings.classification
+            * 2
+            * functional.softplus(margins[edits] - seen).log1p().mean(),
             kept=settings.classification * drift.sum(1).mean(),
             restraint=settings.reconstruction * _restraint(change, regions),
         )
