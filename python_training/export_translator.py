@@ -19,6 +19,8 @@ from python_training.networks.translators import (
 )
 from python_training.run import Run
 
+FINER_CONTRAST = 0.4
+
 
 class _Shipped(nn.Module):
     """Decides on the small crop, and paints the same view at a finer resolution."""
@@ -34,10 +36,10 @@ class _Shipped(nn.Module):
             return functional.interpolate(planes, fine.shape[2:], mode="bilinear")
 
         change = self.generator(crop, regions, target)
-        finer = fine - enlarged(crop)
-        return fine + enlarged(paint(crop, change) - crop) + finer * enlarged(
-            change.gain.exp() - 1
-        ), change.flow
+        # Stubble and fine lines are too small for the crop, and follow its contrast in part.
+        kept = (1 + FINER_CONTRAST * change.contrast) * change.gain.exp()
+        finer = (fine - enlarged(crop)) * enlarged(kept)
+        return enlarged(paint(crop, change)) + finer, change.flow
 
 
 def export_translator(run: Run, folder: Path) -> None:

@@ -67,7 +67,7 @@ class Translation(Schedule):
     architecture: Literal["small", "stargan"] = "small"
     width: int = 64
     """Of StarGAN's first layers."""
-    adversarial: float = 1
+    adversarial: float = 0.6
     classification: float = 0.13
     reconstruction: float = 1
     """StarGAN's cycle. The small translator has none, and pays for the size of its change."""
@@ -119,7 +119,7 @@ class Preset:
     scorer: Schedule = Schedule(780, 32, 1e-3)
     attributes: Schedule = Schedule(3400, 48, 2e-3)
     classifier: Schedule = Schedule(1200, 32, 2e-3)
-    translator: Translation = Translation(3300, 15, 1e-3)
+    translator: Translation = Translation(1200, 15, 1e-3)
 
 
 _PAPER_GAN = Appearance(
@@ -135,7 +135,13 @@ PRESETS = {
         appearance=_PAPER_GAN,
         unified=replace(_PAPER_GAN, consistency=1e3),
         translator=Translation(
-            200_000, 16, 1e-4, architecture="stargan", classification=1, reconstruction=10
+            200_000,
+            16,
+            1e-4,
+            architecture="stargan",
+            adversarial=1,
+            classification=1,
+            reconstruction=10,
         ),
     ),
 }

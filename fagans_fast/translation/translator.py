@@ -18,12 +18,13 @@ from fagans_fast.planning import FaceChoice, shape_share
 from fagans_fast.shipped import open_model
 from fagans_fast.translation.regions import SIZE, regions
 from fagans_fast.translation.targets import TARGETS
-from fagans_fast.warp import MOST_SLOPE
 
 # The patch has up to this many times the resolution that the network decides at.
 FINEST = 4
 CELL = 2
 """The mesh's spacing, in the crop's pixels."""
+# At the highest strength this stays well below 1, where folds begin.
+MOST_SLOPE = 0.45
 # Without it, the slightest change to black or white would take an alpha of 1.
 SLACK = 0.03
 

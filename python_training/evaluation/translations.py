@@ -47,18 +47,16 @@ class _Witnesses:
             for name, _ in TARGETS.values()
         }
 
-    def see(self, image: Pixels, face: Face, to: str) -> tuple[bool, bool]:
-        """Whether each sees a face that has had the edit. A face that is lost has not."""
+    def see(self, image: Pixels, face: Face, to: str) -> list[float]:
+        """Each one's probability that the face has had the edit. A face that is lost has not."""
         name, adds = TARGETS[to]
-        column, found = NAMES.index(name), self.reader(image)
-        read = bool(found) and adds == bool(
-            max(found, key=lambda one: one.size).probabilities[column]
-            >= self.reader.thresholds[column]
-        )
+        found = max(self.reader(image), key=lambda one: one.size, default=None)
+        read = found.probabilities[NAMES.index(name)] if found else not adds
         place = self.template.align(face.landmarks)
         crop = Photo(image).crop(place.scale, place.shift, self.dino.size)
         described = self.dino.describe(torch.tensor(crop[None], device=self.device))
-        return read, adds == bool(self.probes[name].predict(described)[0])
+        probed = self.probes[name].predict_proba(described)[0, 1]
+        return [float(chance if adds else 1 - chance) for chance in (read, probed)]
 
 
 def _trials(run: Run, model: Path, limit: int) -> Iterator[dict[str, Any]]:
@@ -92,11 +90,15 @@ def _trials(run: Run, model: Path, limit: int) -> Iterator[dict[str, Any]]:
 
 def _summary(trials: pd.DataFrame) -> dict[str, float]:
     """A face counts for a witness only if that did not see the attribute in it beforehand."""
-    edited = trials[trials["edited"]]
+    edited, rates = trials[trials["edited"]], {}
+    for witness in WITNESSES:
+        before, after = edited[f"{witness} before"], edited[f"{witness} after"]
+        rates[f"{witness} sees"] = (after > 0.5)[before <= 0.5].mean()
+        rates[f"{witness} rose"] = (after > before)[before <= 0.5].mean()
     return {
         "faces": len(edited),
         "skipped": len(trials) - len(edited),
-        **{w: edited[~edited[f"{w} before"]][f"{w} after"].mean() for w in WITNESSES},
+        **rates,
         "identity": edited["identity"].mean(),
         "same person": (edited["identity"] < ANOTHER_PERSON).mean(),
         "tone": edited["tone"].mean(),

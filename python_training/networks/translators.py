@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fagans_fast.translation.regions import (
+    BROWS,
     CHEEKS,
     EYES,
     LIPS,
@@ -22,7 +23,7 @@ from fagans_fast.translation.regions import (
 )
 from fagans_fast.translation.targets import TARGETS
 from python_training.networks.layers import blank, convolution, doubled
-from python_training.retouch.filters import blur, enlarge, grey, mean_over
+from python_training.retouch.filters import blur, enlarge, grey, mean_over, pixel_grid
 
 # A gain on pure black would do nothing.
 FLOOR = 0.06
@@ -55,13 +56,16 @@ def _toned(gain: Tensor, reach: Tensor, regions: Tensor) -> Tensor:
 
 
 class Bounds(NamedTuple):
-    """What one edit may do. Left free, lipstick would also make a man a woman."""
+    """What one edit may do. Left free, it fools the classifier with hair drawn on a cheek."""
 
     face: float = 0
     nose: float = 0
     """Where it may paint and move."""
     lips: float = 0
-    light: float = 0
+    shading: float = 0
+    lines: float = 0
+    eye_lines: float = 0
+    """Log gains: broad ones, fine ones, and fine ones round the eyes and brows."""
     colour: float = 0
     contrast: float = 0
     flow: float = 0
@@ -69,14 +73,18 @@ class Bounds(NamedTuple):
 
 
 BOUNDS = {
-    "heavy-makeup": Bounds(face=1, lips=0.9, light=0.9, colour=0.16, contrast=0.8),
+    "heavy-makeup": Bounds(face=1, lips=0.9, shading=0.5, eye_lines=1, colour=0.14, contrast=0.8),
     "lipstick": Bounds(lips=1),
-    "big-nose": Bounds(nose=1, light=0.2, contrast=0.5, flow=4.5),
-    "older": Bounds(face=1, light=0.7, colour=0.04, contrast=1, flow=3),
-    "feminine": Bounds(face=1, lips=0.5, light=1, colour=0.15, contrast=1, flow=3.5),
+    "big-nose": Bounds(nose=1, shading=0.15, lines=0.1, contrast=0.5, flow=1.5),
+    "older": Bounds(face=1, shading=0.4, lines=0.2, eye_lines=0.4, colour=0.04, contrast=1, flow=3),
+    "feminine": Bounds(
+        face=1, lips=0.6, shading=0.7, eye_lines=0.9, colour=0.1, contrast=1, flow=3.5
+    ),
 }
 # The log gains of red, of depth and of a bluer hue. With free colours, lips turn neon or green.
-LIPSTICKS = ((0.08, -0.65, -0.45), (-0.15, -0.15, -0.15), (0, 0, 0.12))
+LIPSTICKS = ((0, -0.62, -0.45), (-0.15, -0.15, -0.15), (0, 0, 0.1))
+# The nose starts this much larger. From no change, the game settles on a sneer instead.
+NOSE_GROWTH = 0.25
 
 
 class SmallTranslator(nn.Module):
@@ -109,7 +117,7 @@ class SmallTranslator(nn.Module):
         self.register_buffer("bounds", torch.tensor([BOUNDS[name] for name in TARGETS]).float())
         self.register_buffer("lipsticks", torch.tensor(LIPSTICKS)[..., None, None])
 
-    def forward(self, crop: Tensor, regions: Tensor, target: Tensor) -> Change:
+    def _decide(self, crop: Tensor, regions: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
         relative = (crop + FLOOR) / (mean_over(grey(crop), regions[:, CHEEKS, None]) + FLOOR)
         x = torch.cat([2 * relative.log(), regions], 1)
         x, levels = x.contiguous(memory_format=torch.channels_last), []
@@ -122,27 +130,46 @@ class SmallTranslator(nn.Module):
             _of_target(head, level, target)
             for head, level in zip((self.painter, self.mover), levels, strict=False)
         )
-        with torch.autocast(crop.device.type, enabled=False):
-            return self._bounded(planes, flow, regions, target)
+        return planes, flow
 
-    def _bounded(self, planes: Tensor, flow: Tensor, regions: Tensor, target: Tensor) -> Change:
+    def forward(self, crop: Tensor, regions: Tensor, target: Tensor) -> Change:
+        """The mean of its answers to the face and to its mirror image, or edits grow lopsided."""
+        both = (torch.cat([planes, planes.flip(3)]) for planes in (crop, regions))
+        planes, flow = self._decide(*both, torch.cat([target, target]))
+        with torch.autocast(crop.device.type, enabled=False):
+            light, others = planes.split([self.PLANES[0], sum(self.PLANES[1:])], 1)
+            light, others = _folded(functional.pixel_shuffle(light, 2)), _folded(others)
+            flow = torch.cat([_folded(flow[:, :1], -1), _folded(flow[:, 1:])], 1)
+            return self._bounded(light, others, flow, regions, target)
+
+    def _bounded(
+        self, light: Tensor, others: Tensor, flow: Tensor, regions: Tensor, target: Tensor
+    ) -> Change:
         bounds = Bounds(*(target @ self.bounds)[..., None, None].split(1, 1))
         lips, eyes, nose = (regions[:, region, None] for region in (LIPS, EYES, NOSE))
-        light, others = planes.tanh().split([self.PLANES[0], sum(self.PLANES[1:])], 1)
         colour, lip_colour, contrast = enlarge(others, SIZE).split(self.PLANES[1:], 1)
-        light = blur(functional.pixel_shuffle(light, 2), 0.7)
-        colour = blur(colour, 1.5) * (1 - eyes) * (1 - lips)
-        reach = bounds.face * _face(regions) + bounds.nose * nose
-        gain = _toned(
-            bounds.light * light + bounds.colour * (colour - grey(colour)), reach, regions
+        fine, broad = blur(light, 0.7), blur(light, 3.0)
+        inner = (4 * blur(regions[:, OVAL, None], 6.0) - 3).clamp(0, 1)
+        at_eyes = (4 * blur(eyes, 2.0)).clamp(max=1)
+        # A brow may fade or deepen, but room beside it would be used to draw a second one.
+        at_brows = blur(regions[:, BROWS, None], 0.7) * (1 - at_eyes)
+        light = (
+            bounds.shading * functional.leaky_relu(broad, 0.4)
+            + bounds.lines * inner * (fine - broad)
+            + bounds.eye_lines * (at_eyes * fine + 0.7 * at_brows * fine)
         )
+        colour = blur(colour, 1.5) * (0.4 + 0.6 * at_eyes) * (1 - eyes) * (1 - lips)
+        reach = bounds.face * _face(regions) + bounds.nose * nose
+        gain = _toned(light + bounds.colour * (colour - grey(colour)), reach, regions)
         shades = functional.leaky_relu(lip_colour, 0.2).split(1, 1)
         for shade, rgb in zip(shades, self.lipsticks.split(1), strict=True):
             gain = gain + bounds.lips * lips * shade * rgb
         # The jaw can move only if the background beside it gives way.
         around = (2.2 * blur(regions[:, OVAL, None], 3.0)).clamp(max=1)
         free = bounds.face * around + bounds.nose * nose
-        flow = blur(enlarge(flow.tanh(), SIZE) * free, 2.0) * bounds.flow
+        flow = blur(enlarge(flow, SIZE) * free, 2.0) * bounds.flow
+        grid = pixel_grid(SIZE, flow.device)
+        flow = flow + NOSE_GROWTH * bounds.nose * blur(nose * (mean_over(grid, nose) - grid), 2.0)
         return Change(gain, bounds.contrast * contrast * reach, flow * _inset(flow))
 
 
@@ -152,6 +179,12 @@ def _of_target(head: nn.Module, features: Tensor, target: Tensor) -> Tensor:
     planes = planes.reshape(-1, len(TARGETS), planes.shape[1] // len(TARGETS), *planes.shape[2:])
     own: Tensor = (planes.float() * target[..., None, None, None]).sum(1)
     return own
+
+
+def _folded(both: Tensor, sign: int = 1) -> Tensor:
+    """From -1 to 1."""
+    plain, mirrored = both.chunk(2)
+    return torch.tanh((plain + sign * mirrored.flip(3)) / 2)
 
 
 def _inset(like: Tensor) -> Tensor:

@@ -26,7 +26,7 @@ MARGINS = (3, 3, 4, 5, 6)
 # Lipstick is learned in moments, and age takes longest.
 TURNS = (0, 2, 3, 4, 1, 3, 4, 0, 2, 3, 4, 0, 2, 3, 4)
 # Where a warp starts to look like one.
-EASY_SLOPE = 0.25
+EASY_SLOPE = 0.3
 
 
 def _vary(crop: Tensor) -> Tensor:
