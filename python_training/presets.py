@@ -68,7 +68,7 @@ class Translation(Schedule):
     width: int = 64
     """Of StarGAN's first layers."""
     adversarial: float = 0.6
-    classification: float = 0.13
+    classification: float = 0.22
     reconstruction: float = 1
     """StarGAN's cycle. The small translator has none, and pays for the size of its change."""
 
@@ -119,7 +119,7 @@ class Preset:
     scorer: Schedule = Schedule(780, 32, 1e-3)
     attributes: Schedule = Schedule(3400, 48, 2e-3)
     classifier: Schedule = Schedule(1200, 32, 2e-3)
-    translator: Translation = Translation(1200, 15, 1e-3)
+    translator: Translation = Translation(900, 15, 1e-3)
 
 
 _PAPER_GAN = Appearance(

@@ -76,7 +76,9 @@ BOUNDS = {
     "heavy-makeup": Bounds(face=1, lips=0.9, shading=0.5, eye_lines=1, colour=0.14, contrast=0.8),
     "lipstick": Bounds(lips=1),
     "big-nose": Bounds(nose=1, shading=0.15, lines=0.1, contrast=0.5, flow=1.5),
-    "older": Bounds(face=1, shading=0.4, lines=0.2, eye_lines=0.4, colour=0.04, contrast=1, flow=3),
+    "older": Bounds(
+        face=1, shading=0.4, lines=0.24, eye_lines=0.4, colour=0.02, contrast=1, flow=3
+    ),
     "feminine": Bounds(
         face=1, lips=0.6, shading=0.7, eye_lines=0.9, colour=0.1, contrast=1, flow=3.5
     ),
@@ -148,6 +150,10 @@ class SmallTranslator(nn.Module):
         bounds = Bounds(*(target @ self.bounds)[..., None, None].split(1, 1))
         lips, eyes, nose = (regions[:, region, None] for region in (LIPS, EYES, NOSE))
         colour, lip_colour, contrast = enlarge(others, SIZE).split(self.PLANES[1:], 1)
+        # A forehead's lines run across it. Others would be streaks.
+        grid = pixel_grid(SIZE, flow.device)
+        forehead = ((mean_over(grid[1:], regions[:, BROWS, None]) - grid[1:] - 2) / 4).clamp(0, 1)
+        light = light + forehead * (blur(light, 0.3, sideways=7.0) - light)
         fine, broad = blur(light, 0.7), blur(light, 3.0)
         inner = (4 * blur(regions[:, OVAL, None], 6.0) - 3).clamp(0, 1)
         at_eyes = (4 * blur(eyes, 2.0)).clamp(max=1)
@@ -168,7 +174,6 @@ class SmallTranslator(nn.Module):
         around = (2.2 * blur(regions[:, OVAL, None], 3.0)).clamp(max=1)
         free = bounds.face * around + bounds.nose * nose
         flow = blur(enlarge(flow, SIZE) * free, 2.0) * bounds.flow
-        grid = pixel_grid(SIZE, flow.device)
         flow = flow + NOSE_GROWTH * bounds.nose * blur(nose * (mean_over(grid, nose) - grid), 2.0)
         return Change(gain, bounds.contrast * contrast * reach, flow * _inset(flow))
 

@@ -17,9 +17,10 @@ def _blur_matrix(size: int, sigma: float, device: torch.device) -> Tensor:
     return (matrix / kernel.sum()).to(device)
 
 
-def blur(planes: Tensor, sigma: float) -> Tensor:
+def blur(planes: Tensor, sigma: float, sideways: float | None = None) -> Tensor:
     """Gaussian, as two matrix products: far faster to differentiate than a grouped convolution."""
-    down, across = (_blur_matrix(size, sigma, planes.device) for size in planes.shape[-2:])
+    down = _blur_matrix(planes.shape[-2], sigma, planes.device)
+    across = _blur_matrix(planes.shape[-1], sideways or sigma, planes.device)
     return down @ planes @ across.T
 
 
