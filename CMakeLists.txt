@@ -19,10 +19,19 @@ add_library(fagans_core STATIC
   csrc/appearance/gain.cc
   csrc/base/thread_pool.cc
   csrc/colour/table.cc
+  csrc/face/landmarks.cc
+  csrc/face/lighting.cc
   csrc/face/regions.cc
+  csrc/geometry/alignment.cc
   csrc/geometry/dense_mesh.cc
   csrc/geometry/landmark_fit.cc
   csrc/geometry/spline.cc
+  csrc/gpu/appearance_program.cc
+  csrc/gpu/arena.cc
+  csrc/gpu/host_stream.cc
+  csrc/gpu/render.cc
+  csrc/gpu/runner.cc
+  csrc/gpu/search_program.cc
   csrc/image/crop.cc
   csrc/image/image.cc
   csrc/jpeg/amend.cc
@@ -30,7 +39,6 @@ add_library(fagans_core STATIC
   csrc/jpeg/decode.cc
   csrc/jpeg/huffman.cc
   csrc/jpeg/jpeg.cc
-  csrc/render/kernel_on_host.cc
   csrc/render/layer.cc
   csrc/render/render_cpu.cc
   csrc/simd/targets.cc)
@@ -49,20 +57,30 @@ if(FAGANS_CUDA AND CMAKE_CUDA_COMPILER)
   enable_language(CUDA)
 endif()
 if(FAGANS_CUDA AND CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
-  target_sources(fagans_core PRIVATE csrc/render/render_cuda.cu)
-  # Turing to Hopper natively; newer cards compile the last entry's PTX when it first runs.
-  set_target_properties(fagans_core PROPERTIES CUDA_ARCHITECTURES "75-real;80-real;90"
+  target_sources(fagans_core PRIVATE csrc/gpu/cuda_stream.cu)
+  # A card runs the code of its own major version. Newer ones compile the last entry's PTX.
+  set(architectures 75-real 80-real 90)
+  if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.8)
+    set(architectures 75-real 80-real 90-real 100-real 120)
+  endif()
+  set(FAGANS_CUDA_ARCHITECTURES "${architectures}" CACHE STRING "The GPUs to compile kernels for")
+  set_target_properties(fagans_core PROPERTIES CUDA_ARCHITECTURES "${FAGANS_CUDA_ARCHITECTURES}"
                         CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY Static)
+  # Kernels call constexpr functions. A call to any other host function must not compile.
+  target_compile_options(fagans_core PRIVATE
+    "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--Werror=cross-execution-space-call;--threads=0>")
 else()
-  target_sources(fagans_core PRIVATE csrc/render/without_cuda.cc)
+  target_sources(fagans_core PRIVATE csrc/gpu/without_cuda.cc)
 endif()
 
 pybind11_add_module(_core NO_EXTRAS
   csrc/bindings/appearance.cc
   csrc/bindings/arrays.cc
   csrc/bindings/colour.cc
+  csrc/bindings/dlpack.cc
   csrc/bindings/face.cc
   csrc/bindings/geometry.cc
+  csrc/bindings/gpu.cc
   csrc/bindings/image.cc
   csrc/bindings/jpeg.cc
   csrc/bindings/module.cc

@@ -1,5 +1,6 @@
 """The appearance branch: from a face's crop to its gain."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import NamedTuple, Protocol
 
@@ -9,11 +10,11 @@ from fagans_fast import _core
 from fagans_fast.alignment import Alignment
 from fagans_fast.arrays import Floats
 from fagans_fast.bundle import Bundle
-from fagans_fast.edit import BLEMISH, GAIN_PLANES
+from fagans_fast.edit import GAIN_PLANES
 from fagans_fast.errors import ModelError
 from fagans_fast.faces import anatomy
 from fagans_fast.faces.square import similarity
-from fagans_fast.healing import SpotHealer
+from fagans_fast.healing import HEALER, SpotHealer
 from fagans_fast.network import Network
 from fagans_fast.photo import Photo
 from fagans_fast.warp import BAND
@@ -27,14 +28,7 @@ FIRST_FIVE = slice(5)
 
 def region_masks(points: Floats) -> Floats:
     """Oval, skin, lips, eyes, brows and mouth at half the crop's size. `points` are in the crop."""
-    half = ((points[:, :2] - 0.5) / 2).astype(np.float32)
-    return _core.region_masks(
-        oval=half[anatomy.OVAL],
-        lips=half[anatomy.LIPS],
-        mouth=half[anatomy.MOUTH],
-        eyes=tuple(half[anatomy.EYES]),
-        brows=tuple(half[anatomy.BROWS]),
-    )
+    return _core.region_masks(anatomy.LAYOUT, points)
 
 
 def crop_placement(face: Alignment, *, fine: bool) -> tuple[complex, complex, int]:
@@ -57,8 +51,15 @@ class Decision:
     patch: Floats | None = None
     """From an image-to-image model, in place of all the others."""
 
+    @classmethod
+    def of(cls, outputs: Mapping[str, Floats]) -> "Decision":
+        return cls(*(outputs.get(field.name) for field in fields(cls)))
 
-DECIDED = tuple(field.name for field in fields(Decision))
+    @property
+    def moves(self) -> tuple[Floats, Floats, Floats | None]:
+        assert self.amounts is not None
+        assert self.dials is not None
+        return self.amounts, self.dials, self.masks
 
 
 class Subject(NamedTuple):
@@ -71,6 +72,15 @@ class Subject(NamedTuple):
     """How much of its gain the face gets."""
     decision: Decision | None = None
     """Spares the network, as when it comes from an earlier frame."""
+
+    @property
+    def blemish_share(self) -> float:
+        return min(max((abs(self.face.scale) - 1) / (HALO_SCALE - 1), 0), 1)
+
+    def to_gain(self, left: int, top: int) -> Floats:
+        """The transform from the photo to the part of the crop that starts there."""
+        scale, shift, _ = crop_placement(self.face, fine=self.fine)
+        return similarity(1 / scale, -shift / scale - complex(left, top))
 
 
 class Look(Protocol):
@@ -89,50 +99,56 @@ class Look(Protocol):
         """The transform from the photo to the gain, and its planes. `decision` replaces its own."""
 
 
-def _covered(clear: Floats, oval: Floats, points: Floats) -> float:
-    outline = points[anatomy.OVAL, :2] / 2
-    low, high = outline.min(0), outline.max(0)
-    band = BAND * (high[0] - low[0])
-    (left, top), (right, bottom) = np.maximum([low - band, high + band], 0).astype(int)
-    near = clear[top:bottom, left:right]
-    # Squared, so that the network's faint doubts do not add up.
-    return float(np.square(1 - near).sum() / max(oval.sum(), 1))
+def painted_gain(subject: Subject, decision: Decision, exposure: float) -> tuple[Floats, Floats]:
+    """`Look.gain` for an image-to-image model."""
+    assert decision.patch is not None
+    planes = np.pad(decision.patch, ((GAIN_PLANES, 0), (0, 0), (0, 0)))
+    planes[GAIN_PLANES:-1] /= exposure
+    planes[-1] *= subject.share
+    return subject._replace(fine=False).to_gain(0, 0), planes
+
+
+def _first_five(amounts: Floats | float, dials: Floats | float) -> Decision:
+    shapes = (_core.AMOUNT_COUNT, _core.AMOUNT_SIZE, _core.AMOUNT_SIZE), _core.DIAL_COUNT
+    all_amounts, all_dials = (np.zeros(shape, np.float32) for shape in shapes)
+    all_amounts[FIRST_FIVE], all_dials[FIRST_FIVE] = amounts, dials
+    return Decision(all_amounts, all_dials)
 
 
 class AppearanceBranch:
     def __init__(self, bundle: Bundle, threads: int, *, one_pass: bool = False) -> None:
-        self._fixed, self._format = bundle.fixed_amount, bundle.format
-        if self._fixed is None:
+        self._format, amount = bundle.format, bundle.fixed_amount
+        self.fixed = None if amount is None else _first_five(amount, amount)
+        self.planner = None
+        if self.fixed is None:
             name = "unified.onnx" if one_pass else "appearance.onnx"
-            self._generator = Network(bundle, name, threads)
-            outputs = set(self._generator.outputs)
+            self.planner = Network(bundle, name, threads)
+            outputs = set(self.planner.outputs)
             if bundle.format > 1 and not ("patch" in outputs or {"amounts", "dials"} <= outputs):
                 raise ModelError(f"{name} in {bundle.folder} gives neither amounts nor a patch")
-        self._healer = SpotHealer(bundle, threads) if "healer.onnx" in bundle.digests else None
+        self._healer = SpotHealer(bundle, threads) if HEALER in bundle.digests else None
 
     def __call__(self, subject: Subject) -> Look:
-        scale, shift, size = crop_placement(subject.face, fine=subject.fine)
-        crop = subject.photo.crop(scale, shift, size)
+        crop = subject.photo.crop(*crop_placement(subject.face, fine=subject.fine))
         regions = region_masks(subject.face.points)
         exposure = _core.normal_exposure(crop, regions)
-        decision = subject.decision or self._decide(_core.planner_input(crop, exposure), regions)
+        decision = (
+            subject.decision
+            or self.fixed
+            or self._decide(_core.planner_input(crop, exposure), regions)
+        )
         healing = self._healer(crop, exposure) if subject.heal and self._healer else None
         return _CpuLook(subject, crop, regions, exposure, healing, decision)
 
     def _decide(self, crop: Floats, regions: Floats) -> Decision:
-        if self._fixed is None and self._format > 1:
-            outputs = self._generator(crop=crop[None], regions=regions[None])
-            named = zip(self._generator.outputs, outputs, strict=True)
-            return Decision(**{name: batch[0] for name, batch in named if name in DECIDED})
-        amounts = np.zeros((_core.AMOUNT_COUNT, _core.AMOUNT_SIZE, _core.AMOUNT_SIZE), np.float32)
-        dials = np.zeros(_core.DIAL_COUNT, np.float32)
-        if self._fixed is None:
-            (amounts[FIRST_FIVE],), (dials[FIRST_FIVE],) = self._generator(
-                crop=crop[None], regions=regions[None, FIRST_FIVE]
-            )
-        else:
-            amounts[FIRST_FIVE] = dials[FIRST_FIVE] = self._fixed
-        return Decision(amounts, dials)
+        assert self.planner is not None
+        if self._format == 1:
+            (amounts,), (dials,) = self.planner(crop=crop[None], regions=regions[None, FIRST_FIVE])
+            return _first_five(amounts, dials)
+        batches = self.planner(crop=crop[None], regions=regions[None])
+        return Decision.of(
+            {name: batch[0] for name, batch in zip(self.planner.outputs, batches, strict=True)}
+        )
 
 
 @dataclass(frozen=True)
@@ -147,7 +163,9 @@ class _CpuLook:
     @property
     def covered(self) -> float:
         masks = self.own.masks
-        return 0 if masks is None else _covered(masks[1], self.regions[0], self.subject.face.points)
+        if masks is None:
+            return 0
+        return _core.covered(anatomy.LAYOUT, self.subject.face.points, self.regions, masks, BAND)
 
     @property
     def log_ratios(self) -> Floats | None:
@@ -157,27 +175,20 @@ class _CpuLook:
         return self.own
 
     def gain(self, threads: int, decision: Decision | None = None) -> tuple[Floats, Floats]:
-        plan, face, share = decision or self.own, self.subject.face, self.subject.share
-        if plan.patch is not None:
-            planes = np.pad(plan.patch, ((GAIN_PLANES, 0), (0, 0), (0, 0)))
-            planes[GAIN_PLANES:-1] /= self.exposure
-            planes[-1] *= share
-            return similarity(1 / face.scale, -face.shift / face.scale), planes
-        assert plan.amounts is not None
-        assert plan.dials is not None
+        decision, subject = decision or self.own, self.subject
+        if decision.patch is not None:
+            return painted_gain(subject, decision, self.exposure)
+        amounts, dials, masks = decision.moves
         planes, left, top = _core.compute_gain(
             self.crop,
             self.exposure,
             self.regions,
-            plan.amounts,
-            plan.dials.tolist(),
-            masks=plan.masks,
+            amounts,
+            dials.tolist(),
+            masks=masks,
             healing=self.healing,
+            blemish_share=subject.blemish_share,
+            share=subject.share,
             threads=threads,
         )
-        planes[BLEMISH] *= min(max((abs(face.scale) - 1) / (HALO_SCALE - 1), 0), 1)
-        if share < 1:
-            planes[:3] *= share
-            planes[BLEMISH + 1 :] *= share
-        scale, shift, _ = crop_placement(face, fine=self.subject.fine)
-        return similarity(1 / scale, -shift / scale - complex(left, top)), planes
+        return subject.to_gain(left, top), planes

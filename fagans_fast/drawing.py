@@ -1,6 +1,7 @@
 """Runs the renderer on a photo of any colour space."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,17 +18,20 @@ MARGIN = 3
 BAND = 2**17
 
 
-def draw(
-    photo: Photo, target: Pixels, layers: Sequence[Layer], keep: Pixels | None, backend: str = "cpu"
-) -> None:
+class Drawing(NamedTuple):
+    photo: Photo
+    target: Pixels
+    layers: Sequence[Layer]
+    keep: Pixels | None
+
+
+def draw(photo: Photo, target: Pixels, layers: Sequence[Layer], keep: Pixels | None) -> None:
     """`target` holds the photo's pixels already. With a colour space, it is the very same array."""
 
     def render(
         source: Pixels, target: Pixels, layers: Sequence[Layer], keep: Pixels | None
     ) -> None:
-        _core.render(
-            source, target, layers, keep=keep, bgr=photo.bgr, backend=backend, threads=photo.threads
-        )
+        _core.render(source, target, layers, keep=keep, bgr=photo.bgr, threads=photo.threads)
 
     def render_part(part: Pixels, box: Box, layers: Sequence[Layer]) -> None:
         render(part, part, seen_from(box, layers), None if keep is None else within(keep, box))

@@ -1,37 +1,39 @@
 """The reusable retoucher."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
-from typing import Any, Unpack, overload
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
-from fagans_fast import _core
+import numpy as np
+
+from fagans_fast import _core, batching, devices
 from fagans_fast.arrays import Pixels
 from fagans_fast.bundle import Bundle, ModelName, model_folder
-from fagans_fast.drawing import draw, reach
+from fagans_fast.devices import DEVICES as DEVICES
+from fagans_fast.drawing import Drawing, reach
 from fagans_fast.edit import Face
 from fagans_fast.errors import DeviceError
-from fagans_fast.faces.search import SMALLEST_SEARCH
 from fagans_fast.helpers import Errand
-from fagans_fast.options import check_choice, check_number
-from fagans_fast.photo import Photo
-from fagans_fast.planning import FaceChoice, Planner
+from fagans_fast.options import check_choice, check_flag, check_number
+from fagans_fast.planning import QUALITIES as QUALITIES
+from fagans_fast.planning import FaceChoice, Planner, Search
 from fagans_fast.processor import CpuProcessor, Processor
 from fagans_fast.rendering import RenderOptions, Settings
-from fagans_fast.sources import MAX_MEGAPIXELS, AnyImage, FilePath, Source, open_source
+from fagans_fast.sources import MAX_MEGAPIXELS, AnyImage, FilePath, Source, is_on_card, open_source
+
+if TYPE_CHECKING:
+    from fagans_fast.gpu.card import Card
 
 METHODS = ("fa-gans", "two-step", "knn")
-QUALITIES = ("best", "fast")
-DEVICES = ("auto", "cpu", "cuda")
-
 
 # In bytes. A copy this large is worth handing to another core while the faces are planned.
 LARGE_COPY = 2**24
 
 
 class DrawOptions(RenderOptions, total=False):
-    out: Pixels | None
+    out: Any
     bgr: bool
     strip_metadata: bool
     max_megapixels: float
@@ -68,21 +70,38 @@ class Enhancer:
         check_choice("device", device, DEVICES)
         if threads is not None:
             check_number("threads", threads, 1, whole=True)
-        if device == "cuda" and (problem := _core.query_cuda().problem):
-            raise DeviceError(f"device 'cuda' cannot be used: {problem}")
-        # Only the renderer runs on a GPU, and the round trip costs more than it saves.
-        self.device = "cpu" if device == "auto" else device
         self.threads = min(int(threads or usable_cores()), usable_cores())
         self.model = Bundle.open(model_folder(model))
         self.method = method or self.model.methods[0]
         check_choice(f"with the model {self.model.name}, method", self.method, self.model.methods)
         self._planner = Planner(self.model, self.method)
         self._cpu = CpuProcessor(self.model, self.threads, one_pass=self._planner.one_pass)
+        self._asked_device = device
+        self._card = None if device == "cpu" else self._open_card(insist=device == "cuda")
+
+    def _open_card(self, *, insist: bool) -> "Card | None":
+        try:
+            card = devices.open_card(self.model, self._cpu.appearance, self.threads)
+            from fagans_fast.gpu.trial import check_agreement
+
+            with card.processor(keep_gains=True) as gpu:
+                check_agreement(gpu, self._cpu, self._planner.template)
+        except Exception as error:  # TensorRT and its libraries fail in ways of their own.
+            if insist:
+                raise DeviceError(f"device 'cuda' cannot be used: {error}") from error
+            self._cpu.why_no_gpu = str(error)
+            return None
+        return card
+
+    @property
+    def device(self) -> str:
+        """Where it works: "cpu" or "cuda"."""
+        return "cuda" if self._card else "cpu"
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker process loads the model again, since networks cannot be pickled."""
         arguments = (self.method, self.model.folder.absolute(), self.threads)
-        return partial(Enhancer, device=self.device), arguments
+        return partial(Enhancer, device=self._asked_device), arguments
 
     def plan(
         self,
@@ -95,8 +114,35 @@ class Enhancer:
         max_megapixels: float = MAX_MEGAPIXELS,
     ) -> list[Face]:
         """Every face, from left to right, each with its edit or the reason why it has none."""
-        source = open_source(image, self.threads, bgr=bgr, max_megapixels=max_megapixels)
-        return self._plan(source.photo, quality, min_face, faces)
+        plans = self.plan_batch(
+            [image],
+            quality=quality,
+            min_face=min_face,
+            faces=faces,
+            bgr=bgr,
+            max_megapixels=max_megapixels,
+        )
+        if len(plans) != 1:
+            raise ValueError("image is a batch: use plan_batch")
+        return plans[0]
+
+    def plan_batch(
+        self,
+        images: Any,
+        *,
+        quality: str = "best",
+        min_face: float | None = None,
+        faces: FaceChoice = None,
+        bgr: bool = False,
+        max_megapixels: float = MAX_MEGAPIXELS,
+    ) -> list[list[Face]]:
+        """`plan` for each of the images that `enhance_batch` takes."""
+        search, plans = Search(quality, min_face, faces), []
+        for group in self._groups(images, None):
+            with self._processor() as processor:
+                sources = self._open(processor, group, bgr, False, max_megapixels, writes=False)
+                plans += self._planner(processor, [s.photo for own in sources for s in own], search)
+        return plans
 
     @overload
     def render(
@@ -120,16 +166,20 @@ class Enhancer:
         edits: Iterable[Face],
         strength: float = 1.0,
         *,
-        out: Pixels | None = None,
+        out: Any = None,
         bgr: bool = False,
         strip_metadata: bool = False,
         max_megapixels: float = MAX_MEGAPIXELS,
         **options: Unpack[RenderOptions],
     ) -> object:
         """The image with those faces' edits applied. It runs no network, so it suits a slider."""
-        source = self._open(image, out, bgr, strip_metadata, max_megapixels)
-        self._draw(source, Settings(source.photo, strength, options), edits, source.canvas)
-        return source.result()
+        with self._processor() as processor:
+            (sources,) = self._open(processor, [(image, out)], bgr, strip_metadata, max_megapixels)
+            if len(sources) != 1:
+                raise ValueError("image is a batch, but edits belong to one image")
+            settings = Settings(sources[0].photo, strength, options)
+            processor.draw([_drawing(sources[0], settings, edits, sources[0].canvas)])
+        return sources[0].result()
 
     @overload
     def enhance(
@@ -147,51 +197,117 @@ class Enhancer:
         quality: str = "best",
         min_face: float | None = None,
         faces: FaceChoice = None,
-        out: Pixels | None = None,
+        out: Any = None,
         bgr: bool = False,
         strip_metadata: bool = False,
         max_megapixels: float = MAX_MEGAPIXELS,
         **options: Unpack[RenderOptions],
     ) -> object:
         """`plan`, then `render`."""
-        source = self._open(image, out, bgr, strip_metadata, max_megapixels)
-        settings = Settings(source.photo, strength, options)
-        # The caller's `out` is not touched while planning can still fail.
-        early = out is None and source.photo.pixels.nbytes >= LARGE_COPY and self.threads > 1
-        canvas = Errand(source.canvas, alongside=early)
-        edits = self._plan(source.photo, quality, min_face, faces)
-        self._draw(source, settings, edits, canvas.result)
-        return source.result()
+        search, opening = Search(quality, min_face, faces), (bgr, strip_metadata, max_megapixels)
+        return self._enhance([(image, out)], strength, search, opening, options)[0].result()
 
     __call__ = enhance
 
-    def _open(
-        self, image: object, out: Pixels | None, bgr: bool, strip: bool, limit: float
-    ) -> Source:
-        return open_source(image, self.threads, bgr=bgr, max_megapixels=limit, strip=strip, out=out)
-
-    def _plan(
-        self, photo: Photo, quality: str, min_face: float | None, faces: FaceChoice
-    ) -> list[Face]:
-        check_choice("quality", quality, QUALITIES)
-        if min_face is not None:
-            check_number("min_face", min_face, SMALLEST_SEARCH)
-        with self._processor() as processor:
-            best = quality == "best"
-            return self._planner(processor, [photo], best=best, min_face=min_face, choice=faces)[0]
-
-    def _processor(self) -> AbstractContextManager[Processor]:
-        """Lends a processor for one call's work."""
-        return nullcontext(self._cpu)
-
-    def _draw(
+    def enhance_batch(
         self,
-        source: Source,
-        settings: Settings,
-        edits: Iterable[Face],
-        canvas: Callable[[], Pixels],
-    ) -> None:
-        layers = settings.layers(edits)  # It can still refuse, so it goes before the canvas.
-        if source.will_change:
-            source.will_change(reach(layers, source.photo.width, source.photo.height))
-        draw(source.photo, canvas(), layers, settings.keep, self.device)
+        images: Any,
+        strength: float = 1.0,
+        *,
+        quality: str = "best",
+        min_face: float | None = None,
+        faces: FaceChoice = None,
+        out: Any = None,
+        bgr: bool = False,
+        strip_metadata: bool = False,
+        max_megapixels: float = MAX_MEGAPIXELS,
+        **options: Unpack[RenderOptions],
+    ) -> Any:
+        """`enhance` for each of a list of images, or for an array whose first axis counts them.
+
+        It returns a list, or such an array. On a GPU, all their faces share the networks' runs.
+        """
+        search, opening = Search(quality, min_face, faces), (bgr, strip_metadata, max_megapixels)
+        if isinstance(images, np.ndarray) and out is None:
+            out = np.empty(images.shape, images.dtype)
+        results = []
+        for group in self._groups(images, out):
+            for source in self._enhance(group, strength, search, opening, options):
+                results.append(source.result())
+        if is_on_card(images):
+            return results[0]
+        return results if out is None else out
+
+    def _processor(self, *, keep_gains: bool = False) -> AbstractContextManager[Processor]:
+        """Lends a processor for one call's work."""
+        return self._card.processor(keep_gains=keep_gains) if self._card else nullcontext(self._cpu)
+
+    def _groups(self, images: Any, outs: Any) -> Iterator[list[tuple[Any, Any]]]:
+        """Each image with its `out`, as many at a time as are worked on together."""
+        return batching.groups(images, outs, _core.MOST_BATCH if self._card else 1)
+
+    def _open(
+        self,
+        processor: Processor,
+        group: Sequence[tuple[Any, Any]],
+        bgr: bool,
+        strip: bool,
+        limit: float,
+        *,
+        writes: bool = True,
+    ) -> list[list[Source]]:
+        """One source for each image, or several for a batch on the GPU."""
+        check_flag("bgr", bgr)
+        return [
+            processor.open(image, out, bgr=bool(bgr), writes=writes)
+            if is_on_card(image)
+            else [
+                open_source(
+                    image, self.threads, bgr=bgr, max_megapixels=limit, strip=strip, out=out
+                )
+            ]
+            for image, out in group
+        ]
+
+    def _enhance(
+        self,
+        group: Sequence[tuple[Any, Any]],
+        strength: float,
+        search: Search,
+        opening: tuple[bool, bool, float],
+        options: RenderOptions,
+    ) -> list[Source]:
+        """Gives, for each image, a source that has its result."""
+        with self._processor(keep_gains=True) as processor:
+            opened = self._open(processor, group, *opening)
+            sources = [source for own in opened for source in own]
+            shapes = {source.photo.pixels.shape: source.photo for source in sources}
+            settings = {
+                shape: Settings(photo, strength, options) for shape, photo in shapes.items()
+            }
+            # The caller's `out` is not touched while planning can still fail.
+            early = self.threads > 1 and group[0][1] is None
+            canvases = [
+                Errand(source.canvas, alongside=early and _is_large(source)) for source in sources
+            ]
+            plans = self._planner(processor, [source.photo for source in sources], search)
+            processor.draw(
+                [
+                    _drawing(source, settings[source.photo.pixels.shape], faces, canvas.result)
+                    for source, faces, canvas in zip(sources, plans, canvases, strict=True)
+                ]
+            )
+        return [own[0] for own in opened]
+
+
+def _is_large(source: Source) -> bool:
+    return isinstance(source.photo.pixels, np.ndarray) and source.photo.pixels.nbytes >= LARGE_COPY
+
+
+def _drawing(
+    source: Source, settings: Settings, edits: Iterable[Face], canvas: Callable[[], Pixels]
+) -> Drawing:
+    layers = settings.layers(edits)  # It can still refuse, so it goes before the canvas.
+    if source.will_change:
+        source.will_change(reach(layers, source.photo.width, source.photo.height))
+    return Drawing(source.photo, canvas(), layers, settings.keep)

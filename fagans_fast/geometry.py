@@ -1,5 +1,8 @@
 """The geometry branch: from a face's landmarks to where they should move."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from fagans_fast import _core
@@ -19,6 +22,13 @@ ITERATIONS = 2
 
 
 NEIGHBOURS = 3
+
+
+class Heads(NamedTuple):
+    """As in `Alignment`, for a stack of faces."""
+
+    points: Floats
+    to_front: Floats
 
 
 class NearestFaces:
@@ -52,27 +62,41 @@ class GeometryBranch:
         self.edges, twins = np.unique(both, axis=0, return_inverse=True)
         self._twins = twins.ravel()
         self._counts = np.bincount(self._twins)
+        # Where each edge first and last occurs. It occurs once or twice.
+        order, ends = np.argsort(self._twins), np.cumsum(self._counts)
+        self._first, self._last = order[ends - self._counts], order[ends - 1]
 
     def targets(
-        self, face: Alignment, asked: Floats | None = None
+        self, face: Alignment | Heads, asked: Floats | None = None
     ) -> tuple[Floats, Floats, Floats]:
         """The landmarks of the face turned to the front, and each edge's new length and weight.
 
         `asked` holds the log ratios of a one-pass network, which serve for the mirror image too.
         """
-        start = face.points[self.points] @ face.to_front[:, :2]
-        spans = start[self.edges[:, 0]] - start[self.edges[:, 1]]
-        lengths = np.maximum(np.hypot(spans[:, 0], spans[:, 1]), 1e-3)
+        start = face.points.take(self.points, -2) @ face.to_front[..., :2]
+        spans = start.take(self.edges[:, 0], -2) - start.take(self.edges[:, 1], -2)
+        lengths = np.maximum(np.hypot(spans[..., 0], spans[..., 1]), 1e-3)
         if asked is None:
-            seen = np.log(lengths)[self._twins].astype(np.float32).reshape(2, -1)
-            (log_ratios,) = self._generator(log_lengths=seen)
+            seen = np.log(lengths).take(self._twins, -1).astype(np.float32)
+            pairs = seen.reshape(-1, 2, len(self._twins) // 2)
+            log_ratios = np.reshape(
+                [self._generator(log_lengths=pair) for pair in pairs], seen.shape
+            )
         else:
-            log_ratios = np.tile(asked, 2)
-        change = np.bincount(self._twins, np.nan_to_num(log_ratios).ravel()) / self._counts
+            log_ratios = np.concatenate([asked, asked], axis=-1)
+        log_ratios = np.where(abs(log_ratios) < 1e9, log_ratios, 0.0).astype(float)
+        change = (log_ratios.take(self._first, -1) + log_ratios.take(self._last, -1)) / 2
         lengths *= np.exp(np.minimum(np.maximum(change, -MOST_EDGE_CHANGE), MOST_EDGE_CHANGE))
         return start, lengths, np.sqrt(UNIT_EDGE / 2 * self._counts / lengths)
 
-    def fit(self, face: Alignment, start: Floats, lengths: Floats, weights: Floats) -> Floats:
+    def fit(
+        self,
+        face: Alignment | Heads,
+        start: Floats,
+        lengths: Floats,
+        weights: Floats,
+        threads: int = 1,
+    ) -> Floats:
         """The move of each of `points`, in the crop's pixels."""
         fitted = _core.fit_landmarks(
             start,
@@ -81,13 +105,28 @@ class GeometryBranch:
             weights,
             anchor_weight=ANCHOR_WEIGHT,
             max_iterations=ITERATIONS,
+            threads=threads,
         )
-        axis = face.to_front[:, 0]
-        moves: Floats = (fitted - start) @ face.to_front[:2, :2].T / (axis @ axis)
+        squared_size = np.square(face.to_front[..., :1]).sum(-2, keepdims=True)
+        moves: Floats = (
+            (fitted - start) @ face.to_front[..., :2, :2].swapaxes(-1, -2) / squared_size
+        )
         return moves
 
     def __call__(
         self, face: Alignment, image_size: tuple[int, int], asked: Floats | None = None
     ) -> tuple[Floats, Floats]:
         """The transform from the photo to the face's dense mesh, and that mesh."""
-        return self.warp(face, self.fit(face, *self.targets(face, asked)), image_size)
+        return self.all([(face, image_size, asked)])[0]
+
+    def all(
+        self, faces: Sequence[tuple[Alignment, tuple[int, int], Floats | None]], threads: int = 1
+    ) -> list[tuple[Floats, Floats]]:
+        alignments, sizes, asked = zip(*faces, strict=True)
+        heads = Heads(
+            np.array([face.points for face in alignments]),
+            np.array([face.to_front for face in alignments]),
+        )
+        targets = self.targets(heads, None if asked[0] is None else np.array(asked))
+        moves = self.fit(heads, *targets, threads)
+        return self.warp.all(list(zip(alignments, moves, sizes, strict=True)), threads)

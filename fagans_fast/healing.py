@@ -2,40 +2,37 @@
 
 import numpy as np
 
-from fagans_fast._core import CROP_SIZE
+from fagans_fast import _core
 from fagans_fast.arrays import Floats
 from fagans_fast.bundle import Bundle
 from fagans_fast.network import Network
 
+HEALER = "healer.onnx"
 BLACK = 0.03
-"""Added before the logarithm, to keep deep shadows and their noise in bounds."""
-# The part of the crop that holds skin, even of a turned head.
-ROWS, COLUMNS = (8, 216), (32, 192)
+"""The core adds it before the logarithm, to keep deep shadows and their noise in bounds."""
+
+
+def window_shape(factor: int) -> tuple[int, int, int]:
+    """Of the part that the healer sees, in a crop of `factor` times the usual size."""
+    left, top, right, bottom = _core.healer_window(factor * _core.CROP_SIZE)
+    return 3, bottom - top, right - left
 
 
 class SpotHealer:
     def __init__(self, bundle: Bundle, threads: int) -> None:
         # One for the crop and one for the fine crop: the runtime is slower on sizes left open.
-        self._networks = {
-            factor: Network(
-                bundle,
-                "healer.onnx",
-                threads,
-                rows=factor * (ROWS[1] - ROWS[0]),
-                columns=factor * (COLUMNS[1] - COLUMNS[0]),
-            )
-            for factor in (1, 2)
-        }
+        self._networks = {}
+        for factor in (1, 2):
+            _, rows, columns = window_shape(factor)
+            self._networks[factor] = Network(bundle, HEALER, threads, rows=rows, columns=columns)
 
     def __call__(self, crop: Floats, exposure: float) -> Floats:
         """A log gain of the crop's shape."""
-        factor = crop.shape[1] // CROP_SIZE
-        rows, columns = (slice(factor * start, factor * end) for start, end in (ROWS, COLUMNS))
-        log = crop[:, rows, columns] * np.float32(exposure)
-        np.minimum(log, 1, out=log)
-        log += BLACK
-        ((gain,),) = self._networks[factor](log_crop=np.log(log, out=log)[None])
+        log = _core.healer_input(crop, exposure)
+        ((gain,),) = self._networks[crop.shape[1] // _core.CROP_SIZE](log_crop=log[None])
+        left, top, right, bottom = _core.healer_window(crop.shape[1])
         healing = np.zeros_like(crop)
-        is_grey = np.array_equal(log[0], log[1])
-        healing[:, rows, columns] = gain.mean(0) if is_grey else gain
+        healing[:, top:bottom, left:right] = (
+            gain.mean(0) if np.array_equal(log[0], log[1]) else gain
+        )
         return healing

@@ -40,6 +40,7 @@ class Network:
         options.log_severity_level = 3
         # Without an arena each, the networks share memory that is still in the cache.
         options.enable_cpu_mem_arena = False
+        self.name = name
         self._origin = f"{name} in {bundle.folder}"
         content = bundle.read(name)
         try:
@@ -48,7 +49,12 @@ class Network:
             )
         except Exception as error:  # The runtime's errors have no common base.
             raise ModelError(f"{self._origin} cannot be loaded: {error}") from error
-        self.outputs = [output.name for output in self._session.get_outputs()]
+        # Each without the batch.
+        self.input_shapes, self.output_shapes = (
+            {port.name: tuple(port.shape[1:]) for port in ports}
+            for ports in (self._session.get_inputs(), self._session.get_outputs())
+        )
+        self.outputs = list(self.output_shapes)
         self._process = os.getpid()
 
     def __call__(self, **inputs: Floats) -> list[Floats]:

@@ -9,10 +9,6 @@ from fagans_fast.arrays import Box, Floats, Pixels, within
 from fagans_fast.colour import ColourSpace
 from fagans_fast.faces.square import Square, similarity
 
-# A view whose brightest pixel is darker than this is lifted to it, at most by MOST_LIFT.
-DIM = 0.5
-MOST_LIFT = 16
-
 
 @dataclass(frozen=True)
 class Photo:
@@ -62,8 +58,5 @@ class Photo:
         return srgb.transpose(2, 0, 1).clip(0, 1, order="C")
 
     def view(self, square: Square, size: int, *, black_outside: bool = False) -> Floats:
-        """A batch of one crop, good enough and bright enough to find a face in."""
-        crop = self.crop(*square.placement(size), size, black_outside=black_outside, rough=True)
-        if (brightest := float(crop.max())) < DIM:
-            crop *= DIM / max(brightest, DIM / MOST_LIFT)
-        return crop[None]
+        """A crop that is good enough to find a face in."""
+        return self.crop(*square.placement(size), size, black_outside=black_outside, rough=True)

@@ -1,25 +1,30 @@
 """Decides, for each face of a photo, what to change, or why not."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from fagans_fast.alignment import Alignment, Pose, Template
 from fagans_fast.appearance import Look, Subject
+from fagans_fast.arrays import Floats
 from fagans_fast.bundle import Bundle
 from fagans_fast.edit import NO_MESH, Edit, Face, Reason
 from fagans_fast.faces.confirmation import Sighting
-from fagans_fast.faces.search import search
+from fagans_fast.faces.search import SMALLEST_SEARCH, search
 from fagans_fast.faces.square import similarity
 from fagans_fast.geometry import GeometryBranch
 from fagans_fast.helpers import Errand
-from fagans_fast.options import check_face_numbers
+from fagans_fast.options import check_choice, check_face_numbers, check_number
 from fagans_fast.photo import Photo
 from fagans_fast.processor import Processor
 
+Member = tuple[Face, Subject, Look]
 FaceChoice = Iterable[int] | Callable[[Face], bool] | None
+
+QUALITIES = ("best", "fast")
 
 SMALLEST_FACE = 32
 """In pixels, from forehead to chin. A smaller face has no skin to speak of."""
@@ -50,7 +55,9 @@ def appearance_share(face: Face, seen: Sighting) -> tuple[float, Reason]:
     """How much of its whole edit a face gets, and what limits that most."""
     width, height = face.image_size
     x, y = face.landmarks[:, 0], face.landmarks[:, 1]
-    outside = np.count_nonzero((x < 0) | (y < 0) | (x > width) | (y > height))
+    left, top, right, bottom = face.box
+    at_edge = left == 0 or top == 0 or right == width or bottom == height
+    outside = np.count_nonzero((x < 0) | (y < 0) | (x > width) | (y > height)) if at_edge else 0
     turn = 90 if seen.in_profile else max(abs(face.pose.yaw), abs(face.pose.pitch))
     fades = {
         Reason.TURNED_AWAY: _fade(turn, APPEARANCE_TURN),
@@ -66,6 +73,17 @@ def clear_share(covered: float) -> float:
     return _fade(covered, COVERED)
 
 
+class Search:
+    """Which faces a call wants, and how finely, checked before any work is done."""
+
+    def __init__(self, quality: str, min_face: float | None, choice: FaceChoice) -> None:
+        check_choice("quality", quality, QUALITIES)
+        if min_face is not None:
+            check_number("min_face", min_face, SMALLEST_SEARCH)
+        self.best, self.min_face = quality == "best", min_face
+        self.choice = list(choice) if isinstance(choice, Iterator) else choice  # For every photo.
+
+
 class Planner:
     """Thread-safe."""
 
@@ -75,15 +93,10 @@ class Planner:
         self.one_pass = method == "fa-gans"
 
     def __call__(
-        self,
-        processor: Processor,
-        photos: Sequence[Photo],
-        *,
-        best: bool,
-        min_face: float | None,
-        choice: FaceChoice,
+        self, processor: Processor, photos: Sequence[Photo], wanted: Search
     ) -> list[list[Face]]:
         """The faces of each photo."""
+        best, min_face, choice = wanted.best, wanted.min_face, wanted.choice
         searches = [(photo, search(photo, min_face=min_face, best=best)) for photo in photos]
         plans: list[list[Face]] = []
         subjects: list[Subject] = []
@@ -108,34 +121,52 @@ class Planner:
             plans.append(faces)
 
         for batch in processor.looks(subjects):
-            retouched = self._retouch([(places[i][1], subjects[i], look) for i, look in batch])
-            for (i, _), face in zip(batch, retouched, strict=True):
+            members = [(places[i][1], subjects[i], look) for i, look in batch]
+            for (i, _), face in zip(batch, self._retouch(members, processor.on_host), strict=True):
                 places[i][0][face.index] = face
         return plans
 
-    def _retouch(self, batch: Sequence[tuple[Face, Subject, Look]]) -> list[Face]:
-        return [self._retouch_one(*member) for member in batch]
-
-    def _retouch_one(self, face: Face, subject: Subject, look: Look) -> Face:
-        photo, alignment, reduced = subject.photo, subject.face, face.reduced
-        to_crop = similarity(1 / alignment.scale, -alignment.shift / alignment.scale)
+    def _retouch(self, batch: Sequence[Member], on_host: bool) -> list[Face]:
+        _, first, _ = batch[0]
+        threads = first.photo.threads
         # The fit takes one core for about as long as the gain does. The finer gain needs them all.
-        aside = photo.threads > 1 and self.geometry is not None and not subject.fine
-        gain = Errand(lambda: look.gain(photo.threads - aside), alongside=aside)
-        to_mesh, mesh = None, NO_MESH
+        aside = on_host and threads > 1 and self.geometry is not None and not first.fine
+        gains = [
+            Errand(partial(look.gain, threads - aside), alongside=aside) for _, _, look in batch
+        ]
+        warps = self._warps(batch, threads)
+        faces = []
+        for (face, subject, look), gain, warp in zip(batch, gains, warps, strict=True):
+            to_gain, planes = gain.result()
+            to_mesh, mesh, reduced = to_gain, NO_MESH, face.reduced
+            if self._reshapes(look):
+                frontal, clear = shape_share(face.pose), clear_share(look.covered)
+                if frontal < 1:
+                    reduced = reduced or Reason.TURNED_AWAY
+                if clear < 1:
+                    reduced = reduced or Reason.COVERED
+                if warp and clear > 0:
+                    to_mesh, mesh = warp
+                    mesh *= frontal * clear * subject.share
+            to_crop = similarity(1 / subject.face.scale, -subject.face.shift / subject.face.scale)
+            edit = Edit(to_crop, to_mesh, mesh, to_gain, planes)
+            faces.append(replace(face, edit=edit, reduced=reduced))
+        return faces
+
+    def _reshapes(self, look: Look) -> bool:
         # An image-to-image model's one pass has moved the features in its picture already.
-        if self.geometry is not None and not (self.one_pass and look.log_ratios is None):
-            frontal, clear = shape_share(face.pose), clear_share(look.covered)
-            if frontal < 1:
-                reduced = reduced or Reason.TURNED_AWAY
-            if clear < 1:
-                reduced = reduced or Reason.COVERED
-            if frontal * clear > 0:
-                to_mesh, mesh = self.geometry(alignment, face.image_size, look.log_ratios)
-                mesh *= frontal * clear * subject.share
-        to_gain, planes = gain.result()
-        edit = Edit(to_crop, to_gain if to_mesh is None else to_mesh, mesh, to_gain, planes)
-        return replace(face, edit=edit, reduced=reduced)
+        return self.geometry is not None and not (self.one_pass and look.log_ratios is None)
+
+    def _warps(self, batch: Sequence[Member], threads: int) -> list[tuple[Floats, Floats] | None]:
+        """Only a one-pass network is waited for. Otherwise the GPU runs it beside the fit."""
+        wanted = {
+            i: (subject.face, face.image_size, look.log_ratios if self.one_pass else None)
+            for i, (face, subject, look) in enumerate(batch)
+            if self._reshapes(look) and shape_share(face.pose) > 0
+        }
+        made = self.geometry.all(list(wanted.values()), threads) if self.geometry and wanted else []
+        warps = dict(zip(wanted, made, strict=True))
+        return [warps.get(i) for i in range(len(batch))]
 
 
 def describe(index: int, photo: Photo, seen: Sighting, alignment: Alignment) -> Face:

@@ -39,6 +39,12 @@ class Source:
     """Is told, before rendering, where the photo will change."""
 
 
+def is_on_card(image: object) -> bool:
+    """By DLPack's numbers for CUDA's memory and its managed memory."""
+    device = getattr(image, "__dlpack_device__", None)
+    return device is not None and device()[0] in (2, 13)
+
+
 def open_source(
     image: object,
     threads: int,

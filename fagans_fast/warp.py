@@ -45,11 +45,23 @@ class Warp:
         self, face: Alignment, moves: Floats, image_size: tuple[int, int]
     ) -> tuple[Floats, Floats]:
         """The transform from the photo to the mesh, and the mesh. Moves are in crop pixels."""
-        scale = 1 / (face.scale * CELL)
-        right, bottom = image_size[0] - 1, 1j * (image_size[1] - 1)
-        corners = [(corner - face.shift) * scale for corner in (0, right, right + bottom, bottom)]
-        frame = np.array([(corner.real, corner.imag) for corner in corners], np.float32)
-        mesh, left, top = _core.dense_mesh(
-            self._rules, face.points[:, :2] / CELL, moves / CELL, frame
-        )
-        return similarity(scale, -face.shift * scale - complex(left, top)), mesh
+        return self.all([(face, moves, image_size)])[0]
+
+    def all(
+        self, faces: Sequence[tuple[Alignment, Floats, tuple[int, int]]], threads: int = 1
+    ) -> list[tuple[Floats, Floats]]:
+        places, requests = [], []
+        for face, moves, (width, height) in faces:
+            scale = 1 / (face.scale * CELL)
+            right, bottom = width - 1, 1j * (height - 1)
+            corners = [
+                (corner - face.shift) * scale for corner in (0, right, right + bottom, bottom)
+            ]
+            frame = np.array(corners, np.complex64).view(np.float32).reshape(4, 2)
+            requests.append((face.points[:, :2] / CELL, moves / CELL, frame))
+            places.append((scale, -face.shift * scale))
+        meshes = _core.dense_meshes(self._rules, requests, threads=threads)
+        return [
+            (similarity(scale, shift - complex(left, top)), mesh)
+            for (scale, shift), (mesh, left, top) in zip(places, meshes, strict=True)
+        ]

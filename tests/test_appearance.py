@@ -10,6 +10,7 @@ import pytest
 
 from fagans_fast import Enhancer, _core
 from fagans_fast.appearance import region_masks
+from fagans_fast.faces import anatomy
 from fagans_fast.network import load_runtime
 from fagans_fast.photo import Photo
 from tests.photos import SHARED, needs_shared, portrait
@@ -40,17 +41,17 @@ def total_gain(crop, regions, amounts, dials):
 
 
 def test_a_mask_is_its_outline_grown_by_a_soft_edge(instruction_set):
-    def box(left, top, right, bottom):
-        return np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
+    points = np.full((anatomy.POINT_COUNT, 2), -50.0)
 
-    far = box(-50, -50, -40, -40)
-    oval, skin, lips, eyes, brows, mouth = _core.region_masks(
-        oval=box(10, 10, 100, 100),
-        lips=box(40, 70, 70, 90),
-        mouth=box(45, 78, 65, 82),
-        eyes=[box(30, 30, 40, 36), far],
-        brows=[far, far],
-    )
+    def box(outline, left, top, right, bottom):
+        corners = np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
+        points[outline] = corners[np.minimum(np.arange(len(outline)), 3)]
+
+    box(anatomy.OVAL, 10, 10, 100, 100)
+    box(anatomy.LIPS, 40, 70, 70, 90)
+    box(anatomy.MOUTH, 45, 78, 65, 82)
+    box(anatomy.EYES[0], 30, 30, 40, 36)
+    oval, skin, lips, eyes, brows, mouth = region_masks(2 * points + 0.5)
     assert eyes[33, 28:32] == pytest.approx([0, 0.15, 1, 1], abs=1e-4)
     assert lips[[60, 73, 80], 55].tolist() == [0, 1, 0]
     assert mouth[[73, 80], 55].tolist() == [0, 1]

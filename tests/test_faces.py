@@ -9,7 +9,7 @@ import pytest
 import skimage.data
 
 from fagans_fast import Reason
-from fagans_fast.faces.detector import FAR, NEAR, Detector
+from fagans_fast.faces.detector import FAR, NEAR
 from fagans_fast.faces.square import Square
 from fagans_fast.photo import Photo
 from tests.golden import mediapipe_output
@@ -31,11 +31,10 @@ def on_canvas(image, shape, top, left):
 
 @pytest.mark.parametrize(("name", "kind"), [("near", NEAR), ("far", FAR)])
 def test_detectors_agree_with_mediapipe(enhancer, name, kind):
-    detector, expected = enhancer._cpu.finder.detectors[kind], MEDIAPIPE[name]
+    detector, expected = replace(kind, min_score=0.5), MEDIAPIPE[name]
     view = Square((detector.size - 1) * (0.5 + 0.5j), detector.size)
-    (seen,) = Detector(detector.network, replace(kind, min_score=0.5))(
-        Photo(mediapipe_output.picture(detector.size)), view
-    )
+    network = enhancer._cpu.finder.networks[detector.network]
+    (seen,) = detector(network, Photo(mediapipe_output.picture(detector.size)), view)
     assert seen.score == pytest.approx(expected["score"], abs=2e-3)
     assert seen.square.centre == pytest.approx(complex(*expected["centre"]), abs=0.05)
     assert seen.square.side == pytest.approx(expected["side"], abs=0.05)

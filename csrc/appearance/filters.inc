@@ -1,14 +1,9 @@
-// Filters on planes.
+// Runs the survey's stages and filters on the CPU's vectors.
 
-// A Gaussian blur of three sigmas' radius, in place. The edge repeats.
-void Blur(Planes& planes, int plane, float sigma) {
-  const int radius = static_cast<int>(3 * sigma + 0.5f);
-  const int height = planes.height(), width = planes.width();
-  std::vector<float> kernel(radius + 1);
-  float total = -1;
-  for (int i = 0; i <= radius; ++i)
-    total += 2 * (kernel[i] = std::exp(-i * i / (2 * sigma * sigma)));
-  for (float& weight : kernel) weight /= total;
+// In place. The edge repeats.
+void BlurPlane(float* plane, int size, const BlurKernel& blur) {
+  const int radius = blur.radius, height = size, width = size;
+  const float* kernel = blur.weights;
 
   // Rows blurred sideways wait in a ring, which stays in the first-level cache.
   const int padded = RoundUp(width, kLanes), slots = 2 * radius + 1;
@@ -17,7 +12,7 @@ void Blur(Planes& planes, int plane, float sigma) {
   std::vector<const float*> rows(slots);
   for (int y = -radius; y < height; ++y) {
     if (const int next = y + radius; next < height) {
-      const float* source = planes.row(plane, next);
+      const float* source = plane + next * width;
       float* centre = std::fill_n(line.data(), radius, source[0]);
       std::fill_n(std::copy_n(source, width, centre), radius, source[width - 1]);
       float* out = ring.row(0, next % slots);
@@ -38,36 +33,79 @@ void Blur(Planes& planes, int plane, float sigma) {
         sum = sum + kernel[i] * (Load(middle[-i] + x) + Load(middle[i] + x));
       Store(sum, result.data() + x);
     }
-    std::copy_n(result.data(), width, planes.row(plane, y));
+    std::copy_n(result.data(), width, plane + y * width);
   }
 }
 
 // Means over squares of two by two.
-Planes Halve(const PlanesView& planes) {
-  Planes half(planes.count, planes.height / 2, planes.width / 2);
-  const std::ptrdiff_t width = half.width();
-  for (int plane = 0; plane < planes.count; ++plane) {
-    for (int y = 0; y < half.height(); ++y) {
-      const float *top = Row(planes, plane, 2 * y), *bottom = top + planes.width;
-      float* HWY_RESTRICT out = half.row(plane, y);
-      for (std::ptrdiff_t x = 0; x < width; ++x) {
-        out[x] = 0.25f * ((top[2 * x] + bottom[2 * x]) + (top[2 * x + 1] + bottom[2 * x + 1]));
+void Halve(const float* from, float* to, std::ptrdiff_t half) {
+  for (int y = 0; y < half; ++y) {
+    const float *top = from + 4 * y * half, *bottom = top + 2 * half;
+    float* HWY_RESTRICT out = to + y * half;
+    for (std::ptrdiff_t x = 0; x < half; ++x)
+      out[x] = 0.25f * ((top[2 * x] + bottom[2 * x]) + (top[2 * x + 1] + bottom[2 * x + 1]));
+  }
+}
+
+struct VectorTeam {
+  Work work;
+  int threads;
+
+  template <typename Task>
+  void SideBySide(int count, Task task) const {
+    ParallelFor(count, threads, task);
+  }
+
+  template <typename Stage>
+  HWY_NOINLINE void Each(Stage stage, const Stack& over) const {
+    const Work own = work;  // Vector stores may alias anything that the compiler cannot see.
+    for (int i = 0, area = over.area(); i < area; i += kLanes) stage(own, i);
+  }
+
+  void Blur(const Slice& planes, float sigma) const {
+    const BlurKernel kernel(sigma);
+    for (int i = 0; i < planes.count; ++i) BlurPlane(planes(0, i), planes.stack.size, kernel);
+  }
+
+  // To a half or a quarter of the size.
+  void Shrink(const Slice& from, const Slice& to) const {
+    const int size = to.stack.size;
+    std::optional<Planes> midway;
+    if (from.stack.size > 2 * size) midway.emplace(1, 2 * size, 2 * size);
+    for (int i = 0; i < from.count; ++i) {
+      if (midway) Halve(from(0, i), midway->row(0, 0), 2 * size);
+      Halve(midway ? midway->row(0, 0) : from(0, i), to(0, i), size);
+    }
+  }
+
+  void Mean(const Slice& planes, const Slice& weighed_by, const Slice& means) const {
+    for (int plane = 0; plane < planes.count; ++plane) {
+      const float *values = planes(0, plane), *weights = weighed_by(0, 0);
+      Real sum = 0.f, total = 0.f;
+      for (int i = 0; i < planes.stack.area(); i += kLanes) {
+        sum = sum + Load(values + i) * Load(weights + i);
+        total = total + Load(weights + i);
+      }
+      *means(0, plane) = WeightedMean(Sum(sum), Sum(total));
+    }
+  }
+
+  // The strongest mark within each element of `to` and its eight neighbours. Marks are few.
+  void Spread(const Slice& marks, const Slice& to) const {
+    const int width = marks.stack.size, factor = width / kRegionSize;
+    float* found = to(0, 0);
+    std::fill_n(found, to.stack.area(), 0.f);
+    for (int first = 0; first < marks.stack.area(); first += kLanes) {
+      const float* values = marks(0, 0) + first;
+      if (!Any(Load(values) > 0.f)) continue;
+      for (int lane = 0; lane < kLanes; ++lane) {
+        const int row = first / width / factor, column = (first % width + lane) / factor;
+        if (column < kKeepsakeBorder || column >= kRegionSize - kKeepsakeBorder) continue;
+        for (int i = 0; values[lane] > 0 && i < 9; ++i) {
+          float& element = found[(row + i / 3 - 1) * kRegionSize + column + i % 3 - 1];
+          element = std::max(element, values[lane]);
+        }
       }
     }
   }
-  return half;
-}
-
-// Blurs `count` planes that are already multiplied by the weights in plane `weights`, and divides
-// the weights out: a local mean of only what the weights select.
-void WeightedBlur(Planes& planes, int weights, int first, int count, float sigma) {
-  Blur(planes, weights, sigma);
-  for (int plane = first; plane < first + count; ++plane) {
-    Blur(planes, plane, sigma);
-    float* values = planes.row(plane, 0);
-    const float* divisors = planes.row(weights, 0);
-    for (int i = 0; i < planes.height() * planes.width(); i += kLanes) {
-      Store(Load(values + i) / Load(divisors + i), values + i);
-    }
-  }
-}
+};

@@ -38,6 +38,8 @@ struct GainRequest {
   std::array<float, kDialCount> dials;
   std::optional<PlanesView> masks;    // One per LearnedMask, of the regions' size.
   std::optional<PlanesView> healing;  // The log gain that undoes spots, of the crop's size.
+  float blemish_share = 1;            // Multiplies the plane kBlemish,
+  float share = 1;                    // and this one the gains.
 };
 
 struct Gain {
@@ -52,5 +54,14 @@ float NormalExposure(const PlanesView& crop, const PlanesView& regions);
 
 // The crop at normal exposure and at kCropSize, as the planner network takes it.
 Planes PlannerInput(const PlanesView& crop, float exposure);
+
+// The part of a crop of that size that holds skin, even of a turned head.
+constexpr Box HealerWindow(int size) {
+  const int factor = size / kCropSize;
+  return {32 * factor, 8 * factor, 192 * factor, 216 * factor};
+}
+
+// The logarithm of that part at normal exposure, as the healer network takes it.
+Planes HealerInput(const PlanesView& crop, float exposure);
 
 }  // namespace fagans

@@ -1,176 +1,192 @@
-// Measures the surroundings that the moves compare each pixel with.
+// Measures the surroundings that the moves compare each pixel with. Each stage handles the element
+// `i` of its planes. A team, of the CPU's vectors or the GPU's threads, runs the stages and
+// filters.
 
-constexpr int kRegionArea = kRegionSize * kRegionSize;
-constexpr float kNearSigma = 1.6f, kFarSigma = 2.5f;  // Each in its own planes' pixels.
+FAGANS_INLINE Real Expose(Real value, float exposure) { return Clamp(value * exposure, 0.f, 1.f); }
 
-// What the moves know of a pixel's surroundings, at the regions' size and at half of it.
-enum Near {
-  kNearLuma,
-  kCleanLuma,
-  kCleanLevel,
-  kRoughness,
-  kTrueSkin,
-  kSoftOval,
-  kShown,  // The oval, less what covers it.
-  kSoftLashes,
-  kSoftEyes,
-  kSoftBrows,
-  kSoftLips,
-  kSoftMouth,
-  kNearWeight,
-  kNearCount
-};
-enum Far { kFarColour = 0, kFarWeight = 3, kFarCount };
+FAGANS_INLINE Real LogIntensity(Real value, float exposure) {
+  return Log(Expose(value, exposure) + kBlackOffset);
+}
 
-struct Surroundings {
-  Planes near{kNearCount, kRegionSize, kRegionSize};
-  Planes far{kFarCount, kAmountSize, kAmountSize};
-  Planes amounts{kAmountCount, kAmountSize, kAmountSize};
-  float eye_luma = 0;
-  float skin_colour[3] = {};
-};
+FAGANS_INLINE Real LogIntensity(const Work& work, int channel, int i) {
+  return LogIntensity(Load(work.crop[channel] + i), *work.numbers[kExposure]);
+}
 
-float WeightedMean(const float* values, const float* weights) {
-  Real sum = 0.f, total = 0.f;
-  for (int i = 0; i < kRegionArea; i += kLanes) {
-    sum = sum + Load(values + i) * Load(weights + i);
-    total = total + Load(weights + i);
+// The planner learned on well-lit faces, and does almost nothing to much darker ones.
+FAGANS_INLINE float ExposureFor(const Work& work) {
+  constexpr float kNormalSkin = 0.5f, kMostLift = 16;
+  const float* light = work.numbers[kSkinLight];
+  const float skin = (light[0] + light[1] + light[2]) / 3;
+  return fmaxf(kNormalSkin / fmaxf(skin, kNormalSkin / kMostLift), 1.f);
+}
+
+template <typename Team>
+void MeasureLight(Team& team, const Work& work) {
+  team.Shrink({work.crop, 0, 3}, {work.near, kColour});
+  team.Mean({work.near, kColour, 3}, {work.regions, kSkin}, {work.numbers, kSkinLight});
+}
+
+struct TakeLog {
+  int channel;
+
+  FAGANS_INLINE void operator()(const Work& work, int i) const {
+    const Real healing = work.healing.data ? Load(work.healing[channel] + i) : 0.f;
+    Store(LogIntensity(work, channel, i) + healing, work.fine[kLog + channel] + i);
   }
-  return Sum(sum) / (Sum(total) + 1e-3f);
-}
+};
 
-Planes ToRegionSize(const PlanesView& planes) {
-  Planes half = Halve(planes);
-  return half.width() == kRegionSize ? std::move(half) : Halve(half.view());
-}
-
-HWY_INLINE Real Expose(Real value, float exposure) { return Clamp(value * exposure, 0.f, 1.f); }
-
-HWY_INLINE Real LogIntensity(const GainRequest& request, int channel, int index) {
-  return Log(Expose(Load(Row(request.crop, channel, 0) + index), request.exposure) + kBlackOffset);
-}
-
-// The blur leaves pores out of every move.
-void BlurPores(Planes& planes, int plane) {
-  Blur(planes, plane, planes.width() == kCropSize ? 0.7f : 1.3f);
-}
-
-void SmoothLog(const GainRequest& request, int channel, Planes& log) {
-  for (int i = 0; i < log.height() * log.width(); i += kLanes) {
-    const Real healing = request.healing ? Load(Row(*request.healing, channel, 0) + i) : 0.f;
-    Store(LogIntensity(request, channel, i) + healing, log.row(channel, 0) + i);
+struct CopyFeatures {
+  FAGANS_INLINE void operator()(const Work& work, int i) const {
+    const Real oval = Load(work.regions[kOval] + i), eyes = Load(work.regions[kEyes] + i);
+    Store(oval, work.near[kSoftOval] + i);
+    Store(work.masks.data ? oval * Load(work.masks[kClear] + i) : oval, work.near[kShown] + i);
+    Store(eyes, work.near[kSoftLashes] + i);
+    Store(eyes, work.near[kSoftEyes] + i);
+    Store(Load(work.regions[kBrows] + i), work.near[kSoftBrows] + i);
+    Store(Load(work.regions[kLips] + i), work.near[kSoftLips] + i);
+    Store(Load(work.regions[kMouth] + i), work.near[kSoftMouth] + i);
   }
-  BlurPores(log, channel);
-}
+};
 
-void SoftenFeatures(const GainRequest& request, Planes& near) {
-  const auto soften = [&](Region region, Near plane, float sigma) {
-    std::copy_n(Row(request.regions, region, 0), kRegionArea, near.row(plane, 0));
-    if (sigma > 0) Blur(near, plane, sigma);
-  };
-  soften(kOval, kSoftOval, 0);
-  soften(kOval, kShown, 0);
-  soften(kMouth, kSoftMouth, 0);
-  soften(kEyes, kSoftLashes, 1.2f);
-  soften(kEyes, kSoftEyes, 0.6f);
-  soften(kBrows, kSoftBrows, 1.0f);
-  soften(kLips, kSoftLips, 0.7f);
-  float* lashes = near.row(kSoftLashes, 0);
-  for (int i = 0; i < kRegionArea; i += kLanes) Store(Min(2.f * Load(lashes + i), 1.f), lashes + i);
-  if (!request.masks) return;
-  float* shown = near.row(kShown, 0);
-  for (int i = 0; i < kRegionArea; i += kLanes)
-    Store(Load(shown + i) * Load(Row(*request.masks, kClear, 0) + i), shown + i);
-}
+// The healer takes some moles for spots, so the search for them looks at the crop as it came.
+struct MixBrownless {
+  FAGANS_INLINE void operator()(const Work& work, int i) const {
+    Store(Brownless(LogIntensity(work, 0, i), LogIntensity(work, 1, i)), work.fine[kBrownless] + i);
+  }
+};
+
+// Near the edges it reads from other rows, or marks nothing. Spreading leaves those marks out.
+struct MarkKeepsakes {
+  FAGANS_INLINE void operator()(const Work& work, int i) const {
+    const int width = work.fine.size, factor = width / kRegionSize;
+    const int straight = 3 * factor / 2, border = kKeepsakeBorder * factor * width;
+    if (i < border || i >= work.fine.area() - border) return Store(0.f, work.fine[kMarks] + i);
+    const int steps[] = {straight, straight * width, factor * (width + 1), factor * (width - 1)};
+    const float* at = work.fine[kBrownless] + i;
+    Real sides[4];
+    for (int s = 0; s < 4; ++s) sides[s] = 0.5f * (Load(at - steps[s]) + Load(at + steps[s]));
+    Store(Keepsake(Load(at), sides), work.fine[kMarks] + i);
+  }
+};
 
 // Drops what lies in the skin region but is not skin-coloured.
-void FindTrueSkin(const Planes& colour, const float* region, float* skin) {
-  for (int round = 0; round < 2; ++round) {
-    float mean[3];
-    for (int c = 0; c < 3; ++c) mean[c] = WeightedMean(colour.row(c, 0), round ? skin : region);
-    for (int i = 0; i < kRegionArea; i += kLanes) {
-      Real offset[3];
-      for (int c = 0; c < 3; ++c) offset[c] = Load(colour.row(c, 0) + i) - mean[c];
-      Store(Load(region + i) * SkinLikeness(offset), skin + i);
-    }
-  }
-}
+struct FindTrueSkin {
+  bool spare_keepsakes;
 
-// Each mole and stud at the regions' size, with a margin of one element. The healer takes some for
-// spots, so this looks at the crop as it came.
-std::vector<float> FindKeepsakes(const GainRequest& request) {
-  constexpr int kBorder = 3;  // Elements that are not searched.
-  const int width = request.crop.width, factor = width / kRegionSize;
-  Planes mix(1, width, width);
-  for (int i = 0; i < mix.size(); i += kLanes)
-    Store(Brownless(LogIntensity(request, 0, i), LogIntensity(request, 1, i)), mix.row(0, 0) + i);
-  BlurPores(mix, 0);
-  const int straight = 3 * factor / 2, slant = factor;
-  const int steps[] = {straight, straight * width, slant * (width + 1), slant * (width - 1)};
-  std::vector<float> found(kRegionArea, 0.f);
-  for (int y = kBorder * factor; y < width - kBorder * factor; ++y) {
-    for (int x = 0; x < width; x += kLanes) {
-      const float* at = mix.row(0, y) + x;
-      Real sides[4];
-      for (int i = 0; i < 4; ++i) sides[i] = 0.5f * (Load(at - steps[i]) + Load(at + steps[i]));
-      const Real keepsake = Keepsake(Load(at), sides);
-      if (!Any(keepsake > 0.f)) continue;
-      float values[kLanes];
-      Store(keepsake, values);
-      for (int lane = 0; lane < kLanes; ++lane) {
-        const int column = (x + lane) / factor;
-        if (values[lane] == 0 || column < kBorder || column >= kRegionSize - kBorder) continue;
-        for (int i = 0; i < 9; ++i) {
-          float& element = found[(y / factor + i / 3 - 1) * kRegionSize + column + i % 3 - 1];
-          element = std::max(element, values[lane]);
-        }
-      }
-    }
-  }
-  return found;
-}
-
-// The skin within a few pixels: all of it, and then only what is clean.
-void SurveyNear(const Planes& colour, float exposure, Surroundings& around) {
-  Planes& near = around.near;
-  Planes lumas(1, kRegionSize, kRegionSize);
-  const float* skin = near.row(kTrueSkin, 0);
-  float *luma = lumas.row(0, 0), *weights = near.row(kNearWeight, 0);
-  for (int i = 0; i < kRegionArea; i += kLanes) {
-    Real rgb[3];
-    for (int c = 0; c < 3; ++c) rgb[c] = Load(colour.row(c, 0) + i);
-    const Real weight = Load(skin + i) + 0.01f;
-    Store(Mean(rgb), luma + i);
-    Store(Mean(rgb) * weight, near.row(kNearLuma, 0) + i);
-    Store(weight, weights + i);
-  }
-  WeightedBlur(near, kNearWeight, kNearLuma, 1, kNearSigma);
-  around.eye_luma = WeightedMean(luma, near.row(kSoftEyes, 0));
-
-  for (int i = 0; i < kRegionArea; i += kLanes) {
-    Real rgb[3];
-    for (int c = 0; c < 3; ++c) rgb[c] = Exp(Load(colour.row(c, 0) + i));
-    const Real fine = Load(luma + i) - Load(near.row(kNearLuma, 0) + i);
-    const Real weight = (Load(skin + i) + 0.01f) * Cleanness(fine);
-    Store(fine * fine * Load(skin + i), near.row(kRoughness, 0) + i);
-    Store(weight * Load(luma + i), near.row(kCleanLuma, 0) + i);
-    Store(weight * (Mean(rgb) - kBlackOffset) / exposure, near.row(kCleanLevel, 0) + i);
-    Store(weight, weights + i);
-  }
-  WeightedBlur(near, kNearWeight, kCleanLuma, 2, kNearSigma);
-  Blur(near, kRoughness, kNearSigma);
-}
-
-void SurveyFar(const Planes& colour, Surroundings& around) {
-  for (int c = 0; c < 3; ++c)
-    around.skin_colour[c] = WeightedMean(colour.row(c, 0), around.near.row(kTrueSkin, 0));
-  const Planes small = Halve(colour.view());
-  const Planes skin = Halve({around.near.row(kTrueSkin, 0), 1, kRegionSize, kRegionSize});
-  for (int i = 0; i < skin.size(); i += kLanes) {
-    const Real weight = Load(skin.row(0, 0) + i) + 1e-3f;
-    Store(weight, around.far.row(kFarWeight, 0) + i);
+  FAGANS_INLINE void operator()(const Work& work, int i) const {
+    Real offset[3];
     for (int c = 0; c < 3; ++c)
-      Store(weight * Load(small.row(c, 0) + i), around.far.row(kFarColour + c, 0) + i);
+      offset[c] = Load(work.near[kColour + c] + i) - *work.numbers[kSkinColour + c];
+    Real skin = Load(work.skin()(0, 0) + i) * SkinLikeness(offset);
+    if (spare_keepsakes) skin = skin * (1.f - Load(work.near[kKeepsakes] + i));
+    Store(skin, work.near[kTrueSkin] + i);
   }
-  WeightedBlur(around.far, kFarWeight, kFarColour, 3, kFarSigma);
+};
+
+// A plane is multiplied by weights, both are blurred, and the weights are divided out. That gives
+// a local mean of only what the weights select: here the skin within a few pixels,
+struct WeighNear {
+  FAGANS_INLINE void operator()(const Work& work, int i) const {
+    const Stack& near = work.near;
+    Real rgb[3];
+    for (int c = 0; c < 3; ++c) rgb[c] = Load(near[kColour + c] + i);
+    const Real weight = Load(near[kTrueSkin] + i) + 0.01f;
+    Store(Mean(rgb), near[kLuma] + i);
+    Store(Mean(rgb) * weight, near[kNearLuma] + i);
+    Store(weight, near[kNearWeight] + i);
+    Store(Min(2.f * Load(near[kSoftLashes] + i), 1.f), near[kSoftLashes] + i);
+  }
+};
+
+// then only what is clean of that,
+struct WeighClean {
+  FAGANS_INLINE void operator()(const Work& work, int i) const {
+    const Stack& near = work.near;
+    Real rgb[3];
+    for (int c = 0; c < 3; ++c) rgb[c] = Exp(Load(near[kColour + c] + i));
+    const Real luma = Load(near[kLuma] + i), skin = Load(near[kTrueSkin] + i);
+    const Real near_luma = Load(near[kNearLuma] + i) / Load(near[kNearWeight] + i);
+    const Real fine = luma - near_luma, weight = (skin + 0.01f) * Cleanness(fine);
+    Store(near_luma, near[kNearLuma] + i);
+    Store(fine * fine * skin, near[kRoughness] + i);
+    Store(weight * luma, near[kCleanLuma] + i);
+    Store(weight * (Mean(rgb) - kBlackOffset) / *work.numbers[kExposure], near[kCleanLevel] + i);
+    Store(weight, near[kNearWeight] + i);
+  }
+};
+
+struct UnweighClean {
+  FAGANS_INLINE void operator()(const Work& work, int i) const {
+    const Real weight = Load(work.near[kNearWeight] + i);
+    for (int plane = kCleanLuma; plane <= kCleanLevel; ++plane)
+      Store(Load(work.near[plane] + i) / weight, work.near[plane] + i);
+  }
+};
+
+// and the skin of a wider area.
+struct WeighFar {
+  FAGANS_INLINE void operator()(const Work& work, int i) const {
+    const Real weight = Load(work.far[kFarWeight] + i) + 1e-3f;
+    Store(weight, work.far[kFarWeight] + i);
+    for (int c = kFarColour; c < kFarWeight; ++c)
+      Store(weight * Load(work.far[c] + i), work.far[c] + i);
+  }
+};
+
+struct UnweighFar {
+  FAGANS_INLINE void operator()(const Work& work, int i) const {
+    const Real weight = Load(work.far[kFarWeight] + i);
+    for (int c = kFarColour; c < kFarWeight; ++c)
+      Store(Load(work.far[c] + i) / weight, work.far[c] + i);
+  }
+};
+
+template <typename Team>
+void Survey(Team& team, const Work& work) {
+  const Stack &fine = work.fine, &near = work.near, &far = work.far;
+  // Each sigma is in its own planes' pixels. The first leaves pores out of every move.
+  const float pore_sigma = fine.size == kCropSize ? 0.7f : 1.3f;
+  constexpr float kNearSigma = 1.6f, kFarSigma = 2.5f;
+  const bool has_masks = work.masks.data;
+
+  team.SideBySide(4, [&](int task) {
+    if (task > 0) {
+      team.Each(TakeLog{task - 1}, fine);
+      return team.Blur({fine, kLog + task - 1}, pore_sigma);
+    }
+    team.Each(CopyFeatures{}, near);
+    team.Blur({near, kSoftLashes}, 1.2f);
+    team.Blur({near, kSoftEyes}, 0.6f);
+    team.Blur({near, kSoftBrows}, 1.0f);
+    team.Blur({near, kSoftLips}, 0.7f);
+    if (!has_masks) return;
+    team.Each(MixBrownless{}, fine);
+    team.Blur({fine, kBrownless}, pore_sigma);
+    team.Each(MarkKeepsakes{}, fine);
+    team.Spread({fine, kMarks}, {near, kKeepsakes});
+  });
+
+  const Slice colour{near, kColour, 3}, true_skin{near, kTrueSkin};
+  team.Shrink({fine, kLog, 3}, colour);
+  team.Mean(colour, work.skin(), {work.numbers, kSkinColour});
+  team.Each(FindTrueSkin{false}, near);
+  team.Mean(colour, true_skin, {work.numbers, kSkinColour});
+  team.Each(FindTrueSkin{has_masks}, near);
+  team.Mean(colour, true_skin, {work.numbers, kSkinColour});
+
+  team.Each(WeighNear{}, near);
+  team.Blur({near, kNearLuma}, kNearSigma);
+  team.Blur({near, kNearWeight}, kNearSigma);
+  team.Mean({near, kLuma}, {near, kSoftEyes}, {work.numbers, kEyeLuma});
+  team.Each(WeighClean{}, near);
+  team.Blur({near, kCleanLuma, 3}, kNearSigma);
+  team.Blur({near, kNearWeight}, kNearSigma);
+  team.Each(UnweighClean{}, near);
+
+  team.Shrink(colour, {far, kFarColour});
+  team.Shrink(true_skin, {far, kFarWeight});
+  team.Each(WeighFar{}, far);
+  team.Blur({far, 0, kFarCount}, kFarSigma);
+  team.Each(UnweighFar{}, far);
+  team.Blur(true_skin, 0.7f);
 }

@@ -19,15 +19,15 @@ using Polygon = std::vector<Point>;
 struct Box {
   int left, top, right, bottom;
 
-  int width() const { return right - left; }
-  int height() const { return bottom - top; }
-  bool empty() const { return right <= left || bottom <= top; }
+  constexpr int width() const { return right - left; }
+  constexpr int height() const { return bottom - top; }
+  constexpr bool empty() const { return right <= left || bottom <= top; }
 
-  Box operator&(const Box& other) const {
+  constexpr Box operator&(const Box& other) const {
     return {std::max(left, other.left), std::max(top, other.top), std::min(right, other.right),
             std::min(bottom, other.bottom)};
   }
-  Box operator|(const Box& other) const {
+  constexpr Box operator|(const Box& other) const {
     return {std::min(left, other.left), std::min(top, other.top), std::max(right, other.right),
             std::max(bottom, other.bottom)};
   }
@@ -49,8 +49,10 @@ inline Box BoxAround(const Polygon& points, float margin = 0) {
 struct Affine {
   float xx, xy, x0, yx, yy, y0;
 
-  Point operator()(float x, float y) const { return {xx * x + xy * y + x0, yx * x + yy * y + y0}; }
-  float Determinant() const { return xx * yy - xy * yx; }
+  constexpr Point operator()(float x, float y) const {
+    return {xx * x + xy * y + x0, yx * x + yy * y + y0};
+  }
+  constexpr float Determinant() const { return xx * yy - xy * yx; }
 
   Affine Inverse() const {
     const float d = Determinant();

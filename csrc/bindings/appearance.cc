@@ -34,25 +34,41 @@ void BindAppearance(py::module_& module) {
       },
       "crop"_a, "exposure"_a);
   module.def(
+      "healer_window",
+      [](int size) {
+        const Box box = HealerWindow(size);
+        return std::tuple{box.left, box.top, box.right, box.bottom};
+      },
+      "size"_a);
+  module.def(
+      "healer_input",
+      [](const Dense<float>& crop, float exposure) {
+        return ToArray(HealerInput(ToCrop(crop), exposure));
+      },
+      "crop"_a, "exposure"_a);
+  module.def(
       "compute_gain",
       [](const Dense<float>& crop, float exposure, const Dense<float>& regions,
          const Dense<float>& amounts, const std::array<float, kDialCount>& dials,
          const std::optional<Dense<float>>& masks, const std::optional<Dense<float>>& healing,
-         int threads) {
+         float blemish_share, float share, int threads) {
         GainRequest request{ToCrop(crop),
                             exposure,
                             ToRegions(regions),
                             ToSquarePlanes(amounts, kAmountCount, kAmountSize),
                             dials,
                             {},
-                            {}};
+                            {},
+                            blemish_share,
+                            share};
         if (masks) request.masks = ToSquarePlanes(*masks, kLearnedMaskCount, kRegionSize);
         if (healing) request.healing = ToSquarePlanes(*healing, 3, request.crop.width);
         Gain gain = WithoutGil([&] { return ComputeGain(request, threads); });
         return py::make_tuple(ToArray(std::move(gain.planes)), gain.box.left, gain.box.top);
       },
       "crop"_a, "exposure"_a, "regions"_a, "amounts"_a, "dials"_a, py::kw_only(),
-      "masks"_a = py::none(), "healing"_a = py::none(), "threads"_a = 1);
+      "masks"_a = py::none(), "healing"_a = py::none(), "blemish_share"_a = 1, "share"_a = 1,
+      "threads"_a = 1);
 }
 
 }  // namespace fagans::bindings

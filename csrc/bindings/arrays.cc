@@ -21,26 +21,31 @@ void Require(bool condition, const char* message) {
   if (!condition) throw py::value_error(message);
 }
 
+Image ToImage(std::byte* data, const py::dtype& dtype, const std::array<py::ssize_t, 3>& shape,
+              const py::ssize_t* strides) {
+  const auto [height, width, channels] = shape;
+  Require(channels == 1 || channels == 3 || channels == 4, "an image must have 1, 3 or 4 channels");
+  Require(std::min(height, width) > 0 && std::max(height, width) <= kMaxSide,
+          "an image is empty or too large");
+  return {data,
+          DepthOf(dtype),
+          static_cast<int>(height),
+          static_cast<int>(width),
+          static_cast<int>(channels),
+          strides[0],
+          strides[1],
+          strides[2]};
+}
+
 Image ToImage(const py::array& array) {
   Require(array.ndim() == 3, "an image must have the shape (height, width, channels)");
-  const py::ssize_t* shape = array.shape();
-  Require(shape[2] == 1 || shape[2] == 3 || shape[2] == 4, "an image must have 1, 3 or 4 channels");
-  Require(array.size() > 0 && std::max(shape[0], shape[1]) <= kMaxSide,
-          "an image is empty or too large");
-  return {static_cast<std::byte*>(const_cast<void*>(array.data())),
-          DepthOf(array.dtype()),
-          static_cast<int>(shape[0]),
-          static_cast<int>(shape[1]),
-          static_cast<int>(shape[2]),
-          array.strides(0),
-          array.strides(1),
-          array.strides(2)};
+  return ToImage(static_cast<std::byte*>(const_cast<void*>(array.data())), array.dtype(),
+                 {array.shape(0), array.shape(1), array.shape(2)}, array.strides());
 }
 
 Image ToTarget(const py::array& array, const Image& source) {
   const Image target = ToImage(array);
-  Require(array.writeable() && target.height == source.height && target.width == source.width &&
-              target.depth == source.depth && target.channels == source.channels,
+  Require(array.writeable() && target.is_like(source),
           "the target must be writeable, and have the source's shape and type");
   return target;
 }

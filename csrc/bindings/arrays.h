@@ -23,6 +23,8 @@ inline constexpr int kMaxSide = 1 << 20;
 
 void Require(bool condition, const char* message);
 
+Image ToImage(std::byte* data, const py::dtype& dtype, const std::array<py::ssize_t, 3>& shape,
+              const py::ssize_t* strides);
 Image ToImage(const py::array& array);
 Image ToTarget(const py::array& array, const Image& source);
 Affine ToAffine(const Dense<float>& matrix);
@@ -41,6 +43,7 @@ void BindAppearance(py::module_& module);
 void BindColour(py::module_& module);
 void BindFace(py::module_& module);
 void BindGeometry(py::module_& module);
+void BindGpu(py::module_& module);
 void BindImage(py::module_& module);
 void BindJpeg(py::module_& module);
 void BindRender(py::module_& module);

@@ -1,4 +1,6 @@
-#include "bindings/arrays.h"
+#include "base/thread_pool.h"
+#include "bindings/faces.h"
+#include "geometry/alignment.h"
 #include "geometry/dense_mesh.h"
 #include "geometry/landmark_fit.h"
 
@@ -11,33 +13,48 @@ using Indices = std::vector<int>;
 // Ceres aborts the process on a bad problem, so nothing doubtful may reach it.
 bool Moderate(double value) { return std::abs(value) < 1e9; }
 
-py::array_t<double> Fit(const Dense<double>& points, const Dense<int>& edges,
-                        const Dense<double>& lengths, const Dense<double>& weights,
-                        double anchor_weight, int max_iterations) {
-  Require(points.ndim() == 2 && points.shape(0) > 0 && points.shape(1) == 2 &&
-              std::all_of(points.data(), points.data() + points.size(), Moderate),
-          "points must be a finite N x 2 array");
-  Require(edges.ndim() == 2 && edges.shape(1) == 2 && lengths.size() == edges.shape(0) &&
-              weights.size() == edges.shape(0),
-          "each edge needs two ends, a length and a weight");
-  Require(anchor_weight > 0 && Moderate(anchor_weight) && max_iterations > 0,
-          "anchor_weight and max_iterations must be positive");
-  Landmarks start;
-  for (py::ssize_t i = 0; i < points.size(); i += 2)
-    start.push_back({points.data()[i], points.data()[i + 1]});
+std::vector<EdgeTarget> ToTargets(const Dense<int>& edges, const double* lengths,
+                                  const double* weights, py::ssize_t point_count) {
   std::vector<EdgeTarget> targets;
   for (py::ssize_t i = 0; i < edges.shape(0); ++i) {
-    const EdgeTarget edge{edges.data()[2 * i], edges.data()[2 * i + 1], lengths.data()[i],
-                          weights.data()[i]};
+    const EdgeTarget edge{edges.data()[2 * i], edges.data()[2 * i + 1], lengths[i], weights[i]};
     Require(edge.from != edge.to && std::min(edge.from, edge.to) >= 0 &&
-                std::max(edge.from, edge.to) < points.shape(0),
+                std::max(edge.from, edge.to) < point_count,
             "an edge must join two different points");
     Require(Moderate(edge.length) && Moderate(edge.weight), "lengths and weights must be finite");
     targets.push_back(edge);
   }
-  const Landmarks fitted =
-      WithoutGil([&] { return FitLandmarks(start, targets, {anchor_weight, max_iterations}); });
-  return py::array_t<double>({points.shape(0), py::ssize_t{2}}, fitted[0].data());
+  return targets;
+}
+
+// One face, or a stack of them that share their edges.
+py::array_t<double> Fit(const Dense<double>& points, const Dense<int>& edges,
+                        const Dense<double>& lengths, const Dense<double>& weights,
+                        double anchor_weight, int max_iterations, int threads) {
+  const py::ssize_t axes = points.ndim();
+  Require((axes == 2 || axes == 3) && points.size() > 0 && points.shape(axes - 1) == 2 &&
+              std::all_of(points.data(), points.data() + points.size(), Moderate),
+          "points must be a finite N x 2 array");
+  const py::ssize_t count = points.shape(axes - 2), faces = points.size() / (2 * count);
+  Require(edges.ndim() == 2 && edges.shape(1) == 2 && lengths.size() == faces * edges.shape(0) &&
+              weights.size() == lengths.size(),
+          "each edge needs two ends, a length and a weight");
+  Require(anchor_weight > 0 && Moderate(anchor_weight) && max_iterations > 0,
+          "anchor_weight and max_iterations must be positive");
+  std::vector<std::vector<EdgeTarget>> targets;
+  for (py::ssize_t face = 0, first = 0; face < faces; ++face, first += edges.shape(0))
+    targets.push_back(ToTargets(edges, lengths.data() + first, weights.data() + first, count));
+  py::array_t<double> result(std::vector(points.shape(), points.shape() + axes), points.data());
+  auto* all = reinterpret_cast<Landmarks::value_type*>(result.mutable_data());
+  WithoutGil([&] {
+    ParallelFor(static_cast<int>(faces), threads, [&](int face) {
+      auto* own = all + face * count;
+      const Landmarks fitted =
+          FitLandmarks({own, own + count}, targets[face], {anchor_weight, max_iterations});
+      std::copy(fitted.begin(), fitted.end(), own);
+    });
+  });
+  return result;
 }
 
 MeshRules MakeRules(const Indices& moving, const Indices& fixed, const Indices& oval, float band,
@@ -53,8 +70,8 @@ MeshRules MakeRules(const Indices& moving, const Indices& fixed, const Indices& 
   return rules;
 }
 
-py::tuple Densify(const MeshRules& rules, const Points& landmarks, const Points& moves,
-                  const Points& frame) {
+MeshRequest ToRequest(const MeshRules& rules, const Points& landmarks, const Points& moves,
+                      const Points& frame) {
   MeshRequest request{ToPolygon(landmarks), ToPolygon(moves), ToPolygon(frame)};
   Require(request.moves.size() == rules.moving.size(), "each moving landmark needs one move");
   const auto exists = [&](int i) { return i >= 0 && i < landmarks.shape(0); };
@@ -64,8 +81,31 @@ py::tuple Densify(const MeshRules& rules, const Points& landmarks, const Points&
   }
   for (const Span& span : rules.spans) known &= exists(span.from) && exists(span.to);
   Require(known, "the mesh's rules name a landmark that does not exist");
-  Mesh mesh = WithoutGil([&] { return DenseMesh(rules, std::move(request)); });
-  return py::make_tuple(ToArray(std::move(mesh.offsets)), mesh.origin.x, mesh.origin.y);
+  return request;
+}
+
+py::list Densify(const MeshRules& rules, const std::vector<std::array<Points, 3>>& faces,
+                 int threads) {
+  std::vector<MeshRequest> requests;
+  for (const auto& [landmarks, moves, frame] : faces)
+    requests.push_back(ToRequest(rules, landmarks, moves, frame));
+  std::vector<std::optional<Mesh>> meshes(faces.size());
+  WithoutGil([&] {
+    ParallelFor(static_cast<int>(faces.size()), threads,
+                [&](int i) { meshes[i] = DenseMesh(rules, std::move(requests[i])); });
+  });
+  py::list results;
+  for (auto& mesh : meshes)
+    results.append(
+        py::make_tuple(ToArray(std::move(mesh->offsets)), mesh->origin.x, mesh->origin.y));
+  return results;
+}
+
+py::tuple Align(const Template& mean_face, const Dense<double>& landmarks) {
+  const Alignment face = mean_face.Align(ToFacePoints(landmarks));
+  return py::make_tuple(face.scale, face.shift, ToArray(face.points),
+                        py::array_t<double>({3, 3}, face.to_front[0].data()),
+                        py::make_tuple(face.yaw, face.pitch, face.roll));
 }
 
 }  // namespace
@@ -73,11 +113,17 @@ py::tuple Densify(const MeshRules& rules, const Points& landmarks, const Points&
 void BindGeometry(py::module_& module) {
   module.attr("CERES_VERSION") = CeresVersion();
   module.def("fit_landmarks", Fit, "points"_a, "edges"_a, "lengths"_a, "weights"_a, py::kw_only(),
-             "anchor_weight"_a, "max_iterations"_a);
+             "anchor_weight"_a, "max_iterations"_a, "threads"_a = 1);
   py::class_<MeshRules>(module, "MeshRules")
       .def(py::init(&MakeRules), py::kw_only(), "moving"_a, "fixed"_a, "oval"_a, "band"_a, "lips"_a,
            "spans"_a, "most_slope"_a, "smoothing"_a);
-  module.def("dense_mesh", Densify, "rules"_a, "landmarks"_a, "moves"_a, "frame"_a);
+  module.def("dense_meshes", Densify, "rules"_a, "faces"_a, py::kw_only(), "threads"_a = 1);
+  py::class_<Template>(module, "Template")
+      .def(py::init([](const Dense<double>& crop, const Dense<double>& head) {
+             return Template(ToFacePoints(crop), ToFacePoints(head));
+           }),
+           "crop"_a, "head"_a)
+      .def("align", Align, "landmarks"_a);
 }
 
 }  // namespace fagans::bindings

@@ -17,6 +17,7 @@ PYBIND11_MODULE(_core, module) {
   BindColour(module);
   BindFace(module);
   BindGeometry(module);
+  BindGpu(module);
   BindImage(module);
   BindJpeg(module);
   BindRender(module);

@@ -1,8 +1,9 @@
 // How far inside a closed outline a position lies; negative outside.
-FAGANS_INLINE Real DepthInside(const Polygon& outline, const Position& p) {
+FAGANS_INLINE Real DepthInside(const Point* outline, int count, const Position& p) {
   Real nearest = 1e12f, side = -1.f;
-  Point a = outline.back();
-  for (const Point& b : outline) {
+  Point a = outline[count - 1];
+  for (int i = 0; i < count; ++i) {
+    const Point b = outline[i];
     const float ex = b.x - a.x, ey = b.y - a.y;
     const Real dx = p.x - a.x, dy = p.y - a.y;
     const Real along = Clamp((dx * ex + dy * ey) * (1 / (ex * ex + ey * ey + 1e-12f)), 0.f, 1.f);

@@ -10,10 +10,24 @@ namespace fagans {
 inline constexpr int kRegionSize = 112;
 enum Region { kOval, kSkin, kLips, kEyes, kBrows, kMouth, kRegionCount };
 
-// In the masks' own pixels.
+// In mask pixels, fitted to the OpenCV-drawn masks that the starter weights were trained on.
+inline constexpr float kFeatureGrowth = 1.15f, kSkinClearance = 3.4f, kOvalGrowth = 1.1f,
+                       kOvalFade = 5;
+
+// An outline in the masks' own pixels. It holds its points, so that it can be copied to a GPU.
+struct Feature {
+  static constexpr int kMostPoints = 36;
+
+  Feature() = default;
+  Feature(const Polygon& outline);
+
+  Point points[kMostPoints];
+  int count;
+  Box reach;  // Beyond it, the exact distance does not matter.
+};
+
 struct Outlines {
-  Polygon oval, lips, mouth;
-  std::array<Polygon, 2> eyes, brows;
+  Feature oval, lips, mouth, eyes[2], brows[2];
 };
 
 // One soft mask per Region, 0 to 1. They come from distances, not from drawing, so they move

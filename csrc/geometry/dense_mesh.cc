@@ -21,6 +21,10 @@ constexpr float kVertexReach = 1.42f;
 // In cells: the distance over which the mouth's one move blends into the spline's.
 constexpr float kMouthBlend = 3;
 
+HWY_INLINE Real DepthInside(const Polygon& outline, const Position& p) {
+  return DepthInside(outline.data(), static_cast<int>(outline.size()), p);
+}
+
 HWY_INLINE Position Evaluate(const Spline& spline, const Position& where) {
   const Position p = Apply(spline.to_unit, where);
   Position value = Apply(spline.trend, p);

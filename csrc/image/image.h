@@ -18,11 +18,21 @@ struct Image {
   std::ptrdiff_t row_stride, pixel_stride, channel_stride;
 
   Box box() const { return {0, 0, width, height}; }
-  int sample_size() const { return depth == Depth::kUint8 ? 1 : depth == Depth::kUint16 ? 2 : 4; }
-  std::byte* at(int x, int y) const { return data + y * row_stride + x * pixel_stride; }
+  constexpr int sample_size() const {
+    return depth == Depth::kUint8 ? 1 : depth == Depth::kUint16 ? 2 : 4;
+  }
+  constexpr std::byte* at(int x, int y) const { return data + y * row_stride + x * pixel_stride; }
 
   bool whole_pixels() const { return channels == 1 || channel_stride == sample_size(); }
   bool packed() const { return whole_pixels() && pixel_stride == channels * sample_size(); }
+
+  std::size_t packed_bytes() const {
+    return std::size_t{1} * height * width * channels * sample_size();
+  }
+  bool is_like(const Image& other) const {
+    return height == other.height && width == other.width && channels == other.channels &&
+           depth == other.depth;
+  }
 
   // A packed image of the same kind, over other memory.
   Image Like(std::byte* pixels, int new_height, int new_width) const {

@@ -3,7 +3,7 @@
 namespace fagans {
 namespace {
 
-Rows RowsInUse(const PlanesView& gain, int first_plane, int planes) {
+Rows RowsInUse(const PlanesView& gain, int first_plane, int planes, bool readable) {
   const auto is_blank = [&](int y) {
     int used = 0;  // No early exit, so that the loop vectorises.
     for (int plane = first_plane; plane < first_plane + planes; ++plane) {
@@ -13,8 +13,8 @@ Rows RowsInUse(const PlanesView& gain, int first_plane, int planes) {
     return !used;
   };
   int top = 0, bottom = gain.height;
-  while (top < bottom && is_blank(top)) ++top;
-  while (top < bottom && is_blank(bottom - 1)) --bottom;
+  while (readable && top < bottom && is_blank(top)) ++top;
+  while (readable && top < bottom && is_blank(bottom - 1)) --bottom;
   return {top - 1.f, static_cast<float>(bottom)};
 }
 
@@ -29,13 +29,13 @@ Box Reach(const Affine& to_grid, const PlanesView& grid) {
 
 }  // namespace
 
-Layer::Layer(const Edit& edit, const Strengths& strengths, bool bgr)
+Layer::Layer(const Edit& edit, const Strengths& strengths, bool bgr, bool readable)
     : edit(edit),
       strengths(strengths),
       bgr(bgr),
       to_move(ToMove(edit.to_mesh, strengths.shape)),
-      eyes(RowsInUse(edit.gain, kEyeGain, 1)),
-      lips(RowsInUse(edit.gain, kLipGain, 3)),
+      eyes(RowsInUse(edit.gain, kEyeGain, 1, readable)),
+      lips(RowsInUse(edit.gain, kLipGain, 3, readable)),
       box(Reach(edit.to_mesh, edit.mesh) | Reach(edit.to_gain, edit.gain)) {}
 
 }  // namespace fagans

@@ -25,7 +25,8 @@ struct Rows {
 
 // An edit with all that the per-pixel arithmetic needs. It copies none of the edit's planes.
 struct Layer {
-  Layer(const Edit& edit, const Strengths& strengths, bool bgr);
+  // A gain that the host can read is searched for rows that need no work.
+  Layer(const Edit& edit, const Strengths& strengths, bool bgr, bool readable = true);
 
   Edit edit;
   Strengths strengths;

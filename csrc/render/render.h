@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "image/image.h"
@@ -18,17 +17,5 @@ struct RenderJob {
 
 // Pixels that no layer changes keep their value, bit for bit.
 void RenderOnCpu(const RenderJob& job, int threads);
-void RenderOnCuda(const RenderJob& job);
-
-// The CUDA kernel's per-pixel function in a plain loop, so that it can be checked without a GPU.
-void RenderAsKernel(const RenderJob& job);
-
-struct CudaStatus {
-  std::string version;  // Of the toolkit; empty in a build without CUDA.
-  std::string device;   // Empty if there is none to use.
-  std::string problem;  // Why not.
-};
-
-CudaStatus QueryCuda();
 
 }  // namespace fagans

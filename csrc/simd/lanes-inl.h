@@ -95,11 +95,12 @@ HWY_INLINE void Fetch(const PlanesView& planes, Real column, Real row, const int
   }
 }
 
-// The rest exists on the CPU only: a GPU thread has one pixel and no rows to walk.
-
 HWY_INLINE Real Load(const float* from) { return hn::LoadU(Floats(), from); }
 HWY_INLINE void Store(Real value, float* to) { hn::StoreU(value.v, Floats(), to); }
 HWY_INLINE Real Columns(int first) { return hn::Iota(Floats(), static_cast<float>(first)); }
+
+// The rest exists on the CPU only: a GPU thread has one lane.
+
 HWY_INLINE float Sum(Real a) { return hn::GetLane(hn::SumOfLanes(Floats(), a.v)); }
 HWY_INLINE float Lowest(Real a) { return hn::GetLane(hn::MinOfLanes(Floats(), a.v)); }
 HWY_INLINE float Highest(Real a) { return hn::GetLane(hn::MaxOfLanes(Floats(), a.v)); }

@@ -3,18 +3,17 @@
 
 #include <cmath>
 
+#include "base/anywhere.h"
 #include "base/planes.h"
 #include "base/shapes.h"
 
-#ifdef __CUDACC__
-#define FAGANS_INLINE __host__ __device__ inline
-#else
-#define FAGANS_INLINE inline
-#endif
+#undef FAGANS_INLINE
+#define FAGANS_INLINE FAGANS_ANYWHERE
 
 namespace fagans::scalar {
 
 using Real = float;
+inline constexpr int kLanes = 1;
 
 FAGANS_INLINE Real Select(bool mask, Real yes, Real no) { return mask ? yes : no; }
 FAGANS_INLINE bool Any(bool mask) { return mask; }
@@ -22,6 +21,12 @@ FAGANS_INLINE Real Min(Real a, Real b) { return fminf(a, b); }
 FAGANS_INLINE Real Max(Real a, Real b) { return fmaxf(a, b); }
 FAGANS_INLINE Real Abs(Real a) { return fabsf(a); }
 FAGANS_INLINE Real Floor(Real a) { return floorf(a); }
+FAGANS_INLINE Real Sqrt(Real a) { return sqrtf(a); }
+FAGANS_INLINE Real Exp(Real a) { return expf(a); }
+FAGANS_INLINE Real Log(Real a) { return logf(a); }
+FAGANS_INLINE Real Load(const float* from) { return *from; }
+FAGANS_INLINE void Store(Real value, float* to) { *to = value; }
+FAGANS_INLINE Real Columns(int first) { return static_cast<float>(first); }
 
 template <int N>
 FAGANS_INLINE void Fetch(const PlanesView& planes, Real column, Real row, const int (&distances)[N],

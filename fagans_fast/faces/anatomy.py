@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from fagans_fast import _core
+
 POINT_COUNT = 468
 
 # fmt: off
@@ -27,6 +29,14 @@ MOUTH = np.array([
 HAIRLINE = np.array([54, 67, 10, 297, 284])
 OUTER_EYE_CORNERS = np.array([33, 263])
 CHEEKS = np.array([234, 454])
+LAYOUT = _core.FaceLayout(
+    oval=OVAL.tolist(),
+    outer_eye_corners=OUTER_EYE_CORNERS.tolist(),
+    lips=LIPS.tolist(),
+    mouth=MOUTH.tolist(),
+    eyes=EYES.tolist(),
+    brows=BROWS.tolist(),
+)
 
 # The distances by which people know a face, as pairs of points.
 EXPRESSION = {"mouth width": (61, 291), "mouth opening": (13, 14)}

@@ -7,7 +7,7 @@ CPU, which answers at once, and the GPU, which answers the searches of many phot
 from collections.abc import Generator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from fagans_fast.faces.detector import DetectorKind
+from fagans_fast.faces.detector import Detector
 from fagans_fast.faces.square import Square
 
 Found = TypeVar("Found")
@@ -16,8 +16,10 @@ Found = TypeVar("Found")
 class Scan(NamedTuple):
     """Is answered with the detections, best first."""
 
-    detector: DetectorKind
+    detector: Detector
     view: Square
+    trace_best: bool = False
+    """The best one is likely to be traced next, which the GPU can do without coming back."""
 
 
 class Trace(NamedTuple):
@@ -32,6 +34,10 @@ class Ask(NamedTuple):
     """Will be asked for, all together, so a spare core may start on them."""
     perhaps: Sequence[Trace] = ()
     """Worth answering ahead only where a larger batch costs next to nothing."""
+
+    @property
+    def all(self) -> list[Scan | Trace]:
+        return [*self.now, *self.later, *self.perhaps]
 
 
 Looking = Generator[Ask, Sequence[Any], Found]

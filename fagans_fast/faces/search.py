@@ -15,7 +15,7 @@ import numpy as np
 from fagans_fast.bundle import FACE_MODELS, Bundle
 from fagans_fast.faces import landmarker
 from fagans_fast.faces.confirmation import BEYOND_DOUBT, QUARTER_TURNS, Sighting, accept, confirm
-from fagans_fast.faces.detector import FAR, NEAR, Detection, Detector
+from fagans_fast.faces.detector import FAR, NEAR, Detection
 from fagans_fast.faces.looks import Ask, Found, Looking, Scan, Trace
 from fagans_fast.faces.square import Square
 from fagans_fast.helpers import Errand, share_out
@@ -47,10 +47,8 @@ class FaceFinder:
         bundle = Bundle.open(FACE_MODELS)
         # Their layers are too small to split: cores that share no cache run them slower than one
         # core does. Whole looks run side by side instead.
-        self.detectors = {
-            kind: Detector(Network(bundle, kind.network, threads=1), kind) for kind in (NEAR, FAR)
-        }
-        self._mesh = Network(bundle, landmarker.NETWORK, threads=1)
+        names = (NEAR.network, FAR.network, landmarker.NETWORK)
+        self.networks = {name: Network(bundle, name, threads=1) for name in names}
 
     def __call__(self, photo: Photo, *, min_face: float | None, best: bool) -> list[Sighting]:
         return self.watch(photo, search(photo, min_face=min_face, best=best))
@@ -77,8 +75,8 @@ class FaceFinder:
 
     def _answer(self, photo: Photo, look: Scan | Trace) -> Any:
         if isinstance(look, Scan):
-            return self.detectors[look.detector](photo, look.view)
-        return landmarker.find_landmarks(self._mesh, photo, look.face)
+            return look.detector(self.networks[look.detector.network], photo, look.view)
+        return landmarker.find_landmarks(self.networks[landmarker.NETWORK], photo, look.face)
 
 
 def search(photo: Photo, *, min_face: float | None, best: bool) -> Looking[list[Sighting]]:
@@ -158,7 +156,7 @@ class _Search:
         return min(face.landmarks.square.side for face in self.found)
 
     def glance(self, view: Square, later: Sequence[Scan] = ()) -> Looking[None]:
-        (detections,) = yield Ask([Scan(NEAR, view)], later)
+        (detections,) = yield Ask([Scan(NEAR, view, trace_best=True)], later)
         yield from self.examine(detections, 0.0, BEYOND_DOUBT)
 
     def far_scans(self, side: float, turn: float) -> list[Scan]:

@@ -2,10 +2,11 @@
 
 import cmath
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from fagans_fast import _core
 from fagans_fast.arrays import Floats
 
 
@@ -18,8 +19,7 @@ def as_complex(points: Floats) -> np.ndarray:
     return np.asarray(points[..., 0] + 1j * points[..., 1])
 
 
-@dataclass(frozen=True)
-class Square:
+class Square(NamedTuple):
     centre: complex
     side: float
     angle: float = 0.0
@@ -27,8 +27,7 @@ class Square:
 
     def placement(self, size: int) -> tuple[complex, complex]:
         """The scale and shift that lay a picture of `size` pixels over it."""
-        scale = cmath.rect(self.side / size, self.angle)
-        return scale, self.centre - scale * (1 + 1j) * (size - 1) / 2
+        return _core.placement(self, size)
 
     def scaled(self, factor: float) -> "Square":
         return Square(self.centre, self.side * factor, self.angle)

@@ -1,0 +1,37 @@
+#include "gpu/arena.h"
+
+namespace fagans::gpu {
+namespace {
+
+constexpr std::size_t kAlignment = 256, kLeastBlock = 16 << 20;
+// Beyond this, a large job's memory goes back to whoever shares the GPU.
+constexpr std::size_t kMostKept = 512 << 20;
+
+}  // namespace
+
+std::byte* Arena::TakeBytes(std::size_t bytes) {
+  bytes = (bytes + kAlignment - 1) / kAlignment * kAlignment;
+  auto block = std::find_if(blocks_.begin(), blocks_.end(),
+                            [&](const Block& block) { return block.size - block.used >= bytes; });
+  if (block == blocks_.end()) {
+    // An idle block that is too small would otherwise pile up with each larger photo.
+    const auto idle = [](const Block& block) { return block.used == 0; };
+    blocks_.erase(std::remove_if(blocks_.begin(), blocks_.end(), idle), blocks_.end());
+    const std::size_t size = std::max(bytes, kLeastBlock);
+    block = blocks_.insert(blocks_.end(), {stream_.Allocate(size, side_), size, 0});
+  }
+  block->used += bytes;
+  return block->memory.get() + block->used - bytes;
+}
+
+void Arena::Reset(bool keep_blocks) {
+  std::size_t total = 0, kept = 0;
+  for (Block& block : blocks_) {
+    block.used = 0;
+    total += block.size;
+    kept += keep_blocks && total <= kMostKept;
+  }
+  blocks_.resize(kept);
+}
+
+}  // namespace fagans::gpu
