@@ -3,7 +3,7 @@ PHOTO ?=
 SOURCES := pyproject.toml CMakeLists.txt $(shell find csrc -type f -not -name '*.pyc')
 CPP := $(filter %.h %.cc %.cu %.inc,$(SOURCES)) $(wildcard tests/native/*.cc)
 
-.PHONY: demo test lint format benchmark
+.PHONY: demo test lint format benchmark gpu-check
 
 demo: .venv/installed-demo
 	.venv/bin/python docs/demo.py $(if $(PHOTO),"$(PHOTO)")
@@ -25,6 +25,9 @@ format: .venv/installed-lint
 # The baseline's MediaPipe needs NumPy 1, so the benchmarks have an environment of their own.
 benchmark: .venv-benchmark/installed-benchmark
 	.venv-benchmark/bin/python -m benchmarks
+
+gpu-check: .venv/installed-test+train
+	.venv/bin/python -m benchmarks.gpu_check
 
 .PRECIOUS: %/pyvenv.cfg
 %/pyvenv.cfg:

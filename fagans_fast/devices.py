@@ -28,10 +28,10 @@ def open_card(model: Bundle, appearance: AppearanceBranch, threads: int) -> "Car
     if cuda.problem:
         raise DeviceError(cuda.problem)
 
-    from fagans_fast.gpu.building import Builder
+    from fagans_fast.gpu.building import builder_for
     from fagans_fast.gpu.card import Card
     from fagans_fast.gpu.engines import Engines
     from fagans_fast.gpu.networks import wanted_networks
 
-    engines = Engines(wanted_networks(model, appearance.planner), Builder(package), cuda)
+    engines = Engines(wanted_networks(model, appearance.planner), builder_for(package), cuda)
     return Card(model, appearance, threads, engines, cuda.index)

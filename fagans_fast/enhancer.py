@@ -98,6 +98,11 @@ class Enhancer:
         """Where it works: "cpu" or "cuda"."""
         return "cuda" if self._card else "cpu"
 
+    @property
+    def device_report(self) -> str:
+        """`device`, and why that is not the GPU."""
+        return "cuda" if self._card else f"cpu, because {self._cpu.why_no_gpu}"
+
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker process loads the model again, since networks cannot be pickled."""
         arguments = (self.method, self.model.folder.absolute(), self.threads)

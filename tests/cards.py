@@ -72,7 +72,7 @@ def with_pytorch(network, views, inputs):
     return run
 
 
-def on_card(kind="stand-in", *, device=None, runs=None, **options):
+def on_card(kind="stand-in", *, device_choice="cuda", device=None, runs=None, **options):
     """`runs` collects the name and the batch of each network that is run."""
     if kind == "tensorrt":
         return Enhancer(device="cuda", **options)
@@ -85,12 +85,19 @@ def on_card(kind="stand-in", *, device=None, runs=None, **options):
         def bind(name, tensors, scratch):
             views = {t.name: (device_view if is_real else host_view)(t) for t in tensors}
             run, batch = tie(wanted[name], views, wanted[name].inputs), tensors[0].shape[0]
-            return run if runs is None else lambda stream: (runs.append((name, batch)), run(stream))[1]
+            return (
+                run if runs is None else lambda stream: (runs.append((name, batch)), run(stream))[1]
+            )
 
-        return Card(model, appearance, threads, bind, 0 if is_real else device or _core.HostDevice())
+        return Card(
+            model, appearance, threads, bind, 0 if is_real else device or _core.HostDevice()
+        )
 
     with mock.patch.object(devices, "open_card", open_card):
-        return Enhancer(**{"device": "cuda"} | options)
+        return Enhancer(device=device_choice, **options)
+
+
+shared = cache(on_card)
 
 
 @cache

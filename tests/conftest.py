@@ -25,7 +25,7 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(scope="session")
 def enhancer():
-    return fagans_fast.Enhancer()
+    return fagans_fast.Enhancer(device="cpu")
 
 
 @pytest.fixture(scope="session")

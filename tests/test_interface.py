@@ -220,8 +220,3 @@ def test_wrong_edits_are_named(enhancer, face):
 def test_asking_for_a_missing_gpu_is_an_error():
     with pytest.raises(DeviceError, match="cuda"):
         enhance(portrait(), device="cuda")
-
-
-@pytest.mark.gpu
-def test_the_gpu_gives_the_cpus_result(retouched):
-    assert np.quantile(difference(enhance(portrait(), device="cuda"), retouched), 0.999) <= 1

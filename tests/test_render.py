@@ -7,20 +7,29 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fagans_fast import _core
+from fagans_fast.drawing import Drawing
+from fagans_fast.photo import Photo
+from tests import cards
 from tests.oracles import render as oracle
 from tests.photos import portrait
 
 WHITE = {np.uint8: 255, np.uint16: 65535, np.float32: 1}
-BACKENDS = ["cpu", "kernel-on-host", pytest.param("cuda", marks=pytest.mark.gpu)]
+BACKENDS = ["cpu", *cards.KINDS]
 FULL = [1.0, 1.0, 1.0, 1.0]
 every_format = pytest.mark.parametrize(
     ("dtype", "channels"), [(d, c) for d in WHITE for c in (1, 3, 4)]
 )
 
 
-def compiled(image, edits, **options):
+def compiled(image, edits, backend="cpu", **options):
     out = image.copy()
-    _core.render(image, out, edits, **options)
+    if backend == "cpu":
+        _core.render(image, out, edits, **options)
+    else:
+        with cards.shared(backend)._processor() as gpu:
+            gpu.draw(
+                [Drawing(Photo(image, options.get("bgr", False)), out, edits, options.get("keep"))]
+            )
     return out
 
 

@@ -113,8 +113,9 @@ class CudaStream final : public Stream {
   void Call(const NetworkCall& network) override { network(handle()); }
 
   Graph Capture(const std::function<void()>& work) override {
-    // In the default mode, an allocation on any other thread would spoil the capture.
-    Check(cudaStreamBeginCapture(stream_.get(), cudaStreamCaptureModeThreadLocal));
+    // In the stricter modes, any allocation or release meanwhile would spoil the capture: one on
+    // another thread, or one by Python's collector while a network is called.
+    Check(cudaStreamBeginCapture(stream_.get(), cudaStreamCaptureModeRelaxed));
     std::exception_ptr failure;
     try {
       work();

@@ -71,8 +71,8 @@ void CropTile(const Image& photo, const CropOptions& options, const Box& tile, P
   // At least two blocks each way, even for a tile that lies beyond the photo.
   const int last_column = layout.last_column, last_row = layout.last_row;
   Box blocks = BoxAround(to_blocks.Corners(tile));
-  blocks.left = std::clamp(blocks.left, 0, last_column);
-  blocks.top = std::clamp(blocks.top, 0, last_row);
+  blocks.left = std::clamp(blocks.left, 0, std::max(last_column - 1, 0));
+  blocks.top = std::clamp(blocks.top, 0, std::max(last_row - 1, 0));
   blocks.right = std::max(std::min(blocks.right, last_column + 1), blocks.left + 2);
   blocks.bottom = std::max(std::min(blocks.bottom, last_row + 1), blocks.top + 2);
   const Planes averages = AverageBlocks<Sample, kChannels>(photo, layout, blocks);

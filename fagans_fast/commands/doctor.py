@@ -8,6 +8,7 @@ import numpy as np
 
 from fagans_fast import _core
 from fagans_fast.bundle import BUILT_IN, DEFAULT_MODEL, FACE_MODELS, Bundle
+from fagans_fast.devices import tensorrt_package
 from fagans_fast.enhancer import Enhancer, usable_cores
 from fagans_fast.errors import ModelError
 from fagans_fast.network import load_runtime
@@ -27,7 +28,7 @@ def check_model(folder: Path) -> bool:
         for name in bundle.digests:
             bundle.read(name)
         if folder != FACE_MODELS:
-            Enhancer(model=folder)
+            Enhancer(model=folder, device="cpu")
     except ModelError as error:
         show(f"model {folder.name}", f"BROKEN: {error}")
         return False
@@ -59,6 +60,9 @@ def run(arguments: argparse.Namespace) -> int:
     cuda = _core.query_cuda()
     show("CUDA", cuda.version or "not built in")
     show("GPU", cuda.device or f"none: {cuda.problem}")
+    show("TensorRT", tensorrt_package() or "not installed")
     folders = [FACE_MODELS, *BUILT_IN.values(), *filter(None, [arguments.model])]
     broken = [folder for folder in folders if not check_model(folder)]
+    if not broken:
+        show("device auto", Enhancer().device_report)
     return 1 if broken else 0

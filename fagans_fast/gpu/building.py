@@ -1,5 +1,6 @@
 """From an ONNX file to a TensorRT plan. `tensorrt_rtx` needs no GPU for this."""
 
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -7,6 +8,7 @@ from fagans_fast.errors import DeviceError, needing
 from fagans_fast.gpu.networks import Shape, Wanted
 from fagans_fast.network import load_runtime
 
+PRECISION = "fp16"
 USUAL_BATCH = 8
 
 
@@ -16,10 +18,8 @@ def profile(network: Wanted) -> dict[str, list[Shape]]:
 
 
 def in_precision(network: Wanted) -> bytes:
-    """The ONNX file. TensorRT keeps to its types, and its inputs and outputs stay float32."""
+    """The ONNX file in half precision, which TensorRT keeps to. Its ports stay float32."""
     content = network.bundle.read(network.name)
-    if network.precision == "fp32":
-        return content
     load_runtime()
     with needing("gpu"):
         import onnx
@@ -36,7 +36,7 @@ class Builder:
         self.logger = self.trt.Logger(self.trt.Logger.ERROR)
         self.version = f"{package} {self.trt.__version__}"
 
-    def build(self, network: Wanted, capability: int = 0) -> bytes:
+    def build(self, network: Wanted, capability: int) -> bytes:
         """`capability` is that of the card, such as 89."""
         trt = self.trt
         builder = trt.Builder(self.logger)
@@ -59,3 +59,9 @@ class Builder:
         if plan is None:
             raise DeviceError(f"{self.version} cannot build an engine from {network.name}")
         return bytes(plan)
+
+
+@cache
+def builder_for(package: str) -> Builder:
+    """TensorRT keeps the first logger that it is given, for as long as the process lives."""
+    return Builder(package)

@@ -7,7 +7,7 @@ from tqdm import tqdm
 
 from fagans_fast import _core
 from fagans_fast.errors import DeviceError
-from fagans_fast.gpu.building import Builder, profile
+from fagans_fast.gpu.building import PRECISION, Builder, profile
 from fagans_fast.gpu.cache import Key, cached
 from fagans_fast.gpu.networks import Enqueue, Wanted
 
@@ -15,7 +15,7 @@ from fagans_fast.gpu.networks import Enqueue, Wanted
 def key_of(network: Wanted, tensorrt: str, cuda: _core.CudaStatus) -> Key:
     return Key(
         network.bundle.digests[network.name],
-        network.precision,
+        PRECISION,
         profile(network),
         tensorrt,
         cuda.version,
@@ -29,9 +29,10 @@ class Engines:
     """Thread-safe. It is a `Bind`."""
 
     def __init__(self, wanted: Sequence[Wanted], builder: Builder, cuda: _core.CudaStatus) -> None:
-        self._builder = builder
-        self._runtime = builder.trt.Runtime(builder.logger)  # It must outlive its engines.
+        # TensorRT's objects must go before what made them, and attributes go in this order.
         self._engines: dict[tuple[str, tuple[int, ...]], Any] = {}
+        self._runtime = builder.trt.Runtime(builder.logger)
+        self._builder = builder
         # Loading from the cache is over before the bar shows.
         progress = tqdm(wanted, "building GPU engines, once", delay=1, leave=False, unit="network")
         for network in progress:
@@ -50,36 +51,49 @@ class Engines:
     def __call__(
         self, name: str, tensors: Sequence[_core.Tensor], scratch: Callable[[int], int]
     ) -> Enqueue:
-        """Each graph gets a context of its own, since it records the context's state."""
-        trt, engine = self._builder.trt, self._engines[name, tuple(tensors[0].shape[1:])]
+        engine = self._engines[name, tuple(tensors[0].shape[1:])]
+        return _Context(self._builder, engine, name, tensors, scratch)
 
-        def check(succeeded: object, failure: str) -> None:
-            if not succeeded:
-                raise DeviceError(f"{self._builder.version} cannot {failure} {name}")
 
-        context = self._context(engine)
-        check(context, "make a context, perhaps for lack of GPU memory, for")
+class _Context:
+    """An engine tied to one graph's buffers. A graph records its state, so none is shared."""
+
+    def __init__(
+        self,
+        builder: Builder,
+        engine: Any,
+        name: str,
+        tensors: Sequence[_core.Tensor],
+        scratch: Callable[[int], int],
+    ) -> None:
+        trt = builder.trt
+        strategy = setup = trt.ExecutionContextAllocationStrategy.USER_MANAGED
+        if builder.is_rtx:
+            setup = engine.create_runtime_config()
+            setup.set_execution_context_allocation_strategy(strategy)
+            # By default it starts with slower general kernels, which a graph would keep for good.
+            setup.dynamic_shapes_kernel_specialization_strategy = (
+                trt.DynamicShapesKernelSpecializationStrategy.EAGER
+            )
+        self._context = context = engine.create_execution_context(setup)
+        self._setup, self._failure = setup, f"{builder.version} cannot {{}} {name}"
+        self._check(context is not None, "make a context, perhaps for lack of GPU memory, for")
         for tensor in tensors:
             if engine.get_tensor_mode(tensor.name) == trt.TensorIOMode.INPUT:
-                check(context.set_input_shape(tensor.name, tensor.shape), "take this batch for")
-            check(context.set_tensor_address(tensor.name, tensor.address), "bind a buffer to")
+                self._check(
+                    context.set_input_shape(tensor.name, tensor.shape), "take this batch for"
+                )
+            self._check(context.set_tensor_address(tensor.name, tensor.address), "bind a buffer to")
         for tensor in tensors:
             fits = list(context.get_tensor_shape(tensor.name)) == tensor.shape
-            check(fits, f"give {tensor.name} the shape {tensor.shape} in")
+            self._check(fits, f"give {tensor.name} the shape {tensor.shape} in")
         # Only what this batch needs, not what the profile's largest would.
         size = context.update_device_memory_size_for_shapes()
         context.set_device_memory(scratch(size), size)
-        return lambda stream: check(context.execute_async_v3(stream), "run")
 
-    def _context(self, engine: Any) -> Any:
-        trt = self._builder.trt
-        strategy = trt.ExecutionContextAllocationStrategy.USER_MANAGED
-        if not self._builder.is_rtx:
-            return engine.create_execution_context(strategy)
-        config = engine.create_runtime_config()
-        config.set_execution_context_allocation_strategy(strategy)
-        # By default it starts with slow stand-in kernels, which a graph would keep for good.
-        config.dynamic_shapes_kernel_specialization_strategy = (
-            trt.DynamicShapesKernelSpecializationStrategy.EAGER
-        )
-        return engine.create_execution_context(config)
+    def __call__(self, stream: int) -> None:
+        self._check(self._context.execute_async_v3(stream), "run")
+
+    def _check(self, succeeded: bool, action: str) -> None:
+        if not succeeded:
+            raise DeviceError(self._failure.format(action))

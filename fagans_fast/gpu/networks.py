@@ -23,7 +23,6 @@ class Wanted:
     name: str
     inputs: Mapping[str, Shape]
     """Each without the batch."""
-    precision: str = "fp16"
     most_batch: int = _core.MOST_BATCH
 
 
