@@ -3,6 +3,7 @@ project(fagans_fast LANGUAGES C CXX)
 
 option(FAGANS_CUDA "Build the CUDA kernels, if nvcc 12 or later is found" ON)
 option(FAGANS_BUNDLE_LIBRARIES "Build the libraries in, even if the system has them" OFF)
+option(FAGANS_SANITIZE "Check memory and undefined behaviour at run time" OFF)
 set(FAGANS_FACE_MODELS "" CACHE PATH "A folder with MediaPipe's .tflite files; empty: pip gets them")
 
 set(CMAKE_CXX_STANDARD 17)
@@ -14,6 +15,12 @@ find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 include(csrc/cmake/libraries.cmake)
+
+if(FAGANS_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  add_compile_options(${sanitizers} -O1 -g1 -fno-omit-frame-pointer)
+  add_link_options(${sanitizers})
+endif()
 
 add_library(fagans_core STATIC
   csrc/appearance/gain.cc
@@ -89,6 +96,10 @@ pybind11_add_module(_core NO_EXTRAS
 target_link_libraries(_core PRIVATE fagans_core)
 target_compile_definitions(_core PRIVATE FAGANS_VERSION="${SKBUILD_PROJECT_VERSION_FULL}")
 install(TARGETS _core DESTINATION fagans_fast)
+execute_process(
+  COMMAND ${Python_EXECUTABLE} -c "from importlib.metadata import files\nfor f in files('pybind11'):\n  if f.name == 'LICENSE': print(f.locate(), end=';')"
+  OUTPUT_VARIABLE pybind11_licence)
+ship_licence(pybind11 ${pybind11_licence})
 
 set(face_models ${CMAKE_BINARY_DIR}/faces)
 add_custom_command(

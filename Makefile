@@ -3,7 +3,7 @@ PHOTO ?=
 SOURCES := pyproject.toml CMakeLists.txt $(shell find csrc -type f -not -name '*.pyc')
 CPP := $(filter %.h %.cc %.cu %.inc,$(SOURCES)) $(wildcard tests/native/*.cc)
 
-.PHONY: demo test lint format benchmark gpu-check
+.PHONY: demo test lint format benchmark gpu-check sanitize wheel
 
 demo: .venv/installed-demo
 	.venv/bin/python docs/demo.py $(if $(PHOTO),"$(PHOTO)")
@@ -28,6 +28,21 @@ benchmark: .venv-benchmark/installed-benchmark
 
 gpu-check: .venv/installed-test+train
 	.venv/bin/python -m benchmarks.gpu_check
+
+# The extension's tests, on a build of their own under AddressSanitizer and UBSan.
+NATIVE_TESTS := appearance colour crop geometry gpu jpeg native_properties render video_kernels
+sanitize: export CMAKE_ARGS += -DFAGANS_SANITIZE=ON -DFAGANS_CUDA=OFF
+sanitize: .venv-sanitize/installed-test
+	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+	  ASAN_OPTIONS=detect_leaks=0 .venv-sanitize/bin/python -m pytest --capture=sys $(NATIVE_TESTS:%=tests/test_%.py)
+
+# The sdist, and from it a wheel that needs no library of the system's.
+wheel: .venv-release/pyvenv.cfg
+	.venv-release/bin/python -m pip install --quiet auditwheel build patchelf
+	rm -rf build/release dist
+	.venv-release/bin/python -m build -Ccmake.define.FAGANS_BUNDLE_LIBRARIES=ON --outdir build/release
+	PATH="$(CURDIR)/.venv-release/bin:$$PATH" auditwheel repair --wheel-dir dist build/release/*.whl
+	cp build/release/*.tar.gz dist
 
 .PRECIOUS: %/pyvenv.cfg
 %/pyvenv.cfg:

@@ -18,10 +18,10 @@ from fagans_fast.errors import ModelError
 FORMAT = 2
 """Format 1 lacks `methods`, and the networks' inputs and outputs that came with it."""
 MANIFEST = "manifest.json"
-BUILT_IN = {
-    name: Path(__file__).parent / "models" / name for name in ("natural", "starter", "classic")
-}
-DEFAULT_MODEL = "natural"
+SHIPPED = Path(__file__).parent / "models"
+BUILT_IN = {name: SHIPPED / name for name in ("natural", "starter", "classic")}
+# A build for commercial use has only the last.
+DEFAULT_MODEL = "natural" if BUILT_IN["natural"].is_dir() else "classic"
 # The build writes these beside the extension, which an editable install keeps elsewhere.
 FACE_MODELS = Path(_core.__file__).parent / "models" / "faces"
 
@@ -56,6 +56,10 @@ class Bundle:
 
     @classmethod
     def open(cls, folder: Path) -> "Bundle":
+        if folder.parent == SHIPPED and not folder.exists():
+            raise ModelError(
+                f"the model {folder.name} is for non-commercial use, and this build leaves it out"
+            )
         path = folder / MANIFEST
         try:
             manifest = json.loads(path.read_bytes())

@@ -74,6 +74,9 @@ MeshRequest ToRequest(const MeshRules& rules, const Points& landmarks, const Poi
                       const Points& frame) {
   MeshRequest request{ToPolygon(landmarks), ToPolygon(moves), ToPolygon(frame)};
   Require(request.moves.size() == rules.moving.size(), "each moving landmark needs one move");
+  // A face spans some 50 cells, and the mesh grows with the square of that.
+  const Box extent = BoxAround(request.landmarks);
+  Require(std::max(extent.width(), extent.height()) < 1000, "the landmarks are no face");
   const auto exists = [&](int i) { return i >= 0 && i < landmarks.shape(0); };
   bool known = true;
   for (const Indices* indices : {&rules.moving, &rules.fixed, &rules.oval, &rules.lips}) {

@@ -12,6 +12,13 @@ macro(fetch_release name url sha256)
   FetchContent_MakeAvailable(${name})
 endmacro()
 
+# What is built in asks for its licence to go along.
+function(ship_licence name)
+  if(SKBUILD_METADATA_DIR)
+    install(FILES ${ARGN} DESTINATION ${SKBUILD_METADATA_DIR}/licenses/third-party/${name})
+  endif()
+endfunction()
+
 if(NOT FAGANS_BUNDLE_LIBRARIES)
   find_package(Ceres 2.1 QUIET COMPONENTS EigenSparse)
   find_package(hwy 1.0.3 QUIET)
@@ -28,6 +35,7 @@ if(NOT Ceres_FOUND)
                 b4c198460eba6f28d34894e3a5710998818515104d6e74e5cc331ce31e46e626)
   add_library(Eigen3::Eigen INTERFACE IMPORTED GLOBAL)
   target_include_directories(Eigen3::Eigen INTERFACE ${eigen_SOURCE_DIR})
+  ship_licence(eigen ${eigen_SOURCE_DIR}/COPYING.MPL2)
   # Ceres calls find_package(Eigen3), which these files answer.
   file(WRITE ${CMAKE_FIND_PACKAGE_REDIRECTS_DIR}/eigen3-config.cmake "set(EIGEN3_FOUND TRUE)")
   file(WRITE ${CMAKE_FIND_PACKAGE_REDIRECTS_DIR}/eigen3-config-version.cmake
@@ -42,6 +50,7 @@ if(NOT Ceres_FOUND)
   set(MINIGLOG ON CACHE BOOL "" FORCE)
   set(MINIGLOG_MAX_LOG_LEVEL -1 CACHE STRING "" FORCE)
   add_subdirectory(${ceres_SOURCE_DIR} ${ceres_BINARY_DIR} EXCLUDE_FROM_ALL SYSTEM)
+  ship_licence(ceres ${ceres_SOURCE_DIR}/LICENSE)
 endif()
 
 if(NOT hwy_FOUND)
@@ -52,6 +61,7 @@ if(NOT hwy_FOUND)
   endforeach()
   add_subdirectory(${highway_SOURCE_DIR} ${highway_BINARY_DIR} EXCLUDE_FROM_ALL SYSTEM)
   add_library(hwy::hwy ALIAS hwy)
+  ship_licence(highway ${highway_SOURCE_DIR}/LICENSE)
 endif()
 
 if(JPEG_IS_TURBO)
@@ -69,6 +79,7 @@ else()
     BUILD_COMMAND ${CMAKE_COMMAND} --build . --target jpeg-static
     BUILD_BYPRODUCTS ${jpeg_BINARY_DIR}/libjpeg.a
     INSTALL_COMMAND "")
+  ship_licence(libjpeg-turbo ${jpeg_SOURCE_DIR}/LICENSE.md ${jpeg_SOURCE_DIR}/README.ijg)
   add_library(fagans_jpeg INTERFACE)
   add_dependencies(fagans_jpeg jpeg_build)
   target_include_directories(fagans_jpeg SYSTEM INTERFACE ${jpeg_SOURCE_DIR} ${jpeg_BINARY_DIR})

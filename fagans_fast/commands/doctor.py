@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from fagans_fast import _core
-from fagans_fast.bundle import BUILT_IN, DEFAULT_MODEL, FACE_MODELS, Bundle
+from fagans_fast.bundle import BUILT_IN, DEFAULT_MODEL, FACE_MODELS, SHIPPED, Bundle
 from fagans_fast.devices import tensorrt_package
 from fagans_fast.enhancer import Enhancer, usable_cores
 from fagans_fast.errors import ModelError
@@ -22,12 +22,12 @@ def show(label: str, text: object) -> None:
     print(f"{label:<21}{text}")
 
 
-def check_model(folder: Path) -> bool:
+def check_model(folder: Path, *, is_retoucher: bool) -> bool:
     try:
         bundle = Bundle.open(folder)
         for name in bundle.digests:
             bundle.read(name)
-        if folder != FACE_MODELS:
+        if is_retoucher:
             Enhancer(model=folder, device="cpu")
     except ModelError as error:
         show(f"model {folder.name}", f"BROKEN: {error}")
@@ -61,8 +61,13 @@ def run(arguments: argparse.Namespace) -> int:
     show("CUDA", cuda.version or "not built in")
     show("GPU", cuda.device or f"none: {cuda.problem}")
     show("TensorRT", tensorrt_package() or "not installed")
-    folders = [FACE_MODELS, *BUILT_IN.values(), *filter(None, [arguments.model])]
-    broken = [folder for folder in folders if not check_model(folder)]
+    shipped = sorted({FACE_MODELS, *SHIPPED.iterdir()}, key=lambda folder: folder.name)
+    retouchers = [*BUILT_IN.values(), arguments.model]
+    broken = [
+        folder
+        for folder in filter(None, [*shipped, arguments.model])
+        if not check_model(folder, is_retoucher=folder in retouchers)
+    ]
     if not broken:
         show("device auto", Enhancer().device_report)
     return 1 if broken else 0
