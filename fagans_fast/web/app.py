@@ -1,0 +1,45 @@
+"""The application of `fagans serve`."""
+
+from pathlib import Path
+
+from fastapi import FastAPI, HTTPException, Request, Response
+
+from fagans_fast import __version__
+from fagans_fast.files.kinds import NotAnImageError
+from fagans_fast.web import api, studio
+from fagans_fast.web.access import Access
+from fagans_fast.web.guard import Limits, refusal
+from fagans_fast.web.hosting import guarded_app
+from fagans_fast.web.shelf import Shelf
+from fagans_fast.web.workshop import Workshop
+
+DESCRIPTION = (
+    "Automatic portrait retouching. Post an image file as the request's body. If the server has a "
+    "token, send it in the header Authorization: Bearer TOKEN."
+)
+
+
+async def _bad_input(request: Request, error: Exception) -> Response:
+    return refusal(HTTPException(415 if isinstance(error, NotAnImageError) else 422, str(error)))
+
+
+def create_app(workshop: Workshop, access: Access, limits: Limits) -> FastAPI:
+    app = guarded_app(
+        access,
+        limits,
+        Path(__file__).with_name("static"),
+        {"/": "studio.html", "/docs": "docs.html"},
+        title="fagans_fast",
+        version=__version__,
+        description=DESCRIPTION,
+    )
+    app.add_exception_handler(ValueError, _bad_input)
+    app.include_router(api.routes(workshop, limits))
+    app.include_router(studio.routes(workshop, Shelf(limits.memory)))
+    if access.token:
+        description = app.openapi()  # FastAPI keeps it, and serves this very one.
+        description["components"]["securitySchemes"] = {
+            "token": {"type": "http", "scheme": "bearer"}
+        }
+        description["security"] = [{"token": []}]
+    return app

@@ -1,0 +1,100 @@
+"""A guarded application, and the server that runs it."""
+
+import socket
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+import uvicorn
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.responses import HTMLResponse, Response
+from starlette.staticfiles import StaticFiles
+
+from fagans_fast.errors import FagansError
+from fagans_fast.web.access import Access
+from fagans_fast.web.guard import Guard, Limits, refusal
+
+EVERYWHERE = ("0.0.0.0", "::")
+GRACE_SECONDS = 5
+PLAINER = {
+    "extra_forbidden": "there is no such option",
+    "string_pattern_mismatch": "it holds signs that are not allowed",
+}
+
+
+async def _invalid(request: Request, error: RequestValidationError) -> Response:
+    causes = [
+        f"{cause['loc'][-1]}: {PLAINER.get(cause['type'], cause['msg'])}"
+        for cause in error.errors()
+    ]
+    return refusal(HTTPException(422, "; ".join(causes)))
+
+
+def guarded_app(
+    access: Access, limits: Limits, static: Path, pages: dict[str, str], **about: Any
+) -> FastAPI:
+    """`pages` gives the file in `static` for each path."""
+    app = FastAPI(
+        docs_url=None,  # The stock pages load their scripts from other hosts.
+        redoc_url=None,
+        telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
+        exception_handlers={RequestValidationError: _invalid},
+        **about,
+    )
+    app.add_middleware(Guard, access=access, limits=limits)
+    app.mount("/common", StaticFiles(directory=Path(__file__).with_name("common")))
+    app.mount("/static", StaticFiles(directory=static))
+    for path, name in pages.items():
+        app.add_route(path, _page((static / name).read_bytes()), include_in_schema=False)
+    return app
+
+
+def _page(html: bytes) -> Callable[[Request], Any]:
+    async def page(request: Request) -> Response:
+        return HTMLResponse(html)
+
+    return page
+
+
+class Server:
+    """It listens from the start, so that `link` is good before `run` is called."""
+
+    def __init__(self, app: FastAPI, access: Access, port: int) -> None:
+        if not 0 <= port <= 65535:
+            raise FagansError(f"the port must be from 0 to 65535, not {port}")
+        family = socket.AF_INET6 if ":" in access.host else socket.AF_INET
+        try:
+            self._socket = socket.create_server((access.host, port), family=family)
+        except OSError as error:
+            cause = str(error.strerror).partition(" (")[0]
+            raise FagansError(
+                f"cannot listen on {access.host}, port {port}: {cause}. See --host and --port"
+            ) from None
+        # Connections inherit it. Without it, a small answer waits 40 ms behind its own headers.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        name = socket.gethostname() if access.host in EVERYWHERE else access.host
+        self.port: int = self._socket.getsockname()[1]
+        self.link = f"http://{f'[{name}]' if ':' in name else name}:{self.port}/"
+        if access.token:
+            self.link += f"?{urlencode({'token': access.token})}"
+        config = uvicorn.Config(
+            app,
+            lifespan="off",
+            ws="none",
+            log_level="warning",
+            access_log=False,  # A link holds the token.
+            server_header=False,
+            timeout_graceful_shutdown=GRACE_SECONDS,
+        )
+        self._server = uvicorn.Server(config)
+
+    def run(self) -> None:
+        """Until it is stopped or interrupted."""
+        with self._socket:
+            self._server.run([self._socket])
+
+    def stop(self) -> None:
+        self._server.should_exit = True

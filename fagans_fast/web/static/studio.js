@@ -1,0 +1,186 @@
+// The Studio: the open photos, the settings that they share, and the controls.
+
+import { byId, element, sentence } from "../common/page.js";
+import { ask } from "../common/requests.js";
+import { saveAll, savePhoto, savePreset } from "./downloads.js";
+import { listFaces } from "./faces.js";
+import { say } from "./messages.js";
+import { Photo } from "./photo.js";
+import { Viewer } from "./viewer.js";
+
+const SLIDERS = { strength: "Strength", geometry: "Shape", skin: "Skin", eyes: "Eyes", lips: "Lips" };
+const MOST_PERCENT = 200;
+
+/** Each photo, with its button in the strip. */
+const photos = new Map();
+let current = null;
+let uploads = Promise.resolve();
+let saving = false;
+
+const complain = (error) => say(`${sentence(error.message)}.`, { trouble: true });
+const about = ask("api/about").then((response) => response.json());
+const viewer = new Viewer({
+  onError: complain,
+  onZoom(zoomed) {
+    byId("fit").ariaPressed = !zoomed;
+    byId("actual").ariaPressed = zoomed;
+  },
+});
+
+const look = () => Object.fromEntries(Object.keys(SLIDERS).map((name) => [name, byId(name).value / 100]));
+const settings = () => ({ ...look(), strip_metadata: !byId("metadata").checked });
+const ready = () => [...photos.keys()].filter((photo) => photo.found);
+
+function render() {
+  const photo = current?.found ? current : null;
+  viewer.show(photo, photo?.options(look()), byId("mesh").ariaPressed === "true");
+}
+
+function enableButtons() {
+  const waiting = [...photos.keys()].some((photo) => !photo.found && !photo.error);
+  byId("download").disabled = !current?.found;
+  byId("download-all").disabled = waiting || !ready().length;
+}
+
+function select(photo) {
+  current = photo;
+  document.body.classList.toggle("empty", !photo);
+  for (const [each, button] of photos) button.ariaCurrent = each === photo;
+  photos.get(photo)?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  byId("name").textContent = photo?.file.name ?? "";
+  byId("pixels").textContent = photo?.found ? `${photo.found.width} × ${photo.found.height}` : "";
+  byId("standby").textContent = photo?.found ? "" : photo?.error ? `${sentence(photo.error)}.` : "Finding faces…";
+  byId("standby").className = photo?.error ? "trouble" : "quiet";
+  listFaces(photo, { onSwitch: render, onLook: (face) => viewer.zoom(true, Viewer.middleOf(face.box)) });
+  enableButtons();
+  render();
+}
+
+function neighbour(step) {
+  const all = [...photos.keys()];
+  return all[all.indexOf(current) + step];
+}
+
+async function open(photo, button) {
+  if (photo.closed) return;
+  try {
+    const most = (await about).max_upload;
+    if (photo.file.size > most) throw new Error(`it is larger than this server's limit of ${most / 1e6} MB`);
+    await photo.send();
+    button.replaceChildren(element("img", { src: photo.found.thumbnail, alt: "" }));
+  } catch (error) {
+    photo.error = error.message;
+    Object.assign(button, { className: "trouble", textContent: "!" });
+    if (photo !== current) say(`${photo.file.name}: ${error.message}.`, { trouble: true });
+  }
+  if (photo === current) select(photo);
+  enableButtons();
+}
+
+function add(files) {
+  const added = [...files].map((file) => new Photo(file));
+  for (const photo of added) {
+    const { name } = photo.file;
+    const button = element("button", { title: name, ariaLabel: name, onclick: () => select(photo) }, "…");
+    photos.set(photo, button);
+    byId("strip").append(button);
+    uploads = uploads.then(() => open(photo, button));
+  }
+  if (added.length) select(added[0]);
+}
+
+function closeCurrent() {
+  const next = neighbour(1) ?? neighbour(-1) ?? null;
+  current.close();
+  photos.get(current).remove();
+  photos.delete(current);
+  select(next);
+  if (!next) byId("choose").focus();
+}
+
+async function saveWith(work, done) {
+  if (saving) return;
+  saving = true;
+  const notice = say("Saving…", { stays: true });
+  try {
+    const notes = await work();
+    say(done);
+    if (notes.length) say(`${sentence(notes.join("; "))}.`, { trouble: true });
+  } catch (error) {
+    complain(error);
+  }
+  notice.remove();
+  saving = false;
+}
+
+function makeSlider([id, label]) {
+  const input = element("input", { id, type: "range", min: 0, max: MOST_PERCENT, value: 100 });
+  const amount = element("span", { ariaHidden: true });
+  const describe = () => {
+    amount.textContent = input.ariaValueText = `${input.value}%`;
+    input.style.setProperty("--filled", `${(100 * input.value) / MOST_PERCENT}%`);
+  };
+  input.oninput = () => {
+    describe();
+    render();
+  };
+  describe();
+  return element("div", { className: "slider" }, element("label", { htmlFor: id }, label), amount, input);
+}
+
+const resetSliders = () => byId("sliders").replaceChildren(...Object.entries(SLIDERS).map(makeSlider));
+
+const CLICKS = {
+  add: () => byId("files").click(),
+  choose: () => byId("files").click(),
+  remove: closeCurrent,
+  fit: () => viewer.zoom(false),
+  actual: () => viewer.zoom(true),
+  mesh() {
+    byId("mesh").ariaPressed = byId("mesh").ariaPressed !== "true";
+    render();
+  },
+  reset() {
+    resetSliders();
+    render();
+  },
+  preset: () => saveWith(() => savePreset(settings()), "Saved the preset."),
+  download: () => saveWith(() => savePhoto(current, settings()), `Saved ${current.downloadName} at full size.`),
+  "download-all"() {
+    const all = ready();
+    const done = `Saved ${all.length} of ${photos.size} at full size.`;
+    saveWith(async () => saveAll(all, settings(), (await about).memory), done);
+  },
+};
+const KEYS = {
+  z: () => viewer.zoom(!viewer.zoomed),
+  m: CLICKS.mesh,
+  "[": () => select(neighbour(-1) ?? current),
+  "]": () => select(neighbour(1) ?? current),
+};
+
+resetSliders();
+for (const [id, action] of Object.entries(CLICKS)) byId(id).onclick = action;
+byId("files").onchange = ({ target }) => {
+  add(target.files);
+  target.value = "";
+};
+addEventListener("keydown", (event) => {
+  // AltGr, which some keyboards need for brackets, reads as Ctrl and Alt.
+  const modified = event.metaKey || (event.ctrlKey && !event.altKey);
+  if (current && !modified) KEYS[event.key.toLowerCase()]?.();
+});
+addEventListener("paste", (event) => add(event.clipboardData.files));
+addEventListener("dragover", (event) => {
+  event.preventDefault();
+  document.body.classList.toggle("dropping", event.dataTransfer.types.includes("Files"));
+});
+addEventListener("dragleave", () => document.body.classList.remove("dropping"));
+addEventListener("dragstart", (event) => event.preventDefault());
+addEventListener("drop", (event) => {
+  event.preventDefault();
+  document.body.classList.remove("dropping");
+  add(event.dataTransfer.files);
+});
+addEventListener("pagehide", () => photos.forEach((_, photo) => photo.release()));
+about.then(({ model, terms }) => (byId("terms").textContent = `Model: ${model}. ${terms}`), complain);

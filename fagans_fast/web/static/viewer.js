@@ -1,0 +1,206 @@
+// The picture: before and after with a divider, fitted to the window or at 100%.
+
+import { byId } from "../common/page.js";
+import { picture } from "../common/requests.js";
+
+const MOST_ENLARGEMENT = 2;
+const LARGEST_SIDE = 8192;
+const PAN_STEP = 80;
+// In milliseconds. At 100%, the fitted picture shows only at the edges of a pan, so it can wait.
+const BACKDROP_DELAY = 400;
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+
+const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
+
+/** Lays `target` over a box that is given in the screen's own pixels. */
+function place(target, { left, top, width, height }) {
+  for (const [name, value] of Object.entries({ left, top, width, height })) {
+    target.style[name] = `${value / devicePixelRatio}px`;
+  }
+}
+
+export class Viewer {
+  #stage = byId("stage");
+  #frame = byId("frame");
+  #divider = byId("divider");
+  #layers = ["before", "after"].flatMap((side) =>
+    ["whole", "part"].map((kind) => ({ side, kind, canvas: byId(side).querySelector(`.${kind}`), shown: null })),
+  );
+  #photo = null;
+  #look = {};
+  #mesh = false;
+  #centre = { x: 0, y: 0 };
+  #split = 50;
+  #fitted = 0;
+  #scale = 1;
+  /** What is in sight, in pixels of the photo as it is scaled. */
+  #window = null;
+  #fetching = false;
+  #timer = 0;
+  #onZoom;
+  #onError;
+  zoomed = false;
+
+  constructor({ onZoom, onError }) {
+    this.#onZoom = onZoom;
+    this.#onError = onError;
+    new ResizeObserver(() => this.#layOut()).observe(this.#stage);
+    this.#frame.addEventListener("pointerdown", (event) => this.#drag(event));
+    this.#frame.addEventListener("dblclick", (event) => this.zoom(!this.zoomed, this.#pointAt(event)));
+    this.#frame.addEventListener("keydown", (event) => this.#press(event));
+    this.#frame.addEventListener("wheel", (event) => this.#scroll(event), { passive: false });
+    this.#moveDivider(50);
+  }
+
+  /** `photo` is null while there is nothing to show. */
+  show(photo, look, mesh) {
+    if (photo !== this.#photo) {
+      this.#frame.hidden = true;
+      for (const layer of this.#layers) {
+        layer.shown = null;
+        layer.canvas.width = 0;
+      }
+      if (photo) this.#centre = Viewer.subjectOf(photo.found);
+    }
+    this.#photo = photo;
+    this.#look = look;
+    this.#mesh = mesh;
+    this.#layOut();
+  }
+
+  static middleOf([left, top, right, bottom]) {
+    return { x: (left + right) / 2, y: (top + bottom) / 2 };
+  }
+
+  static subjectOf({ faces, width, height }) {
+    const largest = faces.toSorted((a, b) => b.size - a.size)[0];
+    return Viewer.middleOf(largest?.box ?? [0, 0, width, height]);
+  }
+
+  zoom(zoomed, centre = this.#centre) {
+    this.zoomed = zoomed;
+    this.#centre = centre;
+    this.#frame.classList.toggle("zoomed", zoomed);
+    this.#onZoom(zoomed);
+    this.#layOut();
+  }
+
+  #layOut() {
+    const stage = this.#stage.getBoundingClientRect();
+    const [across, down] = [stage.width, stage.height].map((side) =>
+      Math.min(Math.floor(side * devicePixelRatio), LARGEST_SIDE),
+    );
+    if (!this.#photo || !across || !down) return;
+    const { width, height } = this.#photo.found;
+    const fit = Math.min(across / width, down / height, MOST_ENLARGEMENT * devicePixelRatio);
+    this.#fitted = Math.round(Math.max(width, height) * Math.min(fit, 1));
+    this.#scale = this.zoomed ? 1 : fit;
+    const sheet = { width: Math.round(width * this.#scale), height: Math.round(height * this.#scale) };
+    const seen = { width: clamp(sheet.width, 1, across), height: clamp(sheet.height, 1, down) };
+    const left = Math.round(clamp(this.#centre.x * this.#scale - seen.width / 2, 0, sheet.width - seen.width));
+    const top = Math.round(clamp(this.#centre.y * this.#scale - seen.height / 2, 0, sheet.height - seen.height));
+    this.#window = { left, top, ...seen };
+    place(this.#frame, { left: (across - seen.width) >> 1, top: (down - seen.height) >> 1, ...seen });
+    for (const each of this.#frame.querySelectorAll(".sheet")) place(each, { left: -left, top: -top, ...sheet });
+    this.#refresh();
+  }
+
+  #wanted({ side, kind }) {
+    const look = side === "after" ? this.#look : { strength: 0 };
+    return { ...(kind === "part" ? this.#window : { side: this.#fitted }), ...look, mesh: this.#mesh };
+  }
+
+  #stale(kind) {
+    if (!this.#photo) return [];
+    return this.#layers.filter((layer) => layer.kind === kind && layer.shown !== JSON.stringify(this.#wanted(layer)));
+  }
+
+  /** One round is in flight at a time, and the next asks for what is wanted by then. */
+  async #refresh(backdrop = false) {
+    const inSight = () => this.#stale(this.zoomed ? "part" : "whole");
+    clearTimeout(this.#timer);
+    if (inSight().length) this.#stage.ariaBusy = "true";
+    if (this.#fetching) return;
+    this.#fetching = true;
+    try {
+      if (backdrop) await this.#draw(this.#stale("whole"));
+      while (inSight().length) await this.#draw(inSight());
+      if (this.#stale("whole").length) this.#timer = setTimeout(() => this.#refresh(true), BACKDROP_DELAY);
+    } catch (error) {
+      this.#onError(error);
+    } finally {
+      this.#fetching = false;
+      this.#stage.ariaBusy = "false";
+    }
+  }
+
+  async #draw(layers) {
+    const photo = this.#photo;
+    const wanted = layers.map((layer) => this.#wanted(layer));
+    const fetched = layers.map(({ kind }, i) => photo.get(kind, wanted[i]).then(picture));
+    const bitmaps = await Promise.all(fetched).catch((error) => {
+      if (photo === this.#photo) throw error;
+    });
+    if (!bitmaps || photo !== this.#photo) return;
+    layers.forEach((layer, i) => {
+      Object.assign(layer.canvas, { width: bitmaps[i].width, height: bitmaps[i].height });
+      layer.canvas.getContext("bitmaprenderer").transferFromImageBitmap(bitmaps[i]);
+      layer.shown = JSON.stringify(wanted[i]);
+      if (layer.kind === "part") place(layer.canvas, wanted[i]);
+    });
+    this.#frame.hidden = false;
+  }
+
+  #pointAt({ clientX, clientY }) {
+    const { left, top } = this.#frame.getBoundingClientRect();
+    return {
+      x: (this.#window.left + (clientX - left) * devicePixelRatio) / this.#scale,
+      y: (this.#window.top + (clientY - top) * devicePixelRatio) / this.#scale,
+    };
+  }
+
+  #moveDivider(percent) {
+    this.#split = clamp(percent, 0, 100);
+    this.#frame.style.setProperty("--split", `${this.#split}%`);
+    this.#divider.ariaValueNow = Math.round(this.#split);
+  }
+
+  #pan(x, y, { left, top, width, height } = this.#window) {
+    this.#centre = { x: left + width / 2 + x * devicePixelRatio, y: top + height / 2 + y * devicePixelRatio };
+    this.#layOut();
+  }
+
+  #drag(start) {
+    if (start.button !== 0) return;
+    const pans = this.zoomed && !this.#divider.contains(start.target);
+    const [from, frame] = [this.#window, this.#frame.getBoundingClientRect()];
+    const dragging = new AbortController();
+    const move = ({ clientX, clientY }) =>
+      pans
+        ? this.#pan(start.clientX - clientX, start.clientY - clientY, from)
+        : this.#moveDivider((100 * (clientX - frame.left)) / frame.width);
+    this.#frame.setPointerCapture(start.pointerId);
+    this.#frame.addEventListener("pointermove", move, { signal: dragging.signal });
+    for (const end of ["pointerup", "pointercancel"]) {
+      this.#frame.addEventListener(end, () => dragging.abort(), { signal: dragging.signal });
+    }
+  }
+
+  #scroll(event) {
+    if (!this.zoomed || event.ctrlKey) return;
+    event.preventDefault();
+    this.#pan(event.deltaX, event.deltaY);
+  }
+
+  #press(event) {
+    if (event.altKey || event.metaKey) return;
+    const [x, y] = ARROWS[event.key] ?? [0, 0];
+    if (event.target === this.#divider) {
+      const step = { Home: -100, End: 100 }[event.key] ?? 5 * (x - y);
+      if (!step) return;
+      this.#moveDivider(this.#split + step);
+    } else if (this.zoomed && (x || y)) this.#pan(x * PAN_STEP, y * PAN_STEP);
+    else return;
+    event.preventDefault();
+  }
+}
