@@ -1,0 +1,1 @@
+"""A blind rating study: people choose between two versions of a photo."""

@@ -1,0 +1,83 @@
+"""Where each version of a photo comes from: a folder, or a method of retouching."""
+
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+from typing import Protocol
+
+from fagans_fast.batch.jobs import find_jobs
+from fagans_fast.batch.places import OnDisk
+from fagans_fast.enhancer import Enhancer
+from fagans_fast.errors import FagansError
+from fagans_fast.files.image_file import ImageFile
+from fagans_fast.files.kinds import SUFFIXES, SUPPORTED
+from fagans_fast.photo import Photo
+from fagans_fast.sources import MAX_MEGAPIXELS
+
+
+class Condition(Protocol):
+    name: str
+
+    def version(self, name: str, original: ImageFile) -> Photo:
+        """Of the photo with that name. If there is none, a `FagansError` says why."""
+
+
+def list_photos(
+    folder: Path, but_for: list[Path], left_out: Callable[[str], None]
+) -> dict[str, Path]:
+    """By their paths within it. The folders in `but_for` may lie inside it, and are passed over."""
+    if not folder.is_dir():
+        raise FagansError(f"{folder} is not a folder")
+    root = folder.resolve()
+    inner = [path for other in but_for if root in (path := other.resolve()).parents]
+    photos = {}
+    for job in find_jobs([OnDisk(folder)], OnDisk(folder)):
+        path = Path(str(job.source))
+        if job.problem and path.is_dir():
+            raise FagansError(f"{path}: {job.problem}")
+        name = path.relative_to(folder)
+        if any(map((root / name).is_relative_to, inner)):
+            continue
+        if path.suffix.lower() in SUFFIXES:
+            photos[name.as_posix()] = path
+        else:
+            left_out(f"{path}: only {SUPPORTED}")
+    if not photos:
+        raise FagansError(f"there are no photos in {folder}")
+    return photos
+
+
+def _stem(name: str) -> str:
+    """Programs change a file's ending, its letter case and the coding of its accents."""
+    return unicodedata.normalize("NFC", str(PurePosixPath(name).with_suffix(""))).casefold()
+
+
+class Folder:
+    def __init__(self, name: str, photos: dict[str, Path], originals: dict[str, Path]) -> None:
+        self.name, self._photos = name, photos
+        self._claims = Counter(map(_stem, originals))
+        self._namesakes = defaultdict[str, list[str]](list)
+        for one in photos:
+            self._namesakes[_stem(one)].append(one)
+        self.unmatched = [path for one, path in photos.items() if _stem(one) not in self._claims]
+
+    def version(self, name: str, original: ImageFile) -> Photo:
+        found = [name] if name in self._photos else self._namesakes.get(_stem(name), [])
+        if not found or (found != [name] and self._claims[_stem(name)] > 1):
+            raise FagansError("the folder has no photo of this name")
+        if len(found) > 1:
+            raise FagansError(f"the folder has {' and '.join(found)}, and either might be meant")
+        return ImageFile.open(self._photos[found[0]], MAX_MEGAPIXELS).photo
+
+
+class Method:
+    def __init__(self, name: str, enhancer: Enhancer) -> None:
+        self.name, self._enhancer = name, enhancer
+
+    def version(self, name: str, original: ImageFile) -> Photo:
+        file = ImageFile(original.data, MAX_MEGAPIXELS)
+        self._enhancer(file)
+        if not file.changed:
+            raise FagansError("it has no face that can be retouched")
+        return file.photo

@@ -1,0 +1,106 @@
+"""Makes a study's folder: all of it, or nothing."""
+
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from fagans_fast.enhancer import usable_cores
+from fagans_fast.errors import FagansError, one_line, saying
+from fagans_fast.faces.search import FaceFinder
+from fagans_fast.files.image_file import ImageFile
+from fagans_fast.sources import MAX_MEGAPIXELS
+from fagans_fast.study import stimuli, store
+from fagans_fast.study.conditions import Condition
+from fagans_fast.study.store import Design, Pair
+
+
+@dataclass
+class Maker:
+    design: Design
+    originals: dict[str, Path]
+    conditions: list[Condition]
+    """Those of the design, but for the original."""
+    long_side: int
+    close_up: bool
+    head_to_head: bool
+    left_out: Callable[[str], None]
+    """Is told of each version or pair that cannot be shown, and why."""
+
+    def create(self, folder: Path) -> None:
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise FagansError(f"{folder} exists already: a study needs a new or empty folder")
+        target = folder.resolve()
+        with saying(f"cannot write {folder}"):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(prefix=".fagans-", dir=target.parent) as scratch:
+                # It holds faces, and which picture is which.
+                (draft := Path(scratch, "study")).mkdir(0o700)
+                self._fill(draft)
+                if target.exists():
+                    target.rmdir()
+                draft.rename(target)
+
+    def _fill(self, folder: Path) -> None:
+        (folder / store.PICTURES).mkdir()
+        pairs: list[Pair] = []
+        pool = ThreadPoolExecutor(usable_cores())
+        try:
+            made = pool.map(self._pairs_of, self.originals)
+            total = len(self.originals)
+            for pictures in tqdm(made, total=total, unit="photo", leave=False, disable=None):
+                for pair, ways in pictures.items():
+                    for a_on_left, data in ways.items():
+                        store.picture_path(folder, len(pairs), a_on_left).write_bytes(data)
+                    pairs.append(pair)
+        finally:
+            pool.shutdown(cancel_futures=True)
+        used = {condition for pair in pairs for condition in (pair.a, pair.b)}
+        for number, condition in enumerate(self.conditions, 1):
+            if number not in used:
+                raise FagansError(f"no pair could be made for {condition.name}")
+        each = min(self.design.pairs_per_rater, len({pair.face for pair in pairs}))
+        store.write_design(folder, replace(self.design, pairs_per_rater=each), pairs)
+
+    @cached_property
+    def _finder(self) -> FaceFinder:
+        return FaceFinder()
+
+    def _pairs_of(self, name: str) -> dict[Pair, dict[bool, bytes]]:
+        """Each with its picture, both ways round."""
+        try:
+            original = ImageFile.open(self.originals[name], MAX_MEGAPIXELS)
+            region = stimuli.EVERYTHING
+            if self.close_up:
+                region = stimuli.round_largest_face(self._finder, original.photo)
+            photos = {0: original.photo}
+            for number, condition in enumerate(self.conditions, 1):
+                try:
+                    photo = condition.version(name, original)
+                    stimuli.check_same_shape(photo, original.photo)
+                    photos[number] = photo
+                except FagansError as error:
+                    self.left_out(f"{name}, {condition.name}: {error}")
+            shown = stimuli.alike(list(photos.values()), region, self.long_side)
+        except FagansError as error:
+            self.left_out(f"{name}: {error}")
+            return {}
+        pairs = {}
+        for (b, second), (a, first) in combinations(zip(photos, shown, strict=True), 2):
+            if b and not self.head_to_head:
+                continue
+            if np.array_equal(first, second):
+                names = self.design.conditions
+                self.left_out(f"{name}: {names[a]} and {names[b]} are the same picture")
+                continue
+            pairs[Pair(one_line(name), a, b)] = {
+                True: stimuli.side_by_side(first, second),
+                False: stimuli.side_by_side(second, first),
+            }
+        return pairs

@@ -1,0 +1,95 @@
+"""A study's findings as text, as tables and as a plot."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from fagans_fast.study.statistics import FEW_CLUSTERS, Comparison, Estimate, Findings
+from fagans_fast.study.store import Answer
+
+UNBOUNDED = "no estimate: answers are missing, or all one way"
+INK = "#1f5f8b"
+
+
+def _csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
+    def as_text(cell: object) -> object:
+        """A spreadsheet would run a name that starts like a formula."""
+        formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+        return f"'{cell}" if formula else cell
+
+    text = io.StringIO()
+    csv.writer(text).writerows([header, *(map(as_text, row) for row in rows)])
+    return text.getvalue().encode("utf-8-sig")
+
+
+def answers_table(answers: Sequence[Answer]) -> bytes:
+    return _csv(Answer._fields, answers)
+
+
+def comparisons_table(findings: Findings) -> bytes:
+    blank = [None] * len(Estimate._fields)
+    return _csv(
+        [*Comparison._fields[:4], *Estimate._fields, "p_holm"],
+        (
+            [*row[:4], *(row.estimate or blank), row.p_holm]
+            for row in findings.against_original + findings.planned
+        ),
+    )
+
+
+def _ranked(findings: Findings) -> list[Comparison]:
+    return sorted(
+        findings.against_original, key=lambda row: -row.estimate.preference if row.estimate else 1
+    )
+
+
+def _range(estimate: Estimate) -> str:
+    return f"{estimate.preference:.1%} ({estimate.low:.1%} to {estimate.high:.1%})"
+
+
+def _counts(findings: Findings) -> str:
+    return f"{findings.answers:,} answers from {findings.raters} raters on {findings.faces} faces"
+
+
+def summary(findings: Findings) -> list[str]:
+    rows = _ranked(findings) + findings.planned
+    labels = [f"{row.first} over {row.second}" for row in rows]
+    width = max(map(len, labels))
+    lines = [f"{_counts(findings)}. These raters preferred (95% interval; p corrected by Holm):"]
+    for label, row in zip(labels, rows, strict=True):
+        result = f"{UNBOUNDED} ({row.chosen} of {row.shown})"
+        if row.estimate:
+            result = f"{_range(row.estimate)}  p = {row.p_holm:.2g}"
+        lines.append(f"  {label:{width}}  {result}")
+    lines.append(f"Between equals, they chose the left side in {_range(findings.left_side)}.")
+    if min(findings.raters, findings.faces) < FEW_CLUSTERS:
+        lines.append(f"With fewer than {FEW_CLUSTERS} raters or faces, the intervals are rough.")
+    return lines
+
+
+def plot(findings: Findings, question: str) -> bytes:
+    """A PNG file."""
+    rows = _ranked(findings)
+    figure = Figure(figsize=(7.5, 1.7 + 0.45 * len(rows)), dpi=150, layout="constrained")
+    axes = figure.subplots()
+    for place, row in enumerate(rows):
+        if found := row.estimate:
+            axes.plot([found.low, found.high], [place, place], color=INK, linewidth=2)
+            axes.plot(found.preference, place, "o", color=INK)
+            axes.text(found.preference, place - 0.2, f"{found.preference:.0%}", ha="center")
+        else:
+            axes.text(0.02, place, f"{row.chosen} of {row.shown}; {UNBOUNDED}", va="center")
+    axes.axvline(0.5, color="grey", linestyle="--", linewidth=1, zorder=0)
+    axes.set_yticks(range(len(rows)), [row.first for row in rows], parse_math=False)
+    axes.set(xlim=(0, 1), ylim=(len(rows) - 0.5, -0.7))
+    axes.set_xlabel(f"Preferred to the original, with 95% intervals\n{_counts(findings)}")
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.spines[["top", "right"]].set_visible(False)
+    # Matplotlib reads what lies between dollar signs as a formula.
+    figure.suptitle(question.replace("$", r"\$"), wrap=True)
+    file = io.BytesIO()
+    figure.savefig(file, format="png")
+    return file.getvalue()

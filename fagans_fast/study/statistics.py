@@ -1,0 +1,141 @@
+"""Preferences by logistic regression, with errors clustered by rater and by face.
+
+The log odds of choosing the left picture are a bias for that side, plus the left condition's
+worth, less the right one's (Bradley and Terry's model). The original's worth is 0.
+"""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import stats
+from scipy.sparse.csgraph import connected_components
+from scipy.special import expit
+from statsmodels.discrete.discrete_model import Logit
+from statsmodels.stats.multitest import multipletests
+from statsmodels.stats.sandwich_covariance import cov_cluster_2groups
+
+from fagans_fast.errors import FagansError
+from fagans_fast.study.store import Answer, Design
+
+ALPHA = 0.05
+# With fewer raters or faces than this, clustered errors are themselves too uncertain to rely on.
+FEW_CLUSTERS = 20
+# Log odds beyond this mean that the fit has run off towards infinity.
+RUNAWAY = 12
+TOO_FEW = "there are too few answers, or too one-sided ones, to estimate anything"
+
+
+class Estimate(NamedTuple):
+    log_odds: float
+    error: float
+    preference: float
+    """How often the first would be chosen over the second, with no bias for a side."""
+    low: float
+    high: float
+    p: float
+
+
+class Comparison(NamedTuple):
+    first: str
+    second: str
+    shown: int
+    """How often the two were seen side by side."""
+    chosen: int
+    """How often the first was then chosen."""
+    estimate: Estimate | None
+    """None if one of the two has only won or only lost, so that the odds have no bound."""
+    p_holm: float | None
+
+
+@dataclass(frozen=True)
+class Findings:
+    answers: int
+    raters: int
+    faces: int
+    left_side: Estimate
+    against_original: list[Comparison]
+    planned: list[Comparison]
+
+
+class _Fit:
+    def __init__(self, chose_left: NDArray[Any], terms: NDArray[Any], *clusters: Any) -> None:
+        raters, faces = (np.unique(names, return_inverse=True)[1] for names in clusters)
+        self._freedom = min(raters.max(), faces.max())
+        if not self._freedom:
+            raise FagansError("the errors need answers from two raters or more, on two faces")
+        if len(terms) <= terms.shape[1] or np.linalg.matrix_rank(terms) < terms.shape[1]:
+            raise FagansError(TOO_FEW)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                fit = Logit(chose_left.astype(float), terms).fit(disp=False)
+        except np.linalg.LinAlgError:
+            raise FagansError(TOO_FEW) from None
+        self._values = fit.params
+        if not fit.mle_retvals["converged"] or abs(self._values).max() > RUNAWAY:
+            raise FagansError(TOO_FEW)
+        # The two-way variance is a difference, and can come out too small or negative. So the
+        # largest is taken of it, the two one-way ones, and that of independent answers.
+        self._covariances = [*cov_cluster_2groups(fit, raters, faces), fit.cov_params()]
+
+    def estimate(self, weights: NDArray[Any]) -> Estimate:
+        value = float(weights @ self._values)
+        error = float(np.sqrt(max(weights @ each @ weights for each in self._covariances)))
+        margin = stats.t.isf(ALPHA / 2, self._freedom) * error
+        preference, low, high = expit([value, value - margin, value + margin]).tolist()
+        p = float(2 * stats.t.sf(abs(value) / error, self._freedom))
+        return Estimate(value, error, preference, low, high, p)
+
+
+def analyze(design: Design, answers: Sequence[Answer]) -> Findings:
+    if not answers:
+        raise FagansError("there are no answers yet")
+    names = design.conditions
+    numbers = {name: number for number, name in enumerate(names)}
+    left, right = np.array([(numbers[one.left], numbers[one.right]) for one in answers]).T
+    chose_left = np.array([one.choice == "left" for one in answers])
+    raters, faces = np.array([(one.rater, one.face) for one in answers]).T
+
+    wins = np.zeros((len(names), len(names)), int)
+    np.add.at(wins, (np.where(chose_left, left, right), np.where(chose_left, right, left)), 1)
+    # A worth is finite only if wins lead both from the original to it, and from it back.
+    _, groups = connected_components(wins, connection="strong")
+    bounded = groups == groups[0]
+    used = bounded[left] & bounded[right]
+    if not used.any():
+        raise FagansError(TOO_FEW)
+    # The original needs no term of its own, so its column carries the bias for a side.
+    worth = np.eye(len(names))[:, bounded]
+    worth[0] = 0
+    side = np.eye(bounded.sum())[0]
+    terms = side + worth[left] - worth[right]
+    fit = _Fit(chose_left[used], terms[used], raters[used], faces[used])
+
+    planned = [(number, 0) for number in range(1, len(names))] + design.comparisons
+    estimates = {
+        (a, b): fit.estimate(worth[a] - worth[b]) for a, b in planned if bounded[a] and bounded[b]
+    }
+    # What has no estimate still counts as a test that was planned.
+    raw = [estimates[pair].p if pair in estimates else 1 for pair in planned]
+    comparisons = [
+        Comparison(
+            names[a],
+            names[b],
+            int(wins[a, b] + wins[b, a]),
+            int(wins[a, b]),
+            estimates.get((a, b)),
+            float(p) if (a, b) in estimates else None,
+        )
+        for (a, b), p in zip(planned, multipletests(raw, method="holm")[1], strict=True)
+    ]
+    return Findings(
+        len(answers),
+        len(set(raters)),
+        len(set(faces)),
+        fit.estimate(side),
+        comparisons[: len(names) - 1],
+        comparisons[len(names) - 1 :],
+    )

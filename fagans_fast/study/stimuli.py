@@ -1,0 +1,63 @@
+"""The pictures that raters see. Only their pixels can tell one version from another."""
+
+import numpy as np
+
+from fagans_fast.arrays import Box, Pixels
+from fagans_fast.batch.pictures import ZOOM_OUT
+from fagans_fast.errors import FagansError
+from fagans_fast.faces.search import FaceFinder
+from fagans_fast.photo import Photo
+from fagans_fast.web.pictures import as_shown, fitted, jpeg
+
+BLOCK = 8
+"""JPEG's. With whole blocks in a picture's width, it is coded alike on either side."""
+SHAPE_TOLERANCE = 0.01
+
+Region = tuple[float, float, float, float]
+"""Left, top, right and bottom, as shares of the photo's width and height."""
+EVERYTHING: Region = (0, 0, 1, 1)
+
+
+def round_largest_face(finder: FaceFinder, photo: Photo) -> Region:
+    squares = [seen.landmarks.square for seen in finder(photo, min_face=None, best=True)]
+    if not squares:
+        raise FagansError("no face was found for the close-up")
+    square = max(squares, key=lambda square: square.side)
+    size, half = np.array([photo.width, photo.height]), ZOOM_OUT * square.side / 2
+    centre = np.array([square.centre.real, square.centre.imag])
+    left, top, right, bottom = np.clip([(centre - half) / size, (centre + half) / size], 0, 1).flat
+    return left, top, right, bottom
+
+
+def check_same_shape(photo: Photo, original: Photo) -> None:
+    if abs(photo.width * original.height / (photo.height * original.width) - 1) > SHAPE_TOLERANCE:
+        raise FagansError(
+            f"it has {photo.width} x {photo.height} pixels, another shape than the original's "
+            f"{original.width} x {original.height}, which would give it away"
+        )
+
+
+def _box(photo: Photo, region: Region) -> Box:
+    left, top, right, bottom = (
+        round(share * side)
+        for share, side in zip(region, (photo.width, photo.height) * 2, strict=True)
+    )
+    return left, top, right, bottom
+
+
+def alike(photos: list[Photo], region: Region, long_side: int) -> list[Pixels]:
+    """All at the size of the smallest, so that none is sharper for being larger."""
+    boxes = [_box(photo, region) for photo in photos]
+    width, height = np.min([(box[2] - box[0], box[3] - box[1]) for box in boxes], axis=0).tolist()
+    width, height = fitted(width, height, long_side)
+    if width < BLOCK:
+        raise FagansError(f"it would be less than {BLOCK} pixels wide")
+    return [
+        as_shown(photo, box, (width, height))[:, : width - width % BLOCK]
+        for photo, box in zip(photos, boxes, strict=True)
+    ]
+
+
+def side_by_side(left: Pixels, right: Pixels) -> bytes:
+    """One file, so that neither picture has a length, a header or a moment of its own."""
+    return jpeg(np.hstack([left, right]))
