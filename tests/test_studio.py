@@ -98,7 +98,8 @@ def test_the_shelf_stays_within_its_limits(steps):
             photos[key := shelf.add(photo)] = photo
             assert shelf.get(key) is photo
         elif step == "look":
-            shelf.look_at(photos[held[number % len(held)]], "pixels")
+            (photo := photos[held[number % len(held)]]).screen = "pixels"
+            shelf.looked_at(photo)
         else:
             shelf.remove(held[number % len(held)])
         held = shelf.renew(list(photos))

@@ -80,6 +80,16 @@ def test_methods_close_ups_and_head_to_head(enhancer, face):
     assert enhancer.plan(np.ascontiguousarray(close))[0].size == pytest.approx(125, rel=0.1)
 
 
+def test_a_close_up_favours_neither_of_two_faces_that_lie_apart(enhancer):
+    for folder, margins in {"in": (100, 140), "moved": (140, 100)}.items():
+        shoot({f"{folder}/a.png": encoded(np.pad(SMALL, ((0, 0), margins, (0, 0))), "PNG")})
+    assert create("in -o s --folder moved --close-up") == 0
+    pictures = [*map(np.ascontiguousarray, halves(Study(Path("s")), 0))]
+    moved, original = (np.mean(enhancer.plan(each)[0].box[::2]) for each in pictures)
+    assert moved - original == pytest.approx(40, abs=3)
+    assert (moved + original) / 2 == pytest.approx(pictures[0].shape[1] / 2, abs=8)
+
+
 def test_what_cannot_be_paired_is_listed_with_its_cause(capsys):
     photo, dark = encoded(SMALL, "JPEG"), encoded(DARK, "JPEG")
     originals = ["good", "missing", "same", "cropped", "broken", "twice"]

@@ -15,6 +15,7 @@ from fagans_fast.enhancer import usable_cores
 from fagans_fast.errors import FagansError, one_line, saying
 from fagans_fast.faces.search import FaceFinder
 from fagans_fast.files.image_file import ImageFile
+from fagans_fast.photo import Photo
 from fagans_fast.sources import MAX_MEGAPIXELS
 from fagans_fast.study import stimuli, store
 from fagans_fast.study.conditions import Condition
@@ -72,22 +73,25 @@ class Maker:
     def _finder(self) -> FaceFinder:
         return FaceFinder()
 
+    def _region(self, photo: Photo) -> stimuli.Region:
+        if self.close_up:
+            return stimuli.round_largest_face(self._finder, photo)
+        return stimuli.EVERYTHING
+
     def _pairs_of(self, name: str) -> dict[Pair, dict[bool, bytes]]:
         """Each with its picture, both ways round."""
         try:
             original = ImageFile.open(self.originals[name], MAX_MEGAPIXELS)
-            region = stimuli.EVERYTHING
-            if self.close_up:
-                region = stimuli.round_largest_face(self._finder, original.photo)
-            photos = {0: original.photo}
+            photos, regions = {0: original.photo}, [self._region(original.photo)]
             for number, condition in enumerate(self.conditions, 1):
                 try:
                     photo = condition.version(name, original)
                     stimuli.check_same_shape(photo, original.photo)
+                    regions.append(self._region(photo))
                     photos[number] = photo
                 except FagansError as error:
                     self.left_out(f"{name}, {condition.name}: {error}")
-            shown = stimuli.alike(list(photos.values()), region, self.long_side)
+            shown = stimuli.alike(list(photos.values()), stimuli.round_all(regions), self.long_side)
         except FagansError as error:
             self.left_out(f"{name}: {error}")
             return {}

@@ -29,6 +29,13 @@ def round_largest_face(finder: FaceFinder, photo: Photo) -> Region:
     return left, top, right, bottom
 
 
+def round_all(regions: list[Region]) -> Region:
+    """If a face has moved, a crop round the original's would show that one better centred."""
+    left, top = np.min(regions, axis=0)[:2]
+    right, bottom = np.max(regions, axis=0)[2:]
+    return left, top, right, bottom
+
+
 def check_same_shape(photo: Photo, original: Photo) -> None:
     if abs(photo.width * original.height / (photo.height * original.width) - 1) > SHAPE_TOLERANCE:
         raise FagansError(

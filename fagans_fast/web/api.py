@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Iterable
-from typing import Annotated, Any, get_args
+from typing import Any, TypeVar, get_args
 
-from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import ValidationError
 
 from fagans_fast import __version__
 from fagans_fast.batch.outcome import summary
@@ -17,11 +19,12 @@ from fagans_fast.web import schemas
 from fagans_fast.web.guard import Limits
 from fagans_fast.web.workshop import Workshop
 
+SomeOptions = TypeVar("SomeOptions", bound=schemas.Options)
+
 IMAGES = {
     f"image/{name}": {"schema": {"type": "string", "format": "binary"}}
     for name in get_args(schemas.Format)
 }
-UPLOAD = {"requestBody": {"description": "The file itself", "required": True, "content": IMAGES}}
 REFUSALS: dict[int | str, dict[str, Any]] = {
     status: {"description": meaning, "model": schemas.Refusal}
     for status, meaning in {
@@ -42,6 +45,26 @@ RESULT_HEADERS = {
         ("Fagans-Notes", "string", "A JSON list of what the result lacks"),
     ]
 }
+
+
+def _taking(options: type[schemas.Options]) -> dict[str, Any]:
+    """For OpenAPI: a file in the body, and those options in the query."""
+    fields = options.model_json_schema()["properties"]
+    return {
+        "requestBody": {"description": "The file itself", "required": True, "content": IMAGES},
+        "parameters": [
+            {"name": name, "in": "query", "description": field["description"], "schema": field}
+            for name, field in fields.items()
+        ],
+    }
+
+
+def _read(options: type[SomeOptions], request: Request) -> SomeOptions:
+    """FastAPI's own way takes over a third of the time that the server adds to a small photo."""
+    try:
+        return options.model_validate(dict(request.query_params))
+    except ValidationError as error:
+        raise RequestValidationError(error.errors()) from None
 
 
 async def uploaded(request: Request) -> bytes:
@@ -84,12 +107,11 @@ def routes(workshop: Workshop, limits: Limits) -> APIRouter:
         response_class=Response,
         responses={200: {"description": "The photo", "content": IMAGES, "headers": RESULT_HEADERS}}
         | REFUSALS,
-        openapi_extra=UPLOAD,
+        openapi_extra=_taking(schemas.EnhanceOptions),
     )
-    async def enhance(
-        request: Request, options: Annotated[schemas.EnhanceOptions, Query()]
-    ) -> Response:
+    async def enhance(request: Request) -> Response:
         """It comes back at its full size, in its own format, with its profile and metadata."""
+        options = _read(schemas.EnhanceOptions, request)
 
         def work(enhancer: Enhancer, file: ImageFile) -> Response:
             chosen = options.face_numbers()
@@ -113,12 +135,11 @@ def routes(workshop: Workshop, limits: Limits) -> APIRouter:
         operation_id="faces",
         response_description="The faces, from left to right",
         responses=REFUSALS,
-        openapi_extra=UPLOAD,
+        openapi_extra=_taking(schemas.FaceOptions),
     )
-    async def faces(
-        request: Request, options: Annotated[schemas.FaceOptions, Query()]
-    ) -> schemas.FoundFaces:
+    async def faces(request: Request) -> schemas.FoundFaces:
         """Where each face is, how it is turned, and why it would be skipped."""
+        options = _read(schemas.FaceOptions, request)
 
         def work(enhancer: Enhancer, file: ImageFile) -> schemas.FoundFaces:
             faces = enhancer.plan(file, quality=options.quality, min_face=options.min_face)

@@ -54,8 +54,7 @@ class Shelf:
         """Those of the keys that are held. Their photos will be the last to make room."""
         return [key for key in keys if key in self._photos and self.get(key)]
 
-    def look_at(self, photo: Kept, screen: Screen) -> None:
-        photo.screen = screen
+    def looked_at(self, photo: Kept) -> None:
         if photo in self._photos.values():
             others = [other for other in self._decoded if other is not photo]
             self._keep_decoded([photo, *others][:DECODED])

@@ -80,11 +80,18 @@ def routes(workshop: Workshop, shelf: Shelf) -> APIRouter:
 
     async def show(key: str, render: Callable[[Screen], Pixels]) -> Response:
         photo = shelf.get(key)
-        screen = photo.screen or await workshop.work_on(
-            photo.data, lambda _, file: Screen(workshop.enhancer, file.photo, photo.faces)
-        )
-        shelf.look_at(photo, screen)
-        data = await workshop.for_screen(lambda: jpeg(render(screen)))
+
+        def work() -> bytes:
+            enhancer, screen = workshop.enhancer, photo.screen
+            if screen is None:
+                file = ImageFile(photo.data, workshop.max_megapixels, enhancer.threads)
+                screen = photo.screen = Screen(enhancer, file.photo, photo.faces)
+            return jpeg(render(screen))
+
+        try:
+            data = await workshop.for_screen(work)
+        finally:
+            shelf.looked_at(photo)
         return Response(data, media_type="image/jpeg")
 
     async def finished(photo: Kept, options: Delivery) -> tuple[bytes, str, list[str]]:

@@ -58,7 +58,7 @@ export class Viewer {
       this.#frame.hidden = true;
       for (const layer of this.#layers) {
         layer.shown = null;
-        layer.canvas.width = 0;
+        layer.canvas.getContext("bitmaprenderer").transferFromImageBitmap(null);
       }
       if (photo) this.#centre = Viewer.subjectOf(photo.found);
     }
@@ -143,7 +143,9 @@ export class Viewer {
     });
     if (!bitmaps || photo !== this.#photo) return;
     layers.forEach((layer, i) => {
-      Object.assign(layer.canvas, { width: bitmaps[i].width, height: bitmaps[i].height });
+      for (const side of ["width", "height"]) {
+        if (layer.canvas[side] !== bitmaps[i][side]) layer.canvas[side] = bitmaps[i][side];
+      }
       layer.canvas.getContext("bitmaprenderer").transferFromImageBitmap(bitmaps[i]);
       layer.shown = JSON.stringify(wanted[i]);
       if (layer.kind === "part") place(layer.canvas, wanted[i]);
