@@ -142,12 +142,12 @@ def test_too_little_to_go_on_is_said(study, change, cause):
         analyze(study.design, change(study.answers()))
 
 
-def test_names_stay_text_in_the_tables_and_the_plot(study):
+def test_names_stay_text_in_the_tables_and_the_plot(study, tmp_path):
     findings = analyze(study.design, study.answers())
     odd = findings.against_original[0]._replace(first=r"=1+$\x$", estimate=None, p_holm=None)
     findings = replace(findings, against_original=[odd, *findings.against_original[1:]])
-    table = report.comparisons_table(findings).decode()
-    assert "\n'=1+" in table
-    assert ",-0." in table
-    assert b",'@a.jpg," in report.answers_table([study.answers()[0]._replace(face="@a.jpg")])
+    report.write_comparisons(tmp_path / "a", findings)
+    report.write_answers(tmp_path / "b", [study.answers()[0]._replace(face="@a.jpg")])
+    assert all(part in (tmp_path / "a").read_bytes() for part in (b"\"'=1+", b",-0."))
+    assert b"'@a.jpg" in (tmp_path / "b").read_bytes()
     assert opened(report.plot(findings, r"Worth $\5 or $6?")).format == "PNG"

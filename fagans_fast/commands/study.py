@@ -168,7 +168,7 @@ def _serve(arguments: argparse.Namespace) -> None:
 
 
 def _analyze(arguments: argparse.Namespace) -> None:
-    from fagans_fast.batch.places import OnDisk
+    from fagans_fast.files.atomic import write_atomically
     from fagans_fast.study.store import Study
 
     with needing("analysis"):
@@ -181,14 +181,11 @@ def _analyze(arguments: argparse.Namespace) -> None:
     print(f"{len(answers):,} of {study.answers_wanted:,} answers are in.")
     answers = [answer for answer in answers if answer.rater not in arguments.without]
     folder = arguments.output or study.folder / "report"
-
-    def write(name: str, data: bytes) -> None:
-        with saying(f"cannot write {folder / name}"):
-            OnDisk(folder / name).write([data], durable=False)
-
-    # The answers are worth having even where they allow no estimate.
-    write("answers.csv", report.answers_table(answers))
-    findings = statistics.analyze(study.design, answers)
-    write("comparisons.csv", report.comparisons_table(findings))
-    write("preferences.png", report.plot(findings, study.design.question))
+    with saying(f"cannot write to {folder}"):
+        folder.mkdir(parents=True, exist_ok=True)
+        # The answers are worth having even where they allow no estimate.
+        report.write_answers(folder / "answers.csv", answers)
+        findings = statistics.analyze(study.design, answers)
+        report.write_comparisons(folder / "comparisons.csv", findings)
+        write_atomically(folder / "preferences.png", report.plot(findings, study.design.question))
     print(*report.summary(findings), one_line(f"The tables and the plot are in {folder}"), sep="\n")

@@ -1,42 +1,31 @@
 """A study's findings as text, as tables and as a plot."""
 
-import csv
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from pathlib import Path
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from fagans_fast.study.statistics import FEW_CLUSTERS, Comparison, Estimate, Findings
 from fagans_fast.study.store import Answer
+from fagans_fast.tables import write_csv
 
 UNBOUNDED = "no estimate: answers are missing, or all one way"
 INK = "#1f5f8b"
 
 
-def _csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
-    def as_text(cell: object) -> object:
-        """A spreadsheet would run a name that starts like a formula."""
-        formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-        return f"'{cell}" if formula else cell
-
-    text = io.StringIO()
-    csv.writer(text).writerows([header, *(map(as_text, row) for row in rows)])
-    return text.getvalue().encode("utf-8-sig")
+def write_answers(path: Path, answers: Sequence[Answer]) -> None:
+    write_csv(path, Answer._fields, answers)
 
 
-def answers_table(answers: Sequence[Answer]) -> bytes:
-    return _csv(Answer._fields, answers)
-
-
-def comparisons_table(findings: Findings) -> bytes:
+def write_comparisons(path: Path, findings: Findings) -> None:
     blank = [None] * len(Estimate._fields)
-    return _csv(
+    rows = findings.against_original + findings.planned
+    write_csv(
+        path,
         [*Comparison._fields[:4], *Estimate._fields, "p_holm"],
-        (
-            [*row[:4], *(row.estimate or blank), row.p_holm]
-            for row in findings.against_original + findings.planned
-        ),
+        ([*row[:4], *(row.estimate or blank), row.p_holm] for row in rows),
     )
 
 
