@@ -83,6 +83,7 @@ class Server:
         config = uvicorn.Config(
             app,
             lifespan="off",
+            http="h11",  # It bounds the size of the headers.
             ws="none",
             log_level="warning",
             access_log=False,  # A link holds the token.
