@@ -161,6 +161,8 @@ def test_it_works_by_keyboard(page):
         after = on_screen(page)
         return before.shape != after.shape or abs(after - before).mean() > 0.1
 
+    # Playwright starts to catch choosers a moment after the first listener comes.
+    page.on("filechooser", lambda chooser: None)
     tab_to("choose")
     with page.expect_file_chooser():
         page.keyboard.press("Enter")

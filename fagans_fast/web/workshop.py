@@ -16,7 +16,9 @@ class Workshop:
 
     def __init__(self, enhancer: Enhancer, max_megapixels: float) -> None:
         self.enhancer, self.max_megapixels = enhancer, max_megapixels
-        self._single = Enhancer(enhancer.method, enhancer.model.folder, 1, device=enhancer.device)
+        self._single = enhancer
+        if enhancer.device == "cpu" and enhancer.threads > 1:
+            self._single = Enhancer(enhancer.method, enhancer.model.folder, 1, device="cpu")
         self._pool = ThreadPoolExecutor(enhancer.threads, "fagans-request")
         # A slider must not wait behind a queue of uploads.
         self._screen = ThreadPoolExecutor(1, "fagans-screen")
