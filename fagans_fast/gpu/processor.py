@@ -210,7 +210,7 @@ class _GpuLook:
             exposure = self.batch.verdicts[self.member][0]
             return painted_gain(subject, decision or self.decision(), exposure)
         gain = self.batch.gains[self.member]
-        if decision:
+        if decision and decision is not subject.decision:
             (gain,) = processor.start([subject._replace(decision=decision)]).gains
         if processor.keep_gains and suits_the_kernels(subject.photo):
             return subject.to_gain(0, 0), gain
