@@ -60,7 +60,7 @@ def milliseconds(work: Callable[[], object]) -> str:
 
 def print_matrix() -> None:
     enhancer, rows = Enhancer(), []
-    with tempfile.TemporaryDirectory() as folder, command("serve", "--no-browser") as (link, _):
+    with tempfile.TemporaryDirectory() as folder, command("serve", FAGANS_TOKEN="") as (_, link):
         source, target = Path(folder, "in.jpg"), Path(folder, "out.jpg")
         run = [sys.executable, "-m", "fagans_fast", "enhance", source, "-o", target]
         for name, size in SIZES.items():

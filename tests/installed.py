@@ -1,4 +1,4 @@
-"""Checks an installed wheel. It runs outside the checkout, with nothing but the wheel's own needs."""
+"""Checks an installed wheel, outside the checkout and with nothing but its own needs."""
 
 import re
 import shutil
@@ -18,7 +18,7 @@ assert not shutil.which("cc")
 
 names = {file.as_posix() for file in files("fagans_fast")}
 assert {"fagans_fast/py.typed", "fagans_fast/_core.pyi"} <= names
-for ending in ("/NOTICE", "/ceres/LICENSE", "/pybind11/LICENSE", "/index.html"):
+for ending in ("/NOTICE", "/ceres/LICENSE", "/pybind11/LICENSE", "/studio.html"):
     assert any(name.endswith(ending) for name in names), ending
 assert not any(name.startswith("fagans_fast.libs/") for name in names)
 assert not re.search(

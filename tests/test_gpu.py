@@ -1,4 +1,4 @@
-"""The GPU's path against the CPU's: with a stand-in for the GPU, and on a real one if there is one."""
+"""The GPU's path against the CPU's: on a stand-in, and on a real GPU if there is one."""
 
 import gc
 import io

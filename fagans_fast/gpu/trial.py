@@ -63,5 +63,5 @@ def check_agreement(gpu: Processor, cpu: Processor, template: Template) -> None:
     levels = np.percentile(abs(picture.astype(int) - true_picture), 99.9)
     if not (pixels <= MOST_PIXELS and levels <= MOST_LEVELS):
         raise DeviceError(
-            f"on a trial face it differs from the CPU by {pixels:.1f} pixels and {levels:.0f} levels"
+            f"on a trial face it differs from the CPU by {pixels:.1f} px and {levels:.0f} levels"
         )
