@@ -1,6 +1,8 @@
 """The `keep` mask: what must not change."""
 
+import os
 from dataclasses import replace
+from numbers import Number
 
 import numpy as np
 
@@ -17,14 +19,26 @@ VERTEX_REACH = 1.5
 
 def keep_mask(keep: object, height: int, width: int) -> Pixels:
     """The caller's mask as (height, width, 1) uint8, where 255 keeps a pixel whole."""
+    if isinstance(keep, str | bytes | os.PathLike | Number):
+        raise TypeError(
+            f"keep must be a mask as an array, not {type(keep).__name__}; "
+            "for a file, pass Image.open(path).convert('L')"
+        )
+    if getattr(keep, "mode", None) == "P":  # Its array would hold indices, and white may be 0.
+        raise ValueError("keep is an image with a palette: pass keep.convert('L')")
     mask = np.asarray(keep)
     if mask.shape not in ((height, width), (height, width, 1)):
-        raise ValueError(f"keep has shape {mask.shape}; it must be the image's {(height, width)}")
+        raise ValueError(
+            f"keep has shape {mask.shape}; it must be the image's height and width, "
+            f"{(height, width)}" + ", with one channel" * (mask.shape[:2] == (height, width))
+        )
     mask = mask.reshape(height, width, 1)
     if mask.dtype.kind == "f":
         check_unit_range("a float keep mask", mask)
         white = 1
-    elif mask.dtype.kind in "bui" and mask.min() >= 0 and (largest := mask.max()) <= 65535:
+    elif mask.dtype.kind in "bui":
+        if (least := mask.min()) < 0 or (largest := mask.max()) > 65535:
+            raise ValueError(f"keep must lie within 0 to 65535, but spans {least} to {mask.max()}")
         white = next(white for white in (1, 255, 65535) if largest <= white)
     else:
         raise TypeError(f"keep must be bool, float from 0 to 1, uint8 or uint16, not {mask.dtype}")

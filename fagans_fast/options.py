@@ -1,10 +1,14 @@
 """The sliders, and the checks on what callers pass."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+import os
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 # What shape, skin, eyes and lips tend to as their sliders grow. Skin has the least room: at 1.25
 # its moves have taken out all the unevenness that they can see, and more would turn it inside out.
@@ -25,19 +29,29 @@ def check_number(name: str, value: object, least: float, *, whole: bool = False)
 
 
 def check_flag(name: str, value: object) -> None:
-    if value not in (True, False):
+    if (isinstance(value, np.ndarray) and value.size != 1) or value not in (True, False):
         raise TypeError(f"{name} must be True or False, not {value!r}")
 
 
+def checked_path(name: str, value: object) -> Path:
+    if not isinstance(value, str | os.PathLike):
+        raise TypeError(f"{name} must be a str or a Path, not {type(value).__name__}")
+    return Path(value)
+
+
 def check_face_numbers(name: str, numbers: Any, known: Collection[int]) -> set[int]:
-    if not isinstance(numbers, Iterable) or isinstance(numbers, str | bytes):
+    if not np.iterable(numbers) or isinstance(numbers, str | bytes):
         raise TypeError(f"{name} must list face numbers, such as [0, 2], not {numbers!r}")
     chosen = list(numbers)
     for number in chosen:
+        if hasattr(number, "landmarks"):
+            raise TypeError(f"{name} takes face numbers, not faces: give each face.index")
         check_number(f"a face number in {name}", number, 0, whole=True)
         if number not in known:
             listed = ", ".join(map(str, known))
-            found = f"the faces are numbered {listed}" if known else "no face was found"
+            found = {0: "no face was found", 1: f"the only face is number {listed}"}.get(
+                len(known), f"the faces are numbered {listed}"
+            )
             raise ValueError(f"{name} names face {number}, but {found}")
     return set(chosen)
 

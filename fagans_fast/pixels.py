@@ -1,5 +1,7 @@
 """Checks on the arrays that callers bring."""
 
+import os
+
 import numpy as np
 
 from fagans_fast import _core
@@ -20,10 +22,14 @@ def check_pixels(image: Pixels) -> None:
             f"image has dtype {image.dtype}; it must be uint8, uint16, or float32 from 0 to 1"
         )
     if image.ndim not in (2, 3) or with_channels(image).shape[2] not in (1, 3, 4):
-        channels_first = image.ndim == 3 and image.shape[0] in (1, 3, 4)
+        hint = ""
+        if image.ndim == 3 and image.shape[0] in (1, 3, 4):
+            hint = "; try image.transpose(1, 2, 0)"
+        elif image.ndim == 4:
+            hint = "; pass a batch's images one by one"
         raise ValueError(
             f"image has shape {image.shape}; it must be (height, width), or (height, width, "
-            f"channels) with 1, 3 or 4 channels" + "; try image.transpose(1, 2, 0)" * channels_first
+            f"channels) with 1, 3 or 4 channels{hint}"
         )
     if image.size == 0:
         raise ValueError(f"image is empty: its shape is {image.shape}")
@@ -45,7 +51,10 @@ def check_unit_range(name: str, array: Pixels) -> None:
 
 def check_out(out: object, image: object) -> None:
     if not isinstance(image, np.ndarray) or not isinstance(out, np.ndarray):
-        raise TypeError("out works with arrays only: both it and image must be NumPy arrays")
+        raise TypeError(
+            "out works with arrays only: both it and image must be NumPy arrays"
+            + "; to get a file, save what is returned" * isinstance(out, str | os.PathLike)
+        )
     if out.shape != image.shape or out.dtype != image.dtype:
         raise ValueError(
             f"out is {out.dtype} {out.shape}, but image is {image.dtype} {image.shape}"

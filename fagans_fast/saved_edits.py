@@ -5,40 +5,67 @@ import json
 import zlib
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
 
+from fagans_fast import _core
 from fagans_fast.alignment import Pose
 from fagans_fast.edit import Edit, Face, Reason
 from fagans_fast.errors import EditsError
 from fagans_fast.files.atomic import write_atomically
-from fagans_fast.options import check_number
+from fagans_fast.options import check_number, checked_path
 from fagans_fast.sources import FilePath
 
 FORMAT = 1
 TRANSFORMS = ("to_crop", "to_mesh", "to_gain")
 ARRAYS = (*TRANSFORMS, "mesh", "gain")
+# RuntimeError is the zip reader's word for a flipped bit that reads as a password or a new codec.
+DAMAGE = (
+    LookupError,
+    ValueError,
+    TypeError,
+    EOFError,
+    OSError,
+    RuntimeError,
+    BadZipFile,
+    zlib.error,
+)
 
 
 def save_edits(edits: Iterable[Face], path: FilePath) -> None:
     """Writes the faces that `Enhancer.plan` returned."""
-    write_atomically(Path(path), pack(edits))
+    from fagans_fast.files.kinds import SUFFIXES
+
+    data, path = pack(_checked(edits)), checked_path("path", path)
+    if path.suffix.lower() in SUFFIXES and path.exists():
+        raise ValueError(f"{path} is a photo: save the edits beside it, as {path.name}.edits.npz")
+    write_atomically(path, data)
 
 
 def load_edits(path: FilePath) -> list[Face]:
     """The faces, for `Enhancer.render`."""
-    return unpack(Path(path).read_bytes(), str(path))
+    return unpack(checked_path("path", path).read_bytes(), str(path))
 
 
 def resize_edits(edits: Iterable[Face], size: tuple[int, int]) -> list[Face]:
     """The edits for the same picture at another width and height."""
-    width, height = size
-    for side in size:
+    sides = list(size) if np.iterable(size) else []
+    if len(sides) != 2:
+        raise ValueError(f"size must be (width, height), not {size!r}")
+    for side in sides:
         check_number("a side of size", side, 1, whole=True)
-    return [_resized(face, width, height) for face in edits]
+        if side > _core.MAX_SIDE:
+            raise ValueError(f"no side of size may pass {_core.MAX_SIDE} pixels")
+    return [_resized(face, *map(int, sides)) for face in _checked(edits)]
+
+
+def _checked(edits: Iterable[Face]) -> list[Face]:
+    faces = list(edits) if np.iterable(edits) else None
+    if faces is None or not all(isinstance(face, Face) for face in faces):
+        raise TypeError("edits must be a list of the faces that plan() returned")
+    return faces
 
 
 def pack(edits: Iterable[Face]) -> bytes:
@@ -71,7 +98,7 @@ def unpack(data: bytes, name: str) -> list[Face]:
             description = json.loads(stored["edits"].tobytes())
             if (format := description["format"]) <= FORMAT:
                 return [_face(face, stored, f"{n}/") for n, face in enumerate(description["faces"])]
-    except (LookupError, ValueError, TypeError, EOFError, BadZipFile, zlib.error):
+    except DAMAGE:
         raise EditsError(f"{name} is damaged, or is not a file of saved edits") from None
     raise EditsError(
         f"{name} has format {format}, and this release reads up to {FORMAT}: upgrade fagans_fast"
@@ -102,9 +129,12 @@ def _resized(face: Face, width: int, height: int) -> Face:
         return face
     # Either size may have been rounded from the other.
     if abs(width * old_height - height * old_width) > max(width, height, old_width, old_height):
+        swapped = abs(height * old_height - width * old_width) <= max(width, height)
         raise EditsError(
             f"the edits are for a picture of {old_width} x {old_height} pixels, and "
             f"{width} x {height} has another shape: it has been cropped or turned"
+            + ", or the size has its height first"
+            * swapped
         )
     x, y = width / old_width, height / old_height
     # Pixel centres lie on whole numbers, so the picture's corner is half a pixel further out.

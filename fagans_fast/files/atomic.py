@@ -1,5 +1,6 @@
 """Writing that never leaves half a file under its final name."""
 
+import errno
 import os
 from collections.abc import Iterable
 from contextlib import suppress
@@ -26,17 +27,27 @@ def write_atomically(
     durable: bool = True,
 ) -> None:
     """`mode` gives the permissions, less the umask. What is `durable` survives a power cut."""
-    path = destination(path)
-    partial = path.with_name(PARTIAL.format(os.urandom(8).hex()))
+    target = destination(path)
+    if target.exists() and not target.is_file():  # Renaming would replace a pipe or a device.
+        raise OSError(
+            errno.EISDIR if target.is_dir() else errno.EINVAL, "Not a regular file", str(path)
+        )
+    partial = target.with_name(PARTIAL.format(os.urandom(8).hex()))
     try:
         with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.writelines([data] if isinstance(data, bytes) else data)
             file.flush()
             if durable:
                 os.fsync(file.fileno())
-        partial.replace(path)
+        partial.replace(target)
+    except OSError as error:
+        if str(error.filename) != str(partial):
+            raise
+        # The caller has never heard of the temporary name.
+        raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
 
 
 def remove_partials(folder: Path, older_than: float) -> None:

@@ -71,7 +71,7 @@ def reading(kind: type[Container]) -> Iterator[None]:
 
 
 def check_size(width: int, height: int, max_megapixels: float) -> None:
-    if width * height > max_megapixels * 1e6:
+    if width * height / 1e6 > max_megapixels:
         raise ImageError(
             f"the image is too large: {width} x {height} is more than {max_megapixels:g} "
             "megapixels, the limit that --max-megapixels or max_megapixels sets"
