@@ -1,0 +1,74 @@
+"""The table of results: each attribute, in each subgroup of each data set."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from fagans_fast.analysis.data_set import RatingsError
+from fagans_fast.analysis.effects import ALPHA, effects
+from fagans_fast.arrays import Floats
+from fagans_fast.attributes import NAMES
+
+ALL, GENDER, MALE = "all", "gender", "Male"
+MOST_SUBGROUPS = 30
+# With fewer on one side, a few wrong predictions or odd faces decide the result.
+RARE_COUNT, RARE_SHARE = 10, 0.01
+# Below this the classifier is nearer to a coin than to the truth.
+POOR_ACCURACY = 0.75
+RARE, POOR, TIED = "rare", "poorly predicted", "tied to gender"
+
+
+def group_column(name: str) -> str:
+    """Kept apart from the other columns of a table of faces, whatever the user calls it."""
+    return f"by {name}"
+
+
+def _subgroups(faces: pd.DataFrame, by: Sequence[str]) -> Iterator[tuple[str, str, pd.DataFrame]]:
+    yield ALL, ALL, faces
+    for name in by:
+        groups = faces.groupby(group_column(name))
+        if len(groups) > MOST_SUBGROUPS:
+            raise RatingsError(
+                f"{name!r} makes {len(groups)} subgroups, and the limit is {MOST_SUBGROUPS}: "
+                "add a column with fewer values, such as bands of age"
+            )
+        if len(groups) > 1:
+            yield from ((name, str(value), members) for value, members in groups)
+
+
+def _judged(table: pd.DataFrame, accuracy: Floats) -> pd.DataFrame:
+    fewest = max(RARE_COUNT, RARE_SHARE * table.faces.iloc[0])
+    rare = np.minimum(table["with"], table.without) < fewest
+    is_gender = table.index == MALE
+    tied = (table.pop("contrasted") < fewest) & ~rare & ~is_gender
+    marks = pd.DataFrame({RARE: rare, POOR: accuracy < POOR_ACCURACY, TIED: tied})
+    raw = (table.p_holm < ALPHA) & (table.welch_p_holm < ALPHA) & ~rare
+    adjusted = (table.adjusted_p_holm < ALPHA) & ~rare & ~tied
+
+    def direction(clear: pd.Series, effect: pd.Series) -> np.ndarray:
+        return np.where(clear, np.where(effect > 0, "preferred", "disfavoured"), "")
+
+    return table.assign(
+        finding=direction(raw, table.r),
+        adjusted_finding=direction(adjusted, table.adjusted_r),
+        balanced_accuracy=accuracy,
+        flags=["; ".join(marks.columns[row]) for row in marks.to_numpy()],
+    )
+
+
+def correlations(
+    name: str, faces: pd.DataFrame, by: Sequence[str], accuracy: Floats
+) -> Iterator[pd.DataFrame]:
+    """Every subgroup gets its rows, with counts alone if it is too small for statistics."""
+    for column, group, members in _subgroups(faces, by):
+        genders = members[group_column(GENDER)]
+        table = effects(
+            members[list(NAMES)],
+            members.score,
+            members.groupby(["data_set", genders]).ngroup(),
+            gender=MALE,
+            one_gender=genders.nunique() == 1,
+        )
+        table = _judged(table, accuracy).rename_axis("attribute").reset_index()
+        yield pd.DataFrame({"data_set": name, "by": column, "group": group, **table})

@@ -1,0 +1,169 @@
+"""From photos and ratings to an `Analysis`."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fagans_fast import __version__
+from fagans_fast.analysis.cache import open_cache
+from fagans_fast.analysis.correlations import ALL, GENDER, MALE, correlations, group_column
+from fagans_fast.analysis.data_set import DataSet, PathLike, RatingsError, column_names
+from fagans_fast.analysis.headings import Holds, holds
+from fagans_fast.analysis.matching import Photos, as_text, photos_in
+from fagans_fast.analysis.rated_faces import RatedFaces, rated_faces
+from fagans_fast.analysis.ratings import Ratings, read_ratings
+from fagans_fast.analysis.result import MERGED, Analysis, Summary
+from fagans_fast.analysis.scores import agreement, combined
+from fagans_fast.attributes import NAMES, AttributeReader
+from fagans_fast.options import checked_path
+
+FEWEST_FACES = 5
+
+
+@contextmanager
+def _about(data_set: DataSet, name: str) -> Iterator[None]:
+    try:
+        yield
+    except RatingsError as error:
+        table = name if isinstance(data_set.ratings, pd.DataFrame) else os.fspath(data_set.ratings)
+        raise RatingsError(f"{table}: {error}") from None
+
+
+def _names(data_sets: Sequence[DataSet]) -> list[str]:
+    names: list[str] = []
+    for one in data_sets:
+        source = one.photos if isinstance(one.ratings, pd.DataFrame) else one.ratings
+        name = stem = as_text(one.name or Path(source).absolute().stem)
+        number = 1
+        while name in names or name == MERGED:
+            name = f"{stem} {(number := number + 1)}"
+        names.append(name)
+    return names
+
+
+def _read(data_set: DataSet, name: str, by: Sequence[str]) -> Ratings:
+    folder = Path(data_set.photos)
+    photos = Photos(folder, photos_in(folder))
+    if not photos.paths:
+        raise RatingsError(f"there are no photos in {folder}")
+    with _about(data_set, name):
+        return read_ratings(data_set, photos, by)
+
+
+def _faces(data_set: DataSet, name: str, ratings: Ratings, seen: RatedFaces) -> pd.DataFrame:
+    """A row for each face, with a score in which higher is better."""
+    photos = seen.present.index
+    if len(photos) < FEWEST_FACES:
+        reasons = Counter((ratings.left_out | seen.left_out).values()).most_common(3)
+        raise RatingsError(
+            f"at least {FEWEST_FACES} rated faces are needed, and there are {len(photos)}"
+            + "".join(f"; {reason}: {count}" for reason, count in reasons)
+        )
+    scores = combined(ratings.rows, data_set.combine)[photos]
+    if np.ptp(scores) <= 1e-12 * scores.abs().max():
+        raise RatingsError(f"every face has the score {scores.iloc[0]:g}")
+    if data_set.best == "low":
+        scores = (
+            sum(data_set.scale or (ratings.rows.rating.min(), ratings.rows.rating.max())) - scores
+        )
+    predicted = {GENDER: np.where(seen.present[MALE], "male", "female")}
+    groups = pd.DataFrame(predicted, photos).assign(**ratings.groups.loc[photos])
+    columns = {
+        "data_set": name,
+        "photo": photos,
+        "ratings": ratings.rows.photo.value_counts()[photos],
+        "score": scores,
+        "standard_score": (scores - scores.mean()) / scores.std(),
+    }
+    parts = [pd.DataFrame(columns, photos), groups.rename(columns=group_column), seen.present]
+    return pd.concat(parts, axis=1).reset_index(drop=True)
+
+
+def _summary(data_set: DataSet, name: str, ratings: Ratings, seen: RatedFaces) -> Summary:
+    rows = ratings.rows[ratings.rows.photo.isin(seen.present.index)]
+    notes = [*ratings.notes]
+    mirrored = ", so scores are mirrored" * (data_set.best == "low")
+    notes.append(
+        f"Ratings run from {rows.rating.min():g} to {rows.rating.max():g}, and {data_set.best} is "
+        f"taken as best{mirrored}."
+    )
+    if len(rows) > len(seen.present):
+        how = "mean" if data_set.combine == "mean" else "most frequent"
+        notes.append(f"A face's score is its {how} rating.")
+    if GENDER in ratings.groups:
+        notes.append("Gender is taken from the table.")
+    else:
+        notes.append("Gender is guessed from the photos, since the table does not give it.")
+    if seen.with_bystanders:
+        notes.append(
+            f"Photos in which the largest of several faces is used: {seen.with_bystanders}."
+        )
+    raters = rows.rater.nunique() or None
+    return Summary(name, len(seen.present), len(rows), raters, agreement(rows), notes)
+
+
+def _merged(data_sets: Sequence[DataSet], tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """A photo that is in several data sets is still one face, and counts once."""
+    files = [
+        as_text(os.path.realpath(one.photos)) + os.sep + table.photo
+        for one, table in zip(data_sets, tables, strict=True)
+    ]
+    faces, file = pd.concat(tables, ignore_index=True), pd.concat(files, ignore_index=True)
+    faces["score"] = faces.standard_score.groupby(file).transform("mean")
+    return faces[~file.duplicated()]
+
+
+def analyze(
+    *data_sets: DataSet,
+    by: Sequence[str] = (),
+    cache: PathLike | None = None,
+    reader: AttributeReader | None = None,
+    progress: bool = False,
+) -> Analysis:
+    """Relates the 40 attributes to the ratings, by gender and by each column in `by`."""
+    if not data_sets or not all(isinstance(one, DataSet) for one in data_sets):
+        raise TypeError("analyze takes one or more data sets, each as DataSet(photos, ratings)")
+    cache = None if cache is None else checked_path("cache", cache)
+    if not isinstance(reader, AttributeReader | None):
+        raise TypeError(f"reader must be an AttributeReader, not {type(reader).__name__}")
+    by = [name for name in dict.fromkeys(column_names("by", by)) if holds(name) != Holds.GENDER]
+    if ALL in by:
+        raise ValueError(f"by cannot be {ALL!r}, which stands for all faces: rename that column")
+    names = _names(data_sets)
+    # Every table is read before any photo, so that a fault in one shows at once.
+    all_ratings = [_read(one, name, by) for one, name in zip(data_sets, names, strict=True)]
+    for column in by:
+        if not any(column in ratings.groups for ratings in all_ratings):
+            raise RatingsError(f"no table has a column {column!r} to make subgroups by")
+
+    reader = reader or AttributeReader()
+    tables, summaries, left_out = [], [], []
+    # The release is in the key because its detector and alignment shape the attributes.
+    with open_cache(cache, f"{reader.digest} {__version__}") as store:
+        for one, name, ratings in zip(data_sets, names, all_ratings, strict=True):
+            seen = rated_faces(ratings.files, reader, store, progress)
+            with _about(one, name):
+                tables.append(_faces(one, name, ratings, seen))
+            summaries.append(_summary(one, name, ratings, seen))
+            problems = sorted((ratings.left_out | seen.left_out).items())
+            left_out += [(name, *problem) for problem in problems]
+
+    analysed = dict(zip(names, tables, strict=True))
+    if len(tables) > 1:
+        analysed = {MERGED: _merged(data_sets, tables)} | analysed
+    results = []
+    for name, faces in analysed.items():
+        columns = [column for column in (GENDER, *by) if group_column(column) in faces]
+        results += correlations(name, faces, columns, reader.balanced_accuracy)
+    faces = pd.concat(tables, ignore_index=True)
+    return Analysis(
+        pd.concat(results, ignore_index=True),
+        faces[[*faces.columns.drop(list(NAMES)), *NAMES]],
+        pd.DataFrame(left_out, columns=["data_set", "name", "reason"]),
+        summaries,
+    )

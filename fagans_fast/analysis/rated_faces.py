@@ -1,0 +1,78 @@
+"""The attributes of the face that was rated in each photo."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from fagans_fast.analysis.cache import Cache
+from fagans_fast.arrays import Floats
+from fagans_fast.attributes import NAMES, AttributeReader, read_folder
+
+# A face this many times as tall as any other is the photo's subject.
+STANDS_OUT = 1.5
+
+
+@dataclass(frozen=True)
+class RatedFaces:
+    present: pd.DataFrame
+    """By photo, a column of bool for each attribute."""
+    left_out: dict[str, str]
+    with_bystanders: int
+
+
+def _all_faces(
+    files: Mapping[str, Path], reader: AttributeReader, cache: Cache, progress: bool
+) -> dict[str, Floats | str]:
+    """Rows as the cache keeps them, or why the photo cannot be read."""
+    found: dict[str, Floats | str] = {}
+    missing = {}
+    for photo, file in files.items():
+        try:
+            content = cache.content(file)
+        except OSError as error:
+            found[photo] = f"cannot read it: {error.strerror or error}"
+            continue
+        if (faces := cache.get(content)) is None:
+            missing[photo] = content
+        else:
+            found[photo] = faces
+    if not missing:
+        return found
+    readings = read_folder([files[photo] for photo in missing], reader)
+    bar = tqdm(readings, total=len(missing), unit="photo", leave=False, disable=not progress)
+    for (photo, content), reading in zip(missing.items(), bar, strict=True):
+        if reading.error:
+            found[photo] = reading.error
+            continue
+        rows = [[face.size, *face.probabilities] for face in reading.faces]
+        found[photo] = faces = np.array(rows, np.float32).reshape(-1, 1 + len(NAMES))
+        cache.put(content, faces)
+    cache.save()
+    return found
+
+
+def rated_faces(
+    files: Mapping[str, Path], reader: AttributeReader, cache: Cache, progress: bool
+) -> RatedFaces:
+    chosen, left_out, with_bystanders = {}, {}, 0
+    for photo, faces in _all_faces(files, reader, cache, progress).items():
+        if isinstance(faces, str):
+            left_out[photo] = faces
+        elif len(faces) == 0:
+            left_out[photo] = "no face"
+        elif len(faces) == 1:
+            chosen[photo] = faces[0, 1:]
+        else:
+            *_, second, largest = faces[faces[:, 0].argsort()]
+            if largest[0] >= STANDS_OUT * second[0]:
+                chosen[photo] = largest[1:]
+                with_bystanders += 1
+            else:
+                left_out[photo] = "several faces of like size: crop it to the one that was rated"
+    present = np.reshape([*chosen.values()], (-1, len(NAMES))) >= reader.thresholds
+    table = pd.DataFrame(present, index=list(chosen), columns=list(NAMES))
+    return RatedFaces(table.sort_index(), left_out, with_bystanders)

@@ -1,0 +1,44 @@
+"""What an analysis found."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from fagans_fast.analysis.correlations import ALL
+from fagans_fast.analysis.data_set import PathLike
+from fagans_fast.analysis.scores import Agreement
+
+MERGED = "merged"
+
+
+@dataclass(frozen=True)
+class Summary:
+    """One data set, as it was read."""
+
+    name: str
+    faces: int
+    ratings: int
+    raters: int | None
+    agreement: Agreement | None
+    notes: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    correlations: pd.DataFrame
+    faces: pd.DataFrame
+    left_out: pd.DataFrame
+    data_sets: list[Summary]
+
+    @property
+    def overall(self) -> pd.DataFrame:
+        """By attribute, the rows for all faces of all data sets."""
+        rows = self.correlations
+        name = MERGED if len(self.data_sets) > 1 else self.data_sets[0].name
+        return rows[(rows.data_set == name) & (rows.by == ALL)].set_index("attribute")
+
+    def write(self, folder: PathLike, *, overwrite: bool = False) -> None:
+        """Writes report.html and the three tables. It replaces no file that is not one of them."""
+        from fagans_fast.analysis.output import write_all
+
+        write_all(self, folder, overwrite)

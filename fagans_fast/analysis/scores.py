@@ -1,0 +1,63 @@
+"""From many ratings of a face to one score, and how far the raters agree."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+# A rater's correlation with the others means little on fewer faces.
+FEWEST_SHARED_FACES = 10
+
+
+def combined(ratings: pd.DataFrame, how: str) -> pd.Series:
+    """A tied vote gives the mean of the winners, so that a reversed scale mirrors the result."""
+    if how == "majority":
+        votes = ratings.groupby(["photo", "rating"], as_index=False).size()
+        ratings = votes[votes["size"] == votes.groupby("photo")["size"].transform("max")]
+    return ratings.groupby("photo").rating.mean()
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """The one-way model, which does not need every rater to have seen every face."""
+
+    icc: float
+    """ICC(1,1): the share of one rating's variance that is due to the face."""
+    icc_low: float
+    icc_high: float
+    icc_of_mean: float
+    """ICC(1,k): the same for a face's mean rating."""
+    rater_r: float | None
+    """The median over raters of Pearson's r with the mean of the others."""
+
+
+def _rater_r(ratings: pd.DataFrame) -> float | None:
+    by_face = ratings.groupby("photo").rating
+    others = (by_face.transform("sum") - ratings.rating) / (by_face.transform("size") - 1)
+    pairs = pd.DataFrame({"own": ratings.rating, "others": others})[by_face.transform("size") > 1]
+    raters = ratings.rater[pairs.index]
+    centred = pairs - pairs.groupby(raters).transform("mean")
+    sums = (centred**2).assign(both=centred.own * centred.others, faces=1).groupby(raters).sum()
+    sums = sums[(sums.faces >= FEWEST_SHARED_FACES) & (sums.own > 1e-12) & (sums.others > 1e-12)]
+    return float((sums.both / np.sqrt(sums.own * sums.others)).median()) if len(sums) else None
+
+
+def agreement(ratings: pd.DataFrame) -> Agreement | None:
+    """None unless most faces have several ratings."""
+    by_face = ratings.groupby("photo").rating
+    counts, means = by_face.size(), by_face.mean()
+    if counts.median() < 2:
+        return None
+    faces, total = len(counts), len(ratings)
+    between = (counts * (means - ratings.rating.mean()) ** 2).sum() / (faces - 1)
+    within = ((ratings.rating - by_face.transform("mean")) ** 2).sum() / (total - faces)
+    if between == 0:
+        return None
+    # What stands in for the number of raters when it differs from face to face.
+    k = (total - (counts**2).sum() / total) / (faces - 1)
+    quantiles = stats.f.ppf([0.975, 0.025], faces - 1, total - faces)
+    icc, low, high = (
+        float((between / q - within) / (between / q + (k - 1) * within)) for q in (1, *quantiles)
+    )
+    return Agreement(icc, low, high, float(1 - within / between), _rater_r(ratings))

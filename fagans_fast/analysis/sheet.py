@@ -1,0 +1,147 @@
+"""A CSV file, a workbook or a DataFrame, as a grid of text."""
+
+import csv
+import io
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from python_calamine import CalamineError, CalamineWorkbook
+
+from fagans_fast.analysis.data_set import RatingsError
+from fagans_fast.analysis.matching import Photos
+
+MOST_MEGABYTES, MOST_CELLS = 200, 50_000_000
+WORKBOOKS = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
+# A comma or a space can stand inside a cell, so they come last.
+SEPARATORS = "\t;|, "
+NO_ANSWER = frozenset(["", "-", "\N{EN DASH}", ".", "na", "n/a", "#n/a", "nan", "null", "none"])
+NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]{1,2})?")
+Rows = list[tuple[int, Sequence[Any]]]
+
+
+def _text(cell: object) -> str:
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
+
+
+def _number(text: str) -> float:
+    plain = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
+    return float(plain.replace(",", ".")) if NUMBER.fullmatch(plain) else math.nan
+
+
+class Sheet:
+    """Each field but `lines` has an entry for each cell."""
+
+    def __init__(self, rows: Rows, photos: Photos) -> None:
+        width = max((len(cells) for _, cells in rows), default=0)
+        if len(rows) * width > MOST_CELLS:
+            raise RatingsError(f"it has more than {MOST_CELLS:,} cells, the limit")
+        grid = np.full((len(rows), width), "", object)
+        for target, (_, cells) in zip(grid, rows, strict=True):
+            target[: len(cells)] = cells
+        # Ratings and names repeat, so each distinct cell is looked at once.
+        codes, distinct = pd.factorize(grid.ravel())
+        texts = [*map(_text, distinct), ""]  # A missing value has the code -1.
+        codes = codes.reshape(grid.shape)
+        filled = np.array([text != "" for text in texts])[codes]
+        codes = codes[filled.any(axis=1)][:, filled.any(axis=0)]
+
+        def each(function: Callable[[str], object], kind: type) -> NDArray[Any]:
+            return np.array([*map(function, texts)], kind)[codes]
+
+        self.lines = np.array([line for line, _ in rows], int)[filled.any(axis=1)]
+        self.text = each(str, object)
+        self.numbers = each(_number, float)
+        self.answered = each(lambda text: text.lower() not in NO_ANSWER, bool)
+        self.names_photo = each(lambda text: bool(photos.candidates(text)), bool)
+        self.is_number = ~np.isnan(self.numbers)
+
+
+def _names_a_photo(rows: Rows, photos: Photos) -> bool:
+    return any(photos.candidates(_text(cell)) for _, cells in rows for cell in cells if cell != "")
+
+
+def _no_photo(sample: Iterable[object], photos: Photos) -> RatingsError:
+    start = " | ".join(filter(None, map(_text, sample)))[:160]
+    if not start:
+        return RatingsError("it is empty")
+    return RatingsError(
+        f"no row has both a rating and the name of a photo in {photos.folder}, such as "
+        f"{photos.paths[0]}. It starts: {start}"
+    )
+
+
+def _from_text(data: bytes, photos: Photos) -> Rows:
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise RatingsError("it is neither UTF-8 text nor a workbook: save it as CSV UTF-8 or xlsx")
+    failure = None
+    for separator in filter(text.__contains__, SEPARATORS):
+        lines = io.StringIO(text, newline="")
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+        rows: Rows = []
+        try:
+            rows.extend((reader.line_num, cells) for cells in reader if cells)
+        except csv.Error as error:
+            line = rows[-1][0] + 1 if rows else 1
+            failure = RatingsError(f"line {line} has a stray or unclosed quote ({error})")
+            if _names_a_photo([row for row in rows if len(row[1]) > 1], photos):
+                break
+            continue
+        split = [row for row in rows if len(row[1]) > 1]
+        if 3 * len(split) >= len(rows) and _names_a_photo(split, photos):
+            return rows
+    raise failure or _no_photo(text.splitlines()[:3], photos)
+
+
+def _from_workbook(data: bytes, wanted: str | None, photos: Photos) -> Rows:
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        if wanted and wanted not in book.sheet_names:
+            raise RatingsError(f"it has no sheet {wanted!r}, only {', '.join(book.sheet_names)}")
+        sheets: dict[str, Rows] = {}
+        for name in [wanted] if wanted else book.sheet_names:
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            sheets[name] = list(enumerate(sheet.to_python(skip_empty_area=False), 1))
+    except CalamineError as error:
+        raise RatingsError(f"it is damaged, has a password, or is no workbook ({error})") from None
+    fitting = [name for name, rows in sheets.items() if _names_a_photo(rows, photos)]
+    if len(fitting) > 1:
+        raise RatingsError(f"the sheets {', '.join(fitting)} all name photos: choose with --sheet")
+    if not fitting:
+        raise _no_photo((c for rows in sheets.values() for _, row in rows[:3] for c in row), photos)
+    return sheets[fitting[0]]
+
+
+def _from_frame(frame: pd.DataFrame, photos: Photos) -> Rows:
+    if not isinstance(frame.index, pd.RangeIndex):
+        frame = frame.reset_index(allow_duplicates=True)
+    rows: Rows = list(enumerate([[*map(str, frame.columns)], *frame.to_numpy(object).tolist()], 1))
+    if not _names_a_photo(rows, photos):
+        raise _no_photo((cell for _, row in rows[:3] for cell in row), photos)
+    return rows
+
+
+def read_sheet(table: "Path | pd.DataFrame", sheet: str | None, photos: Photos) -> Sheet:
+    """The right separator, or sheet, is the one under which cells name photos."""
+    if isinstance(table, pd.DataFrame):
+        return Sheet(_from_frame(table, photos), photos)
+    try:
+        with table.open("rb") as file:
+            data = file.read(MOST_MEGABYTES * 10**6 + 1)
+    except OSError as error:
+        raise RatingsError(f"cannot read it: {error.strerror}") from None
+    if len(data) > MOST_MEGABYTES * 10**6:
+        raise RatingsError(f"it is larger than {MOST_MEGABYTES} MB, the limit")
+    if data.startswith(WORKBOOKS):
+        return Sheet(_from_workbook(data, sheet, photos), photos)
+    return Sheet(_from_text(data, photos), photos)

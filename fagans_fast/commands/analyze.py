@@ -1,0 +1,148 @@
+"""Find which facial attributes go with the ratings of a folder of faces."""
+
+import argparse
+import re
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fagans_fast.errors import FagansError, one_line
+
+if TYPE_CHECKING:
+    from fagans_fast.analysis import Analysis
+
+CACHE = ".fagans/attributes.sqlite"
+MOST_NAMES = 5
+
+
+def scale(text: str) -> tuple[float, float] | None:
+    if not text:
+        return None
+    number = r"\s*(-?\d+(?:\.\d+)?)\s*"
+    if not (ends := re.fullmatch(f"{number}(?:-|:|to){number}", text)):
+        raise argparse.ArgumentTypeError(f"expected its two ends, such as 1-7, not {text!r}")
+    return float(ends[1]), float(ends[2])
+
+
+def headings(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+PER_TABLE: dict[str, dict[str, Any]] = {
+    "best": {"choices": ("high", "low"), "help": "the end that raters liked; the default is high"},
+    "combine": {"choices": ("mean", "majority"), "help": "the default is mean"},
+    "scale": {"type": scale, "metavar": "1-7", "help": "any other rating stands for no answer"},
+    "name": {"help": "what the report calls the data set"},
+    "sheet": {"help": "the sheet of a workbook"},
+    "name_column": {"metavar": "COLUMN", "help": "the photos' names"},
+    "score_column": {"metavar": "COLUMN", "help": "the ratings"},
+    "ignore": {"type": headings, "metavar": "A,B", "help": "columns that are not raters"},
+    "rater_column": {"metavar": "COLUMN", "help": "who gave each rating"},
+}
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "photos", nargs="+", type=Path, metavar="PHOTOS", help="a folder, or one for each table"
+    )
+    parser.add_argument(
+        "--ratings",
+        action="append",
+        required=True,
+        type=Path,
+        metavar="TABLE",
+        help="CSV or a workbook; repeat it to merge data sets",
+    )
+    parser.add_argument("-o", "--output", required=True, type=Path, metavar="FOLDER")
+    parser.add_argument(
+        "--overwrite", action="store_true", help="replace files that are not from an analysis"
+    )
+    parser.add_argument(
+        "--by",
+        action="extend",
+        type=headings,
+        default=[],
+        metavar="A,B",
+        help="columns that make more subgroups, beside gender",
+    )
+    parser.add_argument("--cache", type=Path, metavar="FILE", help=f"the default is FOLDER/{CACHE}")
+    parser.add_argument("--model", type=Path, metavar="FOLDER", help="another attribute model")
+    parser.add_argument("--threads", type=int, metavar="N", help="the default is every core")
+    tables = parser.add_argument_group(
+        "tables (give each once for all, or once for each --ratings)"
+    )
+    for name, settings in PER_TABLE.items():
+        tables.add_argument(_flag(name), action="append", **settings)
+
+
+def _for_each_table(label: str, values: list[Any], tables: int) -> list[Any]:
+    if len(values) not in (1, tables):
+        raise FagansError(
+            f"{label} is given {len(values)} times and --ratings {tables}: give it once, or once "
+            "for each --ratings"
+        )
+    return values * (tables // len(values))
+
+
+def _tell(analysis: "Analysis") -> None:
+    from fagans_fast.analysis.report import headline
+
+    for summary in analysis.data_sets:
+        counts = f"{summary.faces:,} faces and {summary.ratings:,} ratings."
+        print(one_line(" ".join([f"{summary.name}:", counts, *summary.notes])))
+    for data_set, rows in analysis.left_out.groupby("data_set", sort=False):
+        for reason, count in rows.reason.value_counts().head(2 * MOST_NAMES).items():
+            names = ", ".join(rows.name[rows.reason == reason].head(MOST_NAMES))
+            more = f" and {count - MOST_NAMES:,} more" * (count > MOST_NAMES)
+            line = f"fagans: note: left out of {data_set}: {names}{more} ({reason})"
+            print(one_line(line), file=sys.stderr)
+    found = headline(analysis)
+    for title, attributes in found.items():
+        print(f"{title}: {', '.join(attributes)}")
+    if any(name.endswith("*") for names in found.values() for name in names):
+        print("* poorly predicted")
+    if not found:
+        print("No attribute clearly goes with these ratings.")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from fagans_fast.analysis import DataSet, analyze
+    from fagans_fast.analysis.output import MARKS, REPORT, check_replaceable
+    from fagans_fast.attributes import AttributeReader
+    from fagans_fast.files.atomic import would_replace
+
+    tables, output = arguments.ratings, arguments.output
+    columns = {
+        "ratings": tables,
+        "photos": _for_each_table("PHOTOS", arguments.photos, len(tables)),
+    }
+    for name in PER_TABLE:
+        if values := getattr(arguments, name):
+            columns[name] = _for_each_table(_flag(name), values, len(tables))
+    data_sets = [
+        DataSet(**dict(zip(columns, values, strict=True)))
+        for values in zip(*columns.values(), strict=True)
+    ]
+    if output.exists() and not output.is_dir():
+        raise FagansError(f"{output} is a file, but the report needs a folder")
+    for table in filter(Path.exists, tables):
+        if any(would_replace(output / name, table) for name in MARKS):
+            raise FagansError(f"the report would replace {table}: choose another folder")
+    if not arguments.overwrite:
+        check_replaceable(output)
+
+    analysis = analyze(
+        *data_sets,
+        by=arguments.by,
+        cache=arguments.cache or output / CACHE,
+        reader=AttributeReader(model=arguments.model, threads=arguments.threads),
+        progress=sys.stderr.isatty(),
+    )
+    analysis.write(output, overwrite=arguments.overwrite)
+    _tell(analysis)
+    print(one_line(f"wrote {output / REPORT}"))
+    return 0
