@@ -1,15 +1,19 @@
 """Keeps each photo's attributes, so that another analysis of the same faces runs no network."""
 
+import json
+import os
 import sqlite3
-from collections.abc import Iterator
+import stat
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from fagans_fast.arrays import Floats
 from fagans_fast.attributes import NAMES
-from fagans_fast.batch.places import OnDisk
 from fagans_fast.batch.records import digest, name_digest
 from fagans_fast.errors import FagansError, saying
 
@@ -26,6 +30,22 @@ commit;
 """
 
 
+def _stamp(file: str) -> str:
+    status = os.stat(file)  # noqa: PTH116 (A Path for each photo would double the time.)
+    if not stat.S_ISREG(status.st_mode):
+        raise OSError("it is not a regular file")
+    times = f"{status.st_mtime_ns} {status.st_ctime_ns}"
+    return name_digest(f"{file} {status.st_size} {status.st_ino} {times}")
+
+
+@contextmanager
+def _noting(problems: dict[str, str], file: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        problems[file] = f"cannot read it: {error.strerror or error}"
+
+
 class Cache:
     """A photo is known by its content, which is read only if the file was touched or moved.
 
@@ -37,22 +57,33 @@ class Cache:
         self._new_files: list[tuple[str, str]] = []
         self._new_faces: list[tuple[str, str, bytes]] = []
 
-    def content(self, path: Path) -> str:
-        if (status := OnDisk(path).status()) is None or not path.is_file():
-            raise OSError("it is a broken link, or not a regular file")
-        stamp = name_digest(f"{path.absolute()} {status.size} {status.stamp}")
-        query = "select content from files where stamp = ?"
-        if known := self._database.execute(query, [stamp]).fetchone():
-            return str(known[0])
-        with path.open("rb") as file:
-            content = digest(iter(lambda: file.read(2**22), b""))
-        self._new_files.append((stamp, content))
-        return content
+    def _find(self, query: str, keys: Iterable[str], *more: str) -> dict[str, Any]:
+        """In one query, which is several times as fast as one for each."""
+        listed = " in (select value from json_each(?))"
+        return dict(self._database.execute(query + listed, [*more, json.dumps([*keys])]))
 
-    def get(self, content: str) -> Floats | None:
-        query = "select faces from faces where model = ? and content = ?"
-        known = self._database.execute(query, [self._model, content]).fetchone()
-        return np.frombuffer(known[0], "<f4").reshape(-1, 1 + len(NAMES)) if known else None
+    def contents(self, files: Iterable[str]) -> tuple[dict[str, str], dict[str, str]]:
+        """Each file's digest, and for the others why they cannot be read."""
+        stamps, contents, problems = {}, {}, dict[str, str]()
+        for file in files:
+            with _noting(problems, file):
+                stamps[file] = _stamp(file)
+        known = self._find("select stamp, content from files where stamp", stamps.values())
+        for file, stamp in stamps.items():
+            if stamp in known:
+                contents[file] = known[stamp]
+                continue
+            with _noting(problems, file), Path(file).open("rb") as stream:
+                contents[file] = digest(iter(partial(stream.read, 2**22), b""))
+                self._new_files.append((stamp, contents[file]))
+        return contents, problems
+
+    def get(self, contents: Iterable[str]) -> dict[str, Floats]:
+        query = "select content, faces from faces where model = ? and content"
+        return {
+            content: np.frombuffer(faces, "<f4").reshape(-1, 1 + len(NAMES))
+            for content, faces in self._find(query, contents, self._model).items()
+        }
 
     def put(self, content: str, faces: Floats) -> None:
         self._new_faces.append((self._model, content, faces.astype("<f4").tobytes()))

@@ -88,6 +88,14 @@ def _find_names(sheet: Sheet, wanted: str | None) -> int | Across:
 
     # Where photos have numbers for names, any column of numbers may seem to name them.
     labels = {column: _label(sheet, column) for column, count in enumerate(down) if count}
+    for row in sheet.text[: sheet.names_photo.any(axis=1).argmax()]:
+        barren = [text for column, text in enumerate(row) if column not in labels]
+        if Holds.PHOTO not in labels.values() and Holds.PHOTO in map(holds, barren):
+            heading = next(text for text in barren if holds(text) == Holds.PHOTO)
+            raise RatingsError(
+                f"the column {heading!r} names none of the photos: check the folder, or choose "
+                "another column with --name-column"
+            )
     for label in (Holds.PHOTO, Holds.LABEL):
         if len(found := [column for column in labels if labels[column] == label]) == 1:
             return found[0]

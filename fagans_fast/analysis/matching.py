@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -47,13 +47,17 @@ def _parts(name: str) -> list[str]:
     return [part for part in plain.split("/") if part not in ("", ".", "..")] or [""]
 
 
+def _endings(folders: list[str], last: str) -> list[str]:
+    return ["/".join([*folders[start:], last]) for start in range(len(folders) + 1)]
+
+
 def _shared_ending(one: list[str], other: list[str]) -> int:
     pairs = list(zip(reversed(one), reversed(other), strict=False))
     return next((i for i, (a, b) in enumerate(pairs) if a != b), len(pairs))
 
 
 def _as_number(text: str) -> str | None:
-    return f"/{number[1]}" if (number := WHOLE_NUMBER.fullmatch(text)) else None
+    return f"\0{number[1]}" if (number := WHOLE_NUMBER.fullmatch(text)) else None
 
 
 class Photos:
@@ -62,47 +66,51 @@ class Photos:
     def __init__(self, folder: Path, paths: Iterable[str]) -> None:
         self._files = {as_text(path): path for path in paths}
         self.folder, self.paths = folder, list(self._files)
-        # By file name, and then by each run of folders that leads to it.
-        self._whole: dict[tuple[str, ...], list[str]] = defaultdict(list)
-        self._partial: dict[tuple[str, ...], list[str]] = defaultdict(list)
+        self._root = f"{folder.absolute()}/"
+        # Each way to write a photo's path, and each way to write its end. Two tell of a clash.
+        self._whole: dict[str, tuple[str, ...]] = {}
+        self._partial: dict[str, tuple[str, ...]] = {}
         for path in self.paths:
             *folders, file = _parts(path)
             stem = file.rpartition(".")[0]
-            for key in filter(None, (file, stem, _as_number(stem))):
-                self._whole[*folders, key].append(path)
-                for start in range(1, len(folders) + 1):
-                    self._partial[*folders[start:], key].append(path)
+            for last in filter(None, (file, stem, _as_number(stem))):
+                for start, key in enumerate(_endings(folders, last)):
+                    index = self._partial if start else self._whole
+                    index[key] = (*index.get(key, ())[:1], path)
 
-    def file(self, photo: str) -> Path:
-        return self.folder / self._files[photo]
+    def file(self, photo: str) -> str:
+        return self._root + self._files[photo]
 
-    def candidates(self, name: str) -> list[str]:
+    def candidates(self, name: str) -> tuple[str, ...]:
         if name in self._files:
-            return [name]
+            return (name,)
         *folders, file = _parts(name)
-        for key in filter(None, (file, _as_number(file))):
-            if found := self._whole.get((*folders, key)) or self._partial.get((*folders, key)):
-                return found
-            for start in range(1, len(folders) + 1):
-                if found := self._whole.get((*folders[start:], key)):
-                    return found
-        return []
+        for last in filter(None, (file, _as_number(file))):
+            for start, key in enumerate(_endings(folders, last)):
+                if key in self._whole:
+                    return self._whole[key]
+                if not start and key in self._partial:
+                    return self._partial[key]
+        return ()
 
     def match(self, names: Iterable[str]) -> tuple[dict[str, str], dict[str, str]]:
         """Each name's photo, and for the other names why they have none."""
-        claims, problems = defaultdict(list), {}
+        matched, problems = {}, {}
         for name in names:
             if len(found := self.candidates(name)) == 1:
-                claims[found[0]].append(name)
+                matched[name] = found[0]
             elif found:
                 problems[name] = f"fits several photos, such as {found[0]} and {found[1]}"
             else:
                 problems[name] = "no such photo"
-        matched = {}
-        for photo, rivals in claims.items():
-            owners = rivals if len(rivals) == 1 else self._owners(photo, rivals)
-            matched |= dict.fromkeys(owners, photo)
-            problems |= {name: "no such photo" for name in rivals if name not in owners}
+        claims, contested = Counter(matched.values()), defaultdict(list)
+        for name, photo in matched.items():
+            if claims[photo] > 1:
+                contested[photo].append(name)
+        for photo, rivals in contested.items():
+            for name in set(rivals) - set(self._owners(photo, rivals)):
+                del matched[name]
+                problems[name] = "no such photo"
         return matched, problems
 
     def _owners(self, photo: str, names: list[str]) -> list[str]:
@@ -111,7 +119,7 @@ class Photos:
         longest = max(folders.values(), key=len)
         if all(_shared_ending(parts, longest) == len(parts) for parts in folders.values()):
             return names
-        real = _parts(str(self.folder.absolute() / photo))[:-1]
+        real = _parts(self.file(photo))[:-1]
         shared = {name: _shared_ending(parts, real) for name, parts in folders.items()}
         best = max(shared.values())
         if best < len(_parts(photo)):

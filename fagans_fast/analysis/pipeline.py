@@ -9,13 +9,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fagans_fast import __version__
 from fagans_fast.analysis.cache import open_cache
 from fagans_fast.analysis.correlations import ALL, GENDER, MALE, correlations, group_column
 from fagans_fast.analysis.data_set import DataSet, PathLike, RatingsError, column_names
 from fagans_fast.analysis.headings import Holds, holds
 from fagans_fast.analysis.matching import Photos, as_text, photos_in
-from fagans_fast.analysis.rated_faces import RatedFaces, rated_faces
+from fagans_fast.analysis.rated_faces import RatedFaces, cache_key, rated_faces
 from fagans_fast.analysis.ratings import Ratings, read_ratings
 from fagans_fast.analysis.result import MERGED, Analysis, Summary
 from fagans_fast.analysis.scores import agreement, combined
@@ -85,7 +84,7 @@ def _faces(data_set: DataSet, name: str, ratings: Ratings, seen: RatedFaces) -> 
 
 
 def _summary(data_set: DataSet, name: str, ratings: Ratings, seen: RatedFaces) -> Summary:
-    rows = ratings.rows[ratings.rows.photo.isin(seen.present.index)]
+    rows = ratings.rows[seen.present.index.get_indexer(ratings.rows.photo) >= 0]
     notes = [*ratings.notes]
     mirrored = ", so scores are mirrored" * (data_set.best == "low")
     notes.append(
@@ -143,8 +142,7 @@ def analyze(
 
     reader = reader or AttributeReader()
     tables, summaries, left_out = [], [], []
-    # The release is in the key because its detector and alignment shape the attributes.
-    with open_cache(cache, f"{reader.digest} {__version__}") as store:
+    with open_cache(cache, cache_key(reader)) as store:
         for one, name, ratings in zip(data_sets, names, all_ratings, strict=True):
             seen = rated_faces(ratings.files, reader, store, progress)
             with _about(one, name):
@@ -156,7 +154,7 @@ def analyze(
     analysed = dict(zip(names, tables, strict=True))
     if len(tables) > 1:
         analysed = {MERGED: _merged(data_sets, tables)} | analysed
-    results = []
+    results: list[pd.DataFrame] = []
     for name, faces in analysed.items():
         columns = [column for column in (GENDER, *by) if group_column(column) in faces]
         results += correlations(name, faces, columns, reader.balanced_accuracy)

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
+from fagans_fast import __version__
 from fagans_fast.analysis.cache import Cache
 from fagans_fast.arrays import Floats
 from fagans_fast.attributes import NAMES, AttributeReader, read_folder
@@ -24,22 +24,26 @@ class RatedFaces:
     with_bystanders: int
 
 
+def cache_key(reader: AttributeReader) -> str:
+    """The release counts too, since its search and alignment shape the attributes."""
+    return f"{reader.digest} {__version__}"
+
+
 def _all_faces(
-    files: Mapping[str, Path], reader: AttributeReader, cache: Cache, progress: bool
+    files: Mapping[str, str], reader: AttributeReader, cache: Cache, progress: bool
 ) -> dict[str, Floats | str]:
     """Rows as the cache keeps them, or why the photo cannot be read."""
+    contents, problems = cache.contents(files.values())
+    known = cache.get(contents.values())
     found: dict[str, Floats | str] = {}
     missing = {}
     for photo, file in files.items():
-        try:
-            content = cache.content(file)
-        except OSError as error:
-            found[photo] = f"cannot read it: {error.strerror or error}"
-            continue
-        if (faces := cache.get(content)) is None:
-            missing[photo] = content
+        if file in problems:
+            found[photo] = problems[file]
+        elif contents[file] in known:
+            found[photo] = known[contents[file]]
         else:
-            found[photo] = faces
+            missing[photo] = contents[file]
     if not missing:
         return found
     readings = read_folder([files[photo] for photo in missing], reader)
@@ -56,7 +60,7 @@ def _all_faces(
 
 
 def rated_faces(
-    files: Mapping[str, Path], reader: AttributeReader, cache: Cache, progress: bool
+    files: Mapping[str, str], reader: AttributeReader, cache: Cache, progress: bool
 ) -> RatedFaces:
     chosen, left_out, with_bystanders = {}, {}, 0
     for photo, faces in _all_faces(files, reader, cache, progress).items():

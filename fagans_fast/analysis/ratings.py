@@ -1,5 +1,6 @@
 """Reads a table of ratings, whatever its layout, into one row for each rating."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,11 +30,16 @@ class Ratings:
     """photo, rater and rating. Without a column of raters, rater is missing."""
     groups: pd.DataFrame
     """By photo: its gender, if the table has it, and the subgroups that were asked for."""
-    files: dict[str, Path]
+    files: dict[str, str]
     """Of the rated photos."""
     left_out: dict[str, str]
     notes: list[str]
     """How the table was read."""
+
+
+def _answered(sheet: Sheet, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    down, across = np.nonzero(sheet.answered[rows][:, columns])
+    return rows[down], columns[across]
 
 
 def _melted(sheet: Sheet, rows: np.ndarray, columns: np.ndarray, **more: object) -> pd.DataFrame:
@@ -54,8 +60,7 @@ def _read_down(sheet: Sheet, layout: Down) -> tuple[list[str], pd.DataFrame, str
     names = sheet.text[:, layout.names].copy()
     names[nameless] = [f"line {line}, which has no name" for line in sheet.lines[nameless]]
     body = body[names[body] != ""]
-    rows, columns = np.nonzero(sheet.answered[body][:, layout.ratings])
-    rows, columns = body[rows], np.array(layout.ratings)[columns]
+    rows, columns = _answered(sheet, body, np.array(layout.ratings))
 
     headings = layout.headings
     chosen = [headings[column] for column in layout.ratings]
@@ -69,7 +74,7 @@ def _read_down(sheet: Sheet, layout: Down) -> tuple[list[str], pd.DataFrame, str
     else:
         raters = np.full(len(rows), None)
         said = f"ratings in {chosen[0]!r}" if chosen[0] else "a rating on each line"
-    where = f"Photos are named in {headings[layout.names]!r}" if headings[layout.names] else "Names"
+    where = "Photos are named" + f" in {headings[layout.names]!r}" * bool(headings[layout.names])
     answers = _melted(sheet, rows, columns, name=names[rows], rater=raters)
     unused = listed([headings[column] for column in layout.unused])
     aside = f" Columns of numbers that are not used: {unused}." * bool(unused)
@@ -90,8 +95,7 @@ def _read_across(sheet: Sheet, layout: Across) -> tuple[list[str], pd.DataFrame,
     )
     unknown = np.array([holds(heading) == Holds.UNKNOWN for heading in headings])
     faces = np.flatnonzero(is_photo | unknown & sheet.is_number[body].any(axis=0))
-    rows, columns = np.nonzero(sheet.answered[body][:, faces])
-    rows, columns = body[rows], faces[columns]
+    rows, columns = _answered(sheet, body, faces)
     answers = _melted(sheet, rows, columns, name=headings[columns], rater=rows)
     return list(headings[faces]), answers, "Each column is a photo, and each row a rater."
 
@@ -122,6 +126,17 @@ def _check_no_codes(answers: pd.DataFrame) -> None:
         low, high = (low - 1, high) if gaps[low] < gaps[high + 1] else (low, high + 1)
 
 
+def _label(text: str, column: str) -> str:
+    label = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
+    return GENDERS.get(label, label) if column == "gender" else label
+
+
+def _follows_raters(sheet: Sheet, layout: Down, values: pd.Series) -> bool:
+    if layout.raters is None:
+        return False
+    return bool((values.groupby(sheet.text[values.index, layout.raters]).nunique() == 1).all())
+
+
 def _read_groups(
     sheet: Sheet, layout: Down, matched: dict[str, str], by: Sequence[str], notes: list[str]
 ) -> pd.DataFrame:
@@ -133,15 +148,17 @@ def _read_groups(
         if column is None:
             continue
         given = sheet.answered[:, column]
-        values = pd.Series(sheet.text[:, column], dtype=object)[given].str.casefold()
-        values = values.replace(GENDERS) if name == "gender" else values
-        by_photo = values.groupby(photos[given])
-        heading = layout.headings[column]
-        if (varies := by_photo.nunique() > 1).any():
-            problem = f"{heading!r} has several values for {varies.idxmax()}"
-            if name != "gender":
-                raise RatingsError(f"{problem}, but a subgroup must describe the face")
-            notes.append(f"{problem}, so it is not taken for the faces' gender.")
+        values = pd.Series(sheet.text[:, column], dtype=object)[given & photos.notna()]
+        values = values.map({text: _label(text, name) for text in values.unique()})
+        by_photo = values.groupby(photos[values.index])
+        heading, varies = layout.headings[column], by_photo.nunique() > 1
+        if name != "gender" and varies.any():
+            raise RatingsError(
+                f"{heading!r} has several values for {varies.idxmax()}, but a subgroup must "
+                "describe the face"
+            )
+        if name == "gender" and (varies.any() or _follows_raters(sheet, layout, values)):
+            notes.append(f"{heading!r} seems to describe the raters, and is not used.")
         elif len(varies) and name not in groups:
             groups[name] = by_photo.first()
     return pd.DataFrame(groups, index=list(dict.fromkeys(matched.values()))).fillna(NOT_GIVEN)

@@ -72,7 +72,7 @@ def spoken(attribute: str) -> str:
     return attribute.replace("_o_C", " o'C").replace("_", " ")
 
 
-def _signed(value: float, digits: int = 2) -> str:
+def signed(value: float, digits: int = 2) -> str:
     return "" if math.isnan(value) else f"{value:+.{digits}f}".replace("-", "\N{MINUS SIGN}")
 
 
@@ -89,7 +89,7 @@ def page(analysis: Analysis) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "signed": _signed,
+        "signed": signed,
         "p": _p,
         "spoken": spoken,
         "plain": one_line,

@@ -53,7 +53,7 @@ class Sheet:
         codes = codes[filled.any(axis=1)][:, filled.any(axis=0)]
 
         def each(function: Callable[[str], object], kind: type) -> NDArray[Any]:
-            return np.array([*map(function, texts)], kind)[codes]
+            return np.asarray(np.array([*map(function, texts)], kind)[codes])
 
         self.lines = np.array([line for line, _ in rows], int)[filled.any(axis=1)]
         self.text = each(str, object)
@@ -90,7 +90,7 @@ def _from_text(data: bytes, photos: Photos) -> Rows:
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
         rows: Rows = []
         try:
-            rows.extend((reader.line_num, cells) for cells in reader if cells)
+            rows.extend((reader.line_num, tuple(cells)) for cells in reader if cells)
         except csv.Error as error:
             line = rows[-1][0] + 1 if rows else 1
             failure = RatingsError(f"line {line} has a stray or unclosed quote ({error})")

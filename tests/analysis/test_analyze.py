@@ -160,7 +160,8 @@ def test_an_interrupted_run_keeps_what_it_has_read(few):
 def test_a_cache_of_format_1_still_opens():
     Path("photo").write_bytes(b"a photo")
     with open_cache(Path(shutil.copy(GOLDEN, "cache")), "a model") as cache:
-        assert np.array_equal(cache.get(cache.content(Path("photo"))), np.arange(82).reshape(2, 41))
+        (faces,) = cache.get(cache.contents(["photo"])[0].values()).values()
+    assert np.array_equal(faces, np.arange(82).reshape(2, 41))
 
 
 def test_another_file_is_never_taken_for_the_cache(few):

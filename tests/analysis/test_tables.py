@@ -46,20 +46,22 @@ SAME = {
     "Excel in Europe": "\ufeffsep=;\r\nBild;Note\r\na.jpg;3,5\r\nb.jpg;2\r\nC.jpg;4,25\r\n;\r\n",
     "quoted commas": '"file","score"\n"a.jpg","3,5"\n"b.jpg","2"\n"C.jpg","4,25"',
     "tabs": "score\tImage Name\n3,5\ta.jpg\n2\tb.jpg\n4,25\tC.jpg\n",
-    "titles": "Face ratings; wave 2\nFile:,x.csv\n\nfile,score\n,(1-5)\na.jpg,3.5\nb.jpg,2\nC.jpg,4.25",
+    "titles": "Faces; wave 2\nFile:,x.csv\n\nfile,score\n,(1-5)\na.jpg,3.5\nb.jpg,2\nC.jpg,4.25",
     "totals": "file,score\nz.jpg,1\na.jpg,3.5\n\nb.jpg,2\nC.jpg,4.25\nTotal,999\n,999\n",
     "no header": 'z.jpg 1\na.jpg 3.5\nb.jpg  2 \n"C.jpg" 4.25\n',
     "typed": "File , Rating (1-5)\n A.JPG , 3.50\nb, +2\nSub\\e\u0301 c.jpg, \uff14.25\n",
     "paths": "path,score\n/data/a.jpg,3.5\n./b.jpg,2\nD:\\x\\sub\\C.jpg,4.25\n",
     "an index": ",file,score\n0,a.jpg,3.5\n1,b.jpg,2\n2,C.jpg,4.25\n",
     "summaries": "id,mean_rating,sd_rating,n_raters,age\na,3.5,1,9,20\nb,2,1,9,30\nC.jpg,4.25,2,9,",
-    "long": "trial,rater,file,rating,rt\n1,7,a,3,900\n2,8,a,4,800\n3,7,b,2,7\n4,8,b,NA,6\n5,7,C.jpg,4.25,5",
+    "long": "trial,rater,file,rating,rt\n"
+    "1,7,a,3,900\n2,8,a,4,800\n3,7,b,2,7\n4,8,b,NA,6\n5,7,C.jpg,4.25,5",
     "long, no raters": "file,score\na.jpg,3\na.jpg,4\nb.jpg,2\nC.jpg,4.25\n",
     "one rater twice": "rater,file,score\nx,a,2\nx,a,4\ny,a,4\nx,b,2\nx,C.jpg,4.25\n",
     "wide": "file,Ann,Bo,age\na.jpg,3,4,50\nb.jpg,2,,60\nC.jpg,4,4.5,70\n",
     "wide, by number": "file,1,2\na.jpg,3,4\nb.jpg,-,2\nC.jpg,4,4.5\n",
     "wide, with a mean": "mean,file,rating_1,rating_2\n3.4,a,3,4\n2,b,2,n/a\n4.2,C.jpg,4,4.5\n",
-    "a survey": "who,age,a.jpg,b.jpg,C.jpg\n,,Rate it,Rate it,Rate it\nx,30,3,2,4\ny,41,4,,4.5\nMean,1,1,1,1",
+    "a survey": "who,age,a.jpg,b.jpg,C.jpg\n,,Rate it,Rate it,Rate it\n"
+    "x,30,3,2,4\ny,41,4,,4.5\nMean,1,1,1,1",
 }
 BY_NUMBER = {
     "zeros kept": "id,score\n001,3.5\n002,2\n003,4.25\n",
@@ -134,7 +136,9 @@ def test_an_ambiguous_table_is_refused_until_an_option_settles_it(table, message
     assert means(table, **remedy) == MEANS
 
 
-def test_numbers_that_could_all_be_names():
+def test_numbers_that_only_seem_to_be_names():
+    with pytest.raises(RatingsError, match="'file' names none of the photos"):
+        read("id,file,score\n1,x.jpg,3\n2,y.jpg,4", NUMBERS)
     table = "Proband,Bild,Note\n1,1,3.5\n2,2,2\n3,3,4.25"
     with pytest.raises(RatingsError, match="--name-column"):
         read(table, NUMBERS)
@@ -245,9 +249,11 @@ def test_listing_skips_hidden_files_and_circles():
 
 
 def test_gender_is_the_faces_and_not_the_raters():
-    groups = read("file,score,Sex,site\na,1,F,X\nb,2,Man,x\nC.jpg,3,,y", by=["site"]).groups
+    groups = read("file,score,Sex,site\na,1,F.,X\nb,2,Man,\uff58\nC.jpg,3,,y", by=["site"]).groups
     assert groups.to_dict("list") == {"gender": ["female", "male", "not given"], "site": [*"xxy"]}
     raters = "rater,gender,site,file,score\n1,f,p,a,1\n2,m,q,a,2\n1,f,p,b,3"
     assert "gender" not in read(raters).groups
+    assert "gender" not in read(raters.replace(",m,", ",f,")).groups
+    assert "gender" in read("rater,gender,file,score\n1,f,a,1\n2,f,a,2\n1,m,b,3").groups
     with pytest.raises(RatingsError, match="must describe the face"):
         read(raters, by=["site"])
