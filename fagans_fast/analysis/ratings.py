@@ -67,9 +67,8 @@ def _read_down(sheet: Sheet, layout: Down) -> tuple[list[str], pd.DataFrame, str
     if len(chosen) > 1:
         raters, said = columns, f"a column for each of {len(chosen)} raters: {listed(chosen, 4)}"
     elif layout.raters is not None:
-        raters = np.where(
-            sheet.answered[rows, layout.raters], sheet.text[rows, layout.raters], None
-        )
+        raters = sheet.text[rows, layout.raters]
+        raters[~sheet.answered[rows, layout.raters]] = None
         said = f"ratings in {chosen[0]!r} and raters in {headings[layout.raters]!r}"
     else:
         raters = np.full(len(rows), None)

@@ -58,7 +58,7 @@ def headline(analysis: Analysis) -> dict[str, list[str]]:
         "Rated worse": rows.adjusted_finding == "disfavoured",
         "Not clear once gender is held fixed": lost,
     }
-    return {
+    found = {
         title: [
             spoken(name) + "*" * (rules.POOR in flags)
             for name, flags in rows["flags"][which].items()
@@ -66,6 +66,10 @@ def headline(analysis: Analysis) -> dict[str, list[str]]:
         for title, which in chosen.items()
         if which.any()
     }
+    if male := rows.finding[rules.MALE]:
+        way = "better" if male == "preferred" else "worse"
+        found["Gender itself"] = [f"faces that look male were rated {way}"]
+    return found
 
 
 def spoken(attribute: str) -> str:

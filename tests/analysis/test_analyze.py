@@ -203,10 +203,29 @@ def test_too_little_to_analyse(study):
         analysed(DataSet(folder, ratings[:240].assign(age=ratings.file.str[1:4])), by="age")
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_tiny_lopsided_studies_still_give_a_report(study, seed):
+    random = np.random.default_rng(seed)
+    names = study[1].index[: random.integers(5, 30)]
+    table = pd.DataFrame({"file": names, "score": np.arange(len(names)) % (2 + seed % 3)})
+    table["gender"] = random.choice(["f", "m", ""][: 1 + seed % 3], len(names))
+    table["site"] = np.minimum(np.arange(len(names)), 2) if seed % 2 else table.score
+    others = [DataSet(study[0], study[2][-36:])] * (seed > 3)
+    found = analysed(DataSet(study[0], table), *others, by="site")
+    found.write("out")
+    assert not {"nan", "+nan", "inf"} & set(Page("out/report.html").text.split())
+    assert found.correlations.r.dropna().between(-1, 1).all()
+
+
 def test_the_command_writes_what_python_returns(study, result, fagans, capsys):
     study[2].to_csv("study.csv", index=False)
     assert fagans(f"{study[0]} --ratings study.csv -o report") == 0
-    assert "Rated better: Smiling\nRated worse: Eyeglasses\n" in capsys.readouterr().out
+    assert capsys.readouterr().out.splitlines()[1:5] == [
+        "Rated better: Smiling",
+        "Rated worse: Eyeglasses",
+        "Not clear once gender is held fixed: Wearing Lipstick",
+        "Gender itself: faces that look male were rated worse",
+    ]
     written = pd.read_csv("report/correlations.csv")
     numbers = result.correlations.select_dtypes("number")
     np.testing.assert_allclose(written[list(numbers)], numbers, 1e-5)
