@@ -114,7 +114,8 @@ def _check_no_codes(answers: pd.DataFrame) -> None:
     gaps = np.diff(values, prepend=-np.inf, append=np.inf).tolist()
     ends = values.tolist()
     while high - low + 1 < len(ends):
-        settled = high - low >= max(2, len(ends) // 2 - 1)
+        is_yes_or_no = len(ends) == 3 and ends[low : high + 1] == [0, 1]
+        settled = is_yes_or_no or high - low >= max(2, len(ends) // 2 - 1)
         if settled and min(gaps[low], gaps[high + 1]) > FAR_OUT * (ends[high] - ends[low]):
             odd = answers[~answers.rating.between(ends[low], ends[high])].iloc[0]
             raise RatingsError(

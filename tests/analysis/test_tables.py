@@ -158,6 +158,7 @@ def test_numbers_that_only_seem_to_be_names():
         ("file,x,y\na.jpg,3,3\nb.jpg,4?,2\nC.jpg,1,1", "line 3: the rating '4\\?'"),
         ('file,score\na.jpg,3\n"b.jpg,2\nC.jpg,1\n', "line 3 has a stray or unclosed quote"),
         ("file,score\na.jpg,\nb.jpg,NA\n", "no photo has a rating"),
+        ("file,vote\na,0\na,1\nb,1\nb,9\n", "line 5: the rating 9 is far from the others"),
         ("file,age\na.jpg,30\n", "none of its columns"),
         ("file,score\na.jpg,1\n" + ",2\n" * 5, "cells are merged"),
         ("file,score\na.jpg,3".encode("utf-16"), "save it as CSV UTF-8"),
