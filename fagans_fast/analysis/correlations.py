@@ -52,7 +52,7 @@ def _judged(table: pd.DataFrame, accuracy: Floats) -> pd.DataFrame:
     return table.assign(
         finding=direction(raw, table.r),
         adjusted_finding=direction(adjusted, table.adjusted_r),
-        balanced_accuracy=accuracy,
+        balanced_accuracy=accuracy.astype(float),
         flags=["; ".join(marks.columns[row]) for row in marks.to_numpy()],
     )
 

@@ -73,7 +73,9 @@ def _read_down(sheet: Sheet, layout: Down) -> tuple[list[str], pd.DataFrame, str
     else:
         raters = np.full(len(rows), None)
         said = f"ratings in {chosen[0]!r}" if chosen[0] else "a rating on each line"
-    where = "Photos are named" + f" in {headings[layout.names]!r}" * bool(headings[layout.names])
+    where = "Photos are named in " + (
+        listed([headings[layout.names]]) or "a column without a heading"
+    )
     answers = _melted(sheet, rows, columns, name=names[rows], rater=raters)
     unused = listed([headings[column] for column in layout.unused])
     aside = f" Columns of numbers that are not used: {unused}." * bool(unused)

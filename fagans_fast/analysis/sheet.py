@@ -123,8 +123,8 @@ def _from_workbook(data: bytes, wanted: str | None, photos: Photos) -> Rows:
 
 
 def _from_frame(frame: pd.DataFrame, photos: Photos) -> Rows:
-    if not isinstance(frame.index, pd.RangeIndex):
-        frame = frame.reset_index(allow_duplicates=True)
+    if any(frame.index.names) or frame.index.dtype.kind not in "iu":
+        frame = frame.copy().reset_index(allow_duplicates=True)  # Without the copy, wide ones warn.
     rows: Rows = list(enumerate([[*map(str, frame.columns)], *frame.to_numpy(object).tolist()], 1))
     if not _names_a_photo(rows, photos):
         raise _no_photo((cell for _, row in rows[:3] for cell in row), photos)

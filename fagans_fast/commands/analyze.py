@@ -95,8 +95,9 @@ def _tell(analysis: "Analysis") -> None:
         counts = f"{summary.faces:,} faces and {summary.ratings:,} ratings."
         print(one_line(" ".join([f"{summary.name}:", counts, *summary.notes])))
     for data_set, rows in analysis.left_out.groupby("data_set", sort=False):
-        for reason, count in rows.reason.value_counts().head(2 * MOST_NAMES).items():
-            names = ", ".join(rows.name[rows.reason == reason].head(MOST_NAMES))
+        reasons = rows.reason.str.replace(r", such as .*", "", regex=True)
+        for reason, count in reasons.value_counts().items():
+            names = ", ".join(rows.name[reasons == reason].head(MOST_NAMES))
             more = f" and {count - MOST_NAMES:,} more" * (count > MOST_NAMES)
             line = f"fagans: note: left out of {data_set}: {names}{more} ({reason})"
             print(one_line(line), file=sys.stderr)
