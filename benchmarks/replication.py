@@ -12,17 +12,17 @@ from benchmarks.report import print_table
 from fagans_fast.analysis import DataSet, analyze
 from fagans_fast.analysis.report import signed, spoken
 
-# The paper's r and its p, on its merged data.
+# The paper's r, its p and Welch's p, on its merged data.
 PAPER = {
-    "Arched_Eyebrows": (0.055, 2.13e-3),
-    "Attractive": (0.151, 8.27e-17),
-    "Big_Nose": (-0.047, 9.20e-3),
-    "Heavy_Makeup": (0.104, 1.10e-8),
-    "High_Cheekbones": (0.043, 1.80e-2),
-    "Male": (-0.081, 8.18e-6),
-    "Mouth_Slightly_Open": (-0.035, 5.16e-2),
-    "Wearing_Lipstick": (0.122, 1.60e-11),
-    "Young": (0.042, 1.97e-2),
+    "Arched_Eyebrows": (0.055, 2.13e-3, 1.60e-3),
+    "Attractive": (0.151, 8.27e-17, 9.82e-17),
+    "Big_Nose": (-0.047, 9.20e-3, 2.77e-3),
+    "Heavy_Makeup": (0.104, 1.10e-8, 1.17e-8),
+    "High_Cheekbones": (0.043, 1.80e-2, 9.56e-3),
+    "Male": (-0.081, 8.18e-6, 6.03e-6),
+    "Mouth_Slightly_Open": (-0.035, 5.16e-2, 2.45e-2),
+    "Wearing_Lipstick": (0.122, 1.60e-11, 3.74e-11),
+    "Young": (0.042, 1.97e-2, 3.63e-3),
 }
 
 
@@ -46,6 +46,10 @@ def london(folder: Path) -> DataSet:
     return DataSet(folder / "neutral_front", folder / "people.csv", name="London")
 
 
+def small(p: float) -> str:
+    return f"{p:.1g}" if p > 1e-300 else "<1e-300"
+
+
 def cell(row: pd.Series, effect: str = "r", finding: str = "finding") -> str:
     if "rare" in row["flags"]:
         return "rare"
@@ -65,13 +69,15 @@ def main() -> None:
 
     results = analysis.correlations.set_index(["attribute", "data_set", "group"]).sort_index()
     merged, parts = [], []
-    for name, (r, p) in PAPER.items():
+    for name, (r, *paper) in PAPER.items():
         row = analysis.overall.loc[name]
         figures = [f"{signed(row.r_low, 3)}, {signed(row.r_high, 3)}"]
-        figures += [f"{v:.0e}" if v > 1e-300 else "<1e-300" for v in (row.p, row.welch_p)]
+        figures += [f"{small(row.p)}, {small(row.welch_p)}"]
         adjusted = cell(row, "adjusted_r", "adjusted_finding")
-        label = spoken(name) + "*" * ("poorly" in row["flags"])
-        merged.append([label, signed(r, 3), f"{p:.0e}", cell(row), *figures, adjusted])
+        label = spoken(name) + " (poorly predicted)" * ("poorly" in row["flags"])
+        merged.append(
+            [label, signed(r, 3), ", ".join(map(small, paper)), cell(row), *figures, adjusted]
+        )
         groups = [
             *((one.name, "all") for one in data_sets),
             ("merged", "female"),
@@ -79,7 +85,7 @@ def main() -> None:
         ]
         cells = [cell(results.loc[name, *group]) for group in groups]
         parts.append([label, *([*cells[:3], "", ""] if name == "Male" else cells)])
-    header = ["Attribute", "Paper's r", "Its p", "Our r", "95% interval", "p", "Welch p"]
+    header = ["Attribute", "Paper's r", "Its p, Welch p", "Our r", "95% interval", "Our p, Welch p"]
     print_table([*header, "Gender held fixed"], merged)
     print_table(["Attribute", "SCUT", "MEBeauty", "London", "Women", "Men"], parts)
     print("", *analysis.data_sets, analysis.left_out.value_counts(["data_set", "reason"]), sep="\n")
