@@ -11,7 +11,10 @@ from skimage.data import astronaut
 import fagans_fast
 
 if len(sys.argv) > 1:
-    before = ImageOps.exif_transpose(Image.open(sys.argv[1])).convert("RGB")
+    try:
+        before = ImageOps.exif_transpose(Image.open(sys.argv[1])).convert("RGB")
+    except OSError as error:
+        sys.exit(f"The photo cannot be opened: {error}")
 else:
     # NASA's public-domain portrait, which scikit-image ships.
     portrait = Image.fromarray(astronaut()).crop((115, 0, 335, 240))

@@ -35,7 +35,7 @@ def model_folder(model: ModelName | None) -> Path:
         raise TypeError(f"model must be a name or a folder, not {type(model).__name__}")
     if model in BUILT_IN:
         return BUILT_IN[str(model)]
-    if not Path(model).is_dir():
+    if model == "" or not Path(model).is_dir():
         names = ", ".join(map(repr, BUILT_IN))
         raise ValueError(f"model must be {names} or a model's folder, not {os.fspath(model)!r}")
     return Path(model)
@@ -63,6 +63,8 @@ class Bundle:
         path = folder / MANIFEST
         try:
             manifest = json.loads(path.read_bytes())
+            if not isinstance(manifest, dict):
+                raise TypeError("it is not a JSON object")
             if manifest["format"] not in range(1, FORMAT + 1):
                 raise ModelError(
                     f"{path} has format {manifest['format']!r}, and this release reads formats "

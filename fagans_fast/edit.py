@@ -1,5 +1,6 @@
 """What `Enhancer.plan` decides for each face."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -99,3 +100,11 @@ class Face:
     """Why there is no edit."""
     reduced: Reason | None = None
     """Why the edit is weaker than the model asked for."""
+
+
+def checked_faces(edits: Iterable[Face]) -> list[Face]:
+    """One that is listed twice would get twice its edit, so it counts once."""
+    faces = list(edits) if np.iterable(edits) else None
+    if faces is None or not all(isinstance(face, Face) for face in faces):
+        raise TypeError("edits must be a list of the faces that plan() returned")
+    return list(dict.fromkeys(faces))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypedDict
 
 from fagans_fast.arrays import Floats
-from fagans_fast.edit import Face
+from fagans_fast.edit import Face, checked_faces
 from fagans_fast.keep import keep_mask, pin_near
 from fagans_fast.options import SLIDER_NAMES, Sliders, check_face_numbers
 from fagans_fast.photo import Photo
@@ -54,9 +54,7 @@ class Settings:
         return layers
 
     def _checked(self, edits: Iterable[Face]) -> list[Face]:
-        faces = list(edits) if isinstance(edits, Iterable) else None
-        if faces is None or not all(isinstance(face, Face) for face in faces):
-            raise TypeError("edits must be a list of the faces that plan() returned")
+        faces = checked_faces(edits)
         for face in faces:
             if face.image_size != self._size:
                 planned, given = ("{} x {}".format(*size) for size in (face.image_size, self._size))

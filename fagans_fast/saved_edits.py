@@ -12,7 +12,7 @@ import numpy as np
 
 from fagans_fast import _core
 from fagans_fast.alignment import Pose
-from fagans_fast.edit import Edit, Face, Reason
+from fagans_fast.edit import Edit, Face, Reason, checked_faces
 from fagans_fast.errors import EditsError
 from fagans_fast.files.atomic import write_atomically
 from fagans_fast.options import check_number, checked_path
@@ -38,7 +38,7 @@ def save_edits(edits: Iterable[Face], path: FilePath) -> None:
     """Writes the faces that `Enhancer.plan` returned."""
     from fagans_fast.files.kinds import SUFFIXES
 
-    data, path = pack(_checked(edits)), checked_path("path", path)
+    data, path = pack(checked_faces(edits)), checked_path("path", path)
     if path.suffix.lower() in SUFFIXES and path.exists():
         raise ValueError(f"{path} is a photo: save the edits beside it, as {path.name}.edits.npz")
     write_atomically(path, data)
@@ -58,14 +58,7 @@ def resize_edits(edits: Iterable[Face], size: tuple[int, int]) -> list[Face]:
         check_number("a side of size", side, 1, whole=True)
         if side > _core.MAX_SIDE:
             raise ValueError(f"no side of size may pass {_core.MAX_SIDE} pixels")
-    return [_resized(face, *map(int, sides)) for face in _checked(edits)]
-
-
-def _checked(edits: Iterable[Face]) -> list[Face]:
-    faces = list(edits) if np.iterable(edits) else None
-    if faces is None or not all(isinstance(face, Face) for face in faces):
-        raise TypeError("edits must be a list of the faces that plan() returned")
-    return faces
+    return [_resized(face, *map(int, sides)) for face in checked_faces(edits)]
 
 
 def pack(edits: Iterable[Face]) -> bytes:

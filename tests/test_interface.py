@@ -220,3 +220,34 @@ def test_wrong_edits_are_named(enhancer, face):
 def test_asking_for_a_missing_gpu_is_an_error():
     with pytest.raises(DeviceError, match="cuda"):
         enhance(portrait(), device="cuda")
+
+
+def test_a_face_that_is_listed_twice_is_retouched_once(enhancer, face, retouched):
+    assert np.array_equal(enhancer.render(portrait(), [face, face]), retouched)
+
+
+def test_a_batch_gives_what_single_calls_do(enhancer, retouched):
+    flat = np.zeros((30, 40), np.uint16)
+    first, second = enhancer.enhance_batch([portrait(), flat])
+    assert np.array_equal(first, retouched)
+    assert np.array_equal(second, flat)
+    stack = np.stack([portrait(), portrait()])
+    assert np.array_equal(enhancer.enhance_batch(stack), [retouched] * 2)
+    assert enhancer.enhance_batch(stack, faces=iter([0]), out=stack) is stack
+    assert np.array_equal(stack, [retouched] * 2)
+    assert [len(faces) for faces in enhancer.plan_batch([flat, portrait()])] == [0, 1]
+    assert enhancer.enhance_batch([]) == []
+
+
+@pytest.mark.parametrize(
+    ("images", "out", "message"),
+    [
+        (portrait(), None, "four axes"),
+        ("photo.jpg", None, "a list or an array"),
+        ([portrait()], [], "one array for each"),
+        (portrait()[None], np.zeros((1, 5, 5, 3), np.uint8), "out is uint8"),
+    ],
+)
+def test_a_bad_batch_is_refused_by_name(enhancer, images, out, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        enhancer.enhance_batch(images, out=out)

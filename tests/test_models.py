@@ -5,12 +5,14 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from fagans_fast import Enhancer, ModelError
-from fagans_fast.bundle import BUILT_IN, FACE_MODELS, Bundle
+import fagans_fast
+from fagans_fast import Enhancer, ModelError, _core
+from fagans_fast.bundle import BUILT_IN, FACE_MODELS, SHIPPED, Bundle
 from fagans_fast.cli import main
 from fagans_fast.enhancer import METHODS
 from tests.photos import portrait
@@ -130,3 +132,28 @@ def test_the_methods_differ_and_the_best_is_the_default(enhancer, retouched):
 
 def test_the_retouching_models_stay_under_ten_megabytes():
     assert sum(file.stat().st_size for path in BUILT_IN.values() for file in path.iterdir()) < 1e7
+
+
+def test_a_commercial_build_uses_classic_and_names_what_it_lacks(tmp_path):
+    package = Path(fagans_fast.__file__).parent
+    left_out = {path.name for path in SHIPPED.iterdir() if not Bundle.open(path).commercial_use}
+    assert left_out == {path.name for path in SHIPPED.iterdir()} - {"classic", "faces"}
+    copy = shutil.copytree(
+        package,
+        tmp_path / "fagans_fast",
+        ignore=lambda folder, names: left_out if Path(folder) == SHIPPED else (),
+    )
+    shutil.copy(_core.__file__, copy)
+    shutil.copytree(FACE_MODELS, copy / "models/faces", dirs_exist_ok=True)
+    script = "import fagans_fast as f; print(f.Enhancer().model.name); f.Enhancer(model='natural')"
+    # Without the site module, the editable install's finder cannot lead back to the checkout.
+    paths = {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
+    run = subprocess.run(
+        [sys.executable, "-S", "-c", script],
+        cwd=tmp_path,
+        env=paths,
+        capture_output=True,
+        text=True,
+    )
+    assert run.stdout == "classic\n"
+    assert "natural is for non-commercial use, and this build leaves it out" in run.stderr

@@ -2,12 +2,13 @@
 
 import argparse
 import platform
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 
 from fagans_fast import _core
-from fagans_fast.bundle import BUILT_IN, DEFAULT_MODEL, FACE_MODELS, SHIPPED, Bundle
+from fagans_fast.bundle import BUILT_IN, DEFAULT_MODEL, FACE_MODELS, SHIPPED, Bundle, model_folder
 from fagans_fast.devices import tensorrt_package
 from fagans_fast.enhancer import Enhancer, usable_cores
 from fagans_fast.errors import ModelError
@@ -15,7 +16,7 @@ from fagans_fast.network import load_runtime
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", type=Path, metavar="FOLDER", help="check this model too")
+    parser.add_argument("--model", metavar="FOLDER", help="check this model too")
 
 
 def show(label: str, text: object) -> None:
@@ -38,11 +39,13 @@ def check_model(folder: Path, *, is_retoucher: bool) -> bool:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from importlib.metadata import version
+
     import cv2
     import imagecodecs
     import PIL
-    import pillow_heif
 
+    own = [] if arguments.model is None else [model_folder(arguments.model)]
     show("fagans_fast", _core.__version__)
     show("Python", f"{platform.python_version()} on {platform.system()} {platform.machine()}")
     show("NumPy", np.__version__)
@@ -50,7 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
     show("Pillow", PIL.__version__)
     show("libjpeg-turbo", _core.LIBJPEG_TURBO_VERSION)
     show("imagecodecs", imagecodecs.__version__)
-    show("libheif", pillow_heif.libheif_version())
+    show("pillow-heif", version("pillow-heif") if find_spec("pillow_heif") else "not installed")
     show("ONNX Runtime", load_runtime().__version__)
     show("Ceres", _core.CERES_VERSION)
     show("Highway", _core.HIGHWAY_VERSION)
@@ -62,10 +65,10 @@ def run(arguments: argparse.Namespace) -> int:
     show("GPU", cuda.device or f"none: {cuda.problem}")
     show("TensorRT", tensorrt_package() or "not installed")
     shipped = sorted({FACE_MODELS, *SHIPPED.iterdir()}, key=lambda folder: folder.name)
-    retouchers = [*BUILT_IN.values(), arguments.model]
+    retouchers = [*BUILT_IN.values(), *own]
     broken = [
         folder
-        for folder in filter(None, [*shipped, arguments.model])
+        for folder in dict.fromkeys([*shipped, *own])
         if not check_model(folder, is_retoucher=folder in retouchers)
     ]
     if not broken:

@@ -49,7 +49,10 @@ class NotAnImageError(ImageError):
 
 def container(name: str) -> type[Container]:
     """A format's libraries are loaded only when a file needs them."""
-    module = importlib.import_module(f"fagans_fast.files.formats.{name}")
+    try:
+        module = importlib.import_module(f"fagans_fast.files.formats.{name}")
+    except ModuleNotFoundError as error:  # Some remove pillow-heif, for its licence.
+        raise ImageError(f"{name.upper()} needs {error.name}, which is not installed") from error
     kind: type[Container] = getattr(module, name.title())
     return kind
 
