@@ -106,3 +106,38 @@ def render(
     backend: str = "cpu",
     threads: int = 1,
 ) -> None: ...
+
+class YuvFrame:
+    def __init__(
+        self,
+        planes: Sequence[Pixels],
+        *,
+        subsampling: tuple[int, int],
+        red_share: float,
+        blue_share: float,
+        black: float,
+        luma_range: float,
+        chroma_range: float,
+        neutral: float,
+        step: float,
+    ) -> None: ...
+    def crop(
+        self,
+        to_frame: NDArray[Any],
+        size: int,
+        *,
+        black_outside: bool = False,
+        rough: bool = False,
+        threads: int = 1,
+    ) -> Floats: ...
+    def render(
+        self,
+        edits: Sequence[tuple[Floats, Floats, Floats, Floats, Sequence[float]]],
+        *,
+        keep: Pixels | None = None,
+        threads: int = 1,
+    ) -> None: ...
+
+class MeshFlow:
+    def __init__(self, before: Floats, after: Floats) -> None: ...
+    def carry(self, maps: Floats, margin: float = 0) -> Floats: ...

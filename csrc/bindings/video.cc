@@ -1,7 +1,83 @@
-#include "bindings/arrays.h"
+#include "bindings/layers.h"
+#include "video/mesh_flow.h"
+#include "video/yuv.h"
 
 namespace fagans::bindings {
+namespace {
 
-void BindVideo(py::module_&) {}
+struct HeldFrame {
+  std::array<py::array, 3> planes;
+  YuvFrame frame;
+};
+
+HeldFrame Hold(const std::array<py::array, 3>& planes, std::array<int, 2> subsampling,
+               float red_share, float blue_share, float black, float luma_range, float chroma_range,
+               float neutral, float step) {
+  const auto [across, down] = subsampling;
+  for (const int factor : subsampling)
+    Require(factor == 1 || factor == 2 || factor == 4, "chroma is subsampled by 1, 2 or 4");
+  const YuvFrame frame{ToImage(planes[0]),
+                       {ToImage(planes[1]), ToImage(planes[2])},
+                       across,
+                       down,
+                       {red_share, blue_share, black, luma_range, chroma_range, neutral, step}};
+  const Image& luma = frame.luma;
+  Require(luma.channels == 1 && luma.depth != Depth::kFloat32, "luma is one plane of integers");
+  for (const Image& chroma : frame.chroma) {
+    Require(chroma.channels == 1 && chroma.depth == luma.depth &&
+                chroma.width == (luma.width + across - 1) / across &&
+                chroma.height == (luma.height + down - 1) / down,
+            "the chroma planes do not fit the luma");
+  }
+  return {planes, frame};
+}
+
+py::array_t<float> CropFrame(const HeldFrame& held, const Dense<float>& to_frame, int size,
+                             bool black_outside, bool rough, int threads) {
+  Require(size > 0 && size <= 4096 && size % kMaxLanes == 0,
+          "a crop's size must be a multiple of 16, up to 4096");
+  const CropOptions options{ToAffine(to_frame), size, false, black_outside, rough};
+  return ToArray(WithoutGil([&] { return CropYuv(held.frame, options, threads); }));
+}
+
+void RenderFrame(const HeldFrame& held, const std::vector<EditTuple>& edits,
+                 const std::optional<py::array>& mask, int threads) {
+  for (const py::array& plane : held.planes) Require(plane.writeable(), "a plane is read-only");
+  const std::vector<Layer> layers = ToLayers(edits, false);
+  const std::optional<Image> keep = ToKeep(mask, held.frame.luma);
+  WithoutGil([&] { RenderYuv(held.frame, layers, keep, threads); });
+}
+
+struct Flow {
+  Planes planes;
+};
+
+Flow FlowBetween(const Dense<float>& before, const Dense<float>& after) {
+  const Polygon from = ToPolygon(before), to = ToPolygon(after);
+  Require(from.size() == to.size(), "both meshes must have the same points");
+  return {MeshFlow(from, to)};
+}
+
+py::array_t<float> Carry(const Flow& flow, const Dense<float>& maps, float margin) {
+  Require(maps.ndim() == 3 && maps.shape(0) > 0 && maps.shape(2) >= kMaxLanes,
+          "maps must be a stack of planes at least 16 wide");
+  const PlanesView planes =
+      ToSquarePlanes(maps, static_cast<int>(maps.shape(0)), static_cast<int>(maps.shape(2)));
+  return ToArray(CarryMaps(planes, margin, flow.planes.view()));
+}
+
+}  // namespace
+
+void BindVideo(py::module_& module) {
+  py::class_<HeldFrame>(module, "YuvFrame")
+      .def(py::init(&Hold), "planes"_a, py::kw_only(), "subsampling"_a, "red_share"_a,
+           "blue_share"_a, "black"_a, "luma_range"_a, "chroma_range"_a, "neutral"_a, "step"_a)
+      .def("crop", CropFrame, "to_frame"_a, "size"_a, py::kw_only(), "black_outside"_a = false,
+           "rough"_a = false, "threads"_a = 1)
+      .def("render", RenderFrame, "edits"_a, py::kw_only(), "keep"_a = py::none(), "threads"_a = 1);
+  py::class_<Flow>(module, "MeshFlow")
+      .def(py::init(&FlowBetween), "before"_a, "after"_a)
+      .def("carry", Carry, "maps"_a, "margin"_a = 0);
+}
 
 }  // namespace fagans::bindings

@@ -23,8 +23,12 @@ HWY_INLINE void VisitRow(const Image& image, int y, int left, int count, Take ta
     size = last - start;
     if (!image.packed()) {
       size = std::min(size, kPiece);
-      for (int i = 0; i < size; ++i)
-        std::memcpy(piece + i * kPixel, pixels + i * image.pixel_stride, kPixel);
+      const auto pack = [&](std::ptrdiff_t stride) HWY_ATTR {
+        for (int i = 0; i < size; ++i) std::memcpy(piece + i * kPixel, pixels + i * stride, kPixel);
+      };
+      // NV12's two chroma planes are interleaved.
+      kChannels == 1 && image.pixel_stride == 2 * kPixel ? pack(2 * kPixel)
+                                                         : pack(image.pixel_stride);
       pixels = piece;
     }
     const std::byte* HWY_RESTRICT packed = pixels;

@@ -1,1 +1,4 @@
 # The sources that render onto video frames.
+target_sources(fagans_core PRIVATE
+  ${CMAKE_CURRENT_LIST_DIR}/mesh_flow.cc
+  ${CMAKE_CURRENT_LIST_DIR}/yuv.cc)

@@ -1,0 +1,93 @@
+// The steps of rendering one tile that photos and video frames share.
+
+enum Trace { kOffsetX, kOffsetY, kFreedom, kTraceCount };
+
+struct WindowNeighbours {
+  PlanesView window;
+  Position middle;
+
+  HWY_INLINE void operator()(int channel, Real (&taps)[9]) const {
+    int distances[9];
+    for (int i = 0; i < 9; ++i) {
+      distances[i] = (channel * window.height + i / 3 - 1) * window.width + i % 3 - 1;
+    }
+    Fetch(window, middle.x, middle.y, distances, taps);
+  }
+
+  HWY_INLINE Real Middle(int channel) const {
+    Real value[1];
+    Fetch(window, middle.x, middle.y, {channel * window.height * window.width}, value);
+    return value[0];
+  }
+};
+
+// Lanes past the tile's edge repeat its last pixel.
+HWY_INLINE Position Pixels(const Box& tile, int x, int y) {
+  return {Min(Columns(tile.left + x), tile.right - 1.f), static_cast<float>(tile.top + y)};
+}
+
+std::vector<Layer> LayersIn(const RenderJob& job, const Box& box) {
+  std::vector<Layer> layers;
+  for (const Layer& layer : job.layers) {
+    if (!(layer.box & box).empty()) layers.push_back(layer);
+  }
+  return layers;
+}
+
+// Fills `trace`, and returns the window of the photo that the tile's samples touch.
+Box TraceTile(const RenderJob& job, const Box& tile, Planes& trace) {
+  const std::vector<Layer> layers = LayersIn(job, tile);
+  Position lowest{1e9f, 1e9f}, highest{0.f, 0.f};
+  for (int y = 0; y < tile.height(); ++y) {
+    float* kept = trace.row(kFreedom, y);
+    if (job.keep) ReadRow<std::uint8_t, 1>(*job.keep, tile.top + y, tile.left, kTileWidth, kept, 0);
+    for (int x = 0; x < tile.width(); x += kLanes) {
+      const Real freedom = job.keep ? 1.f - Load(kept + x) / 255.f : Real(1.f);
+      const Position pixel = Pixels(tile, x, y);
+      const Position offset = SourceOffset(layers.data(), static_cast<int>(layers.size()), pixel,
+                                           freedom, job.source.width, job.source.height);
+      Store(offset.x, trace.row(kOffsetX, y) + x);
+      Store(offset.y, trace.row(kOffsetY, y) + x);
+      Store(freedom, kept + x);
+      const Position step = Nearest(offset), source{pixel.x + step.x, pixel.y + step.y};
+      lowest = {Min(lowest.x, source.x), Min(lowest.y, source.y)};
+      highest = {Max(highest.x, source.x), Max(highest.y, source.y)};
+    }
+  }
+  return BoxAround({{Lowest(lowest.x), Lowest(lowest.y)}, {Highest(highest.x), Highest(highest.y)}},
+                   1);
+}
+
+template <typename Sample, int kChannels>
+Planes ReadWindow(const Image& image, const Box& box) {
+  Planes window(kChannels, box.height(), RoundUp(box.width(), kConvertedAtOnce));
+  for (int y = 0; y < box.height(); ++y) {
+    ReadRow<Sample, kChannels>(image, box.top + y, box.left, window.width(), window.row(0, y),
+                               window.height() * window.width());
+  }
+  return window;
+}
+
+HWY_INLINE Position Offsets(const Planes& trace, int x, int y) {
+  return {Load(trace.row(kOffsetX, y) + x), Load(trace.row(kOffsetY, y) + x)};
+}
+
+// One row of a tile, resampled from the window at `box`. Its channels lie kTileWidth apart.
+template <int kChannels>
+HWY_INLINE void WarpRow(const Planes& window, const Box& box, const Planes& trace, const Box& tile,
+                        int y, float white, float* row) {
+  Real colour[kChannels];
+  for (int x = 0; x < tile.width(); x += kLanes) {
+    const Position pixel = Pixels(tile, x, y), offset = Offsets(trace, x, y),
+                   step = Nearest(offset);
+    const WindowNeighbours neighbours{window.view(),
+                                      {pixel.x + step.x - static_cast<float>(box.left),
+                                       pixel.y + step.y - static_cast<float>(box.top)}};
+    if (Any(Abs(offset.x) + Abs(offset.y) > 0.f)) {
+      Resample(neighbours, offset, white, colour);
+    } else {  // The neck and the corners of the box.
+      for (int c = 0; c < kChannels; ++c) colour[c] = neighbours.Middle(c);
+    }
+    for (int c = 0; c < kChannels; ++c) Store(colour[c], row + c * kTileWidth + x);
+  }
+}

@@ -1,0 +1,35 @@
+// The arithmetic of YUV at one pixel, for the CPU's vectors and for CUDA alike.
+
+// Red, green and blue are 0 to 1 within their gamut.
+FAGANS_INLINE void ToRgb(const YuvCoding& coding, const Real (&yuv)[3], Real (&rgb)[3]) {
+  const float red = coding.red_share, blue = coding.blue_share;
+  const Real luma = (yuv[0] - coding.black) * (1 / coding.luma_range);
+  const Real bluer = (yuv[1] - coding.neutral) * (2 * (1 - blue) / coding.chroma_range);
+  const Real redder = (yuv[2] - coding.neutral) * (2 * (1 - red) / coding.chroma_range);
+  rgb[0] = luma + redder;
+  rgb[1] = luma - (red * redder + blue * bluer) * (1 / (1 - red - blue));
+  rgb[2] = luma + bluer;
+}
+
+// What shading adds to a resampled pixel. Only that change is converted back, so where there is no
+// gain it is exactly zero.
+FAGANS_INLINE void ShadingChange(const YuvCoding& coding, const Layer* layers, int count,
+                                 const Position& source, Real freedom, const Real (&yuv)[3],
+                                 Real (&change)[3]) {
+  Real before[3], rgb[3];
+  ToRgb(coding, yuv, before);
+  for (int c = 0; c < 3; ++c) rgb[c] = before[c];
+  Shade<float>(layers, count, source, freedom, rgb);
+  for (int c = 0; c < 3; ++c) rgb[c] = rgb[c] - before[c];
+  const float red = coding.red_share, blue = coding.blue_share;
+  const Real luma = red * rgb[0] + (1 - red - blue) * rgb[1] + blue * rgb[2];
+  change[0] = luma * coding.luma_range;
+  change[1] = (rgb[2] - luma) * (coding.chroma_range / (2 * (1 - blue)));
+  change[2] = (rgb[0] - luma) * (coding.chroma_range / (2 * (1 - red)));
+}
+
+FAGANS_INLINE float Largest(const YuvCoding& coding) { return 2 * coding.neutral - coding.step; }
+
+FAGANS_INLINE Real ToSample(const YuvCoding& coding, Real value) {
+  return coding.step * Floor(Clamp(value, 0.f, Largest(coding)) * (1 / coding.step) + 0.5f);
+}

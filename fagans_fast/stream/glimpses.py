@@ -1,0 +1,39 @@
+"""Tiny aligned pictures of a face, which tell cheaply whether it has changed, and whose it is."""
+
+import numpy as np
+
+from fagans_fast._core import CROP_SIZE
+from fagans_fast.alignment import Alignment
+from fagans_fast.arrays import Floats
+from fagans_fast.photo import Photo
+
+SIZE = 32
+FACE = np.s_[:, 8:26, 9:23]
+"""From the forehead to the chin, without hair or background."""
+SURROUNDINGS = np.s_[:, 5:30, 5:27]
+"""With the band that the warp reaches."""
+BLACK = 0.05
+"""Keeps the noise of deep shadows from counting."""
+CHANGED = 0.15
+"""In log intensity. Noise and the landmarks' jitter stay below it."""
+
+
+def glimpse(photo: Photo, face: Alignment) -> Floats:
+    """Log intensities over the face's crop."""
+    factor = CROP_SIZE / SIZE
+    shift = face.shift + face.scale * (factor - 1) / 2 * (1 + 1j)
+    return np.log(photo.crop(face.scale * factor, shift, SIZE, rough=True) + np.float32(BLACK))
+
+
+def changed_share(before: Floats, after: Floats) -> float:
+    change = np.abs(after[SURROUNDINGS] - before[SURROUNDINGS]).max(0)
+    return np.count_nonzero(change > CHANGED) / int(change.size)
+
+
+def unlikeness(one: Floats, other: Floats) -> float:
+    return float(np.abs(one[FACE] - other[FACE]).mean())
+
+
+def correlation(one: Floats, other: Floats) -> float:
+    a, b = (each[1][FACE[1:]] - each[1][FACE[1:]].mean() for each in (one, other))
+    return float(np.vdot(a, b) / np.sqrt(np.vdot(a, a) * np.vdot(b, b) + 1e-6))

@@ -1,0 +1,147 @@
+"""The stream that callers feed with arrays."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack
+
+import numpy as np
+
+from fagans_fast import _core
+from fagans_fast.arrays import Floats, Pixels
+from fagans_fast.edit import Face
+from fagans_fast.faces.anatomy import POINT_COUNT
+from fagans_fast.options import check_choice, check_flag, check_number
+from fagans_fast.planning import FaceChoice
+from fagans_fast.rendering import PerFace, RenderOptions
+from fagans_fast.sources import open_source
+from fagans_fast.stream.frames import MATRICES, Frame, YuvCoding, usual_matrix
+from fagans_fast.stream.motion import square_round
+from fagans_fast.stream.shots import GivenLandmarks, Shots
+
+if TYPE_CHECKING:
+    from fagans_fast.enhancer import Enhancer
+
+# Each one's type of sample, its bits, and the unused ones below them.
+YUV_FORMATS = {"nv12": (np.uint8, 8, 0), "p010": (np.uint16, 10, 6)}
+FORMATS = ("rgb", "bgr", *YUV_FORMATS)
+WITH_IRISES = 478
+SMALLEST_GIVEN = 4
+"""In pixels. Landmarks that span less are most likely shares of the frame."""
+
+Samples = TypeVar("Samples", Pixels, tuple[Pixels, Pixels])
+
+
+class StreamOptions(RenderOptions, total=False):
+    format: str
+    matrix: str | None
+    full_range: bool
+    strength: float
+    quality: str
+    min_face: float | None
+    faces: FaceChoice
+
+
+class Stream:
+    """Retouches one source's frames in order, with no frame of delay. For one thread at a time.
+
+    `format` is "rgb", "bgr", "nv12" or "p010". For the last two, `matrix` is "bt601", "bt709" or
+    "bt2020", by default the usual one for the frame's size. The other options are those of
+    `fagans_fast.enhance`, with track numbers for face numbers, and `quality="fast"` by default.
+    """
+
+    def __init__(self, enhancer: "Enhancer", **options: Unpack[StreamOptions]) -> None:
+        rest: dict[str, Any] = dict(options)
+        self._format, self._matrix = rest.pop("format", "rgb"), rest.pop("matrix", None)
+        self._full_range = rest.pop("full_range", False)
+        check_choice("format", self._format, FORMATS)
+        check_flag("full_range", self._full_range)
+        if self._matrix is not None:
+            check_choice("matrix", self._matrix, MATRICES)
+        self._shots, self._threads = Shots(enhancer, **rest), enhancer.threads
+        self.faces: list[Face] = []
+        """Those of the last frame. Each one's `index` is the number of its track."""
+
+    def __call__(
+        self,
+        frame: Samples,
+        time: float,
+        *,
+        landmarks: GivenLandmarks | None = None,
+        out: Samples | None = None,
+    ) -> Samples:
+        """The frame, retouched: a new one, or `out`, which may be the frame itself.
+
+        `time` is in seconds. `landmarks` replace the search for faces: for each face MediaPipe's
+        468 points, as x, y and depth in pixels, in a list or by track number.
+        """
+        if isinstance(time, bool) or not isinstance(time, Real):
+            raise TypeError(f"time must be a number of seconds, not {time!r}")
+        if not math.isfinite(time):
+            raise ValueError(f"time must be finite, not {time}")
+        given = None if landmarks is None else _checked_landmarks(landmarks)
+        sources = [
+            open_source(array, self._threads, bgr=False, max_megapixels=0, out=target)
+            for array, target in self._arrays(frame, out)
+        ]
+        seen = self._frame([source.photo.pixels for source in sources])
+        self.faces = self._shots.plan(seen, float(time), given)
+        self._shots.draw(self._frame([source.canvas() for source in sources]), self.faces)
+        results: Any = tuple(source.result() for source in sources)
+        result: Samples = results if len(results) == 2 else results[0]
+        return result
+
+    def adjust(self, *, per_face: PerFace = None, **sliders: float) -> None:
+        """Moves any of the sliders, from the next frame on."""
+        self._shots.adjust(per_face, sliders)
+
+    def reset(self) -> None:
+        """Forgets all frames so far, as after a seek. Tracks are numbered from 0 again."""
+        self._shots.reset()
+        self.faces = []
+
+    def _arrays(self, frame: Any, out: Any) -> Iterable[tuple[Pixels, Pixels | None]]:
+        pair = self._format in YUV_FORMATS and isinstance(frame, tuple) and len(frame) == 2
+        if pair and not (out is None or (isinstance(out, tuple) and len(out) == 2)):
+            raise TypeError("out must be a pair of planes, as the frame is")
+        arrays = frame if pair else (frame,)
+        if not all(isinstance(array, np.ndarray) for array in arrays):
+            raise TypeError(f"frame must be a NumPy array, not {type(frame).__name__}")
+        return zip(arrays, (out or (None, None)) if pair else (out,), strict=True)
+
+    def _frame(self, arrays: Sequence[Pixels]) -> Frame:
+        if self._format not in YUV_FORMATS:
+            return Frame(arrays, self._threads, bgr=self._format == "bgr")
+        dtype, bits, unused_bits = YUV_FORMATS[self._format]
+        rows = len(arrays[0]) * 2 // 3
+        luma, chroma = arrays if len(arrays) == 2 else (arrays[0][:rows], arrays[0][rows:])
+        height, width, _ = luma.shape
+        if luma.dtype != dtype or chroma.dtype != dtype:
+            raise TypeError(f"a frame in {self._format} must be {np.dtype(dtype)}")
+        if height % 2 or width % 2 or luma.shape[2] > 1 or chroma.shape != (height // 2, width, 1):
+            raise ValueError(
+                f"a frame in {self._format} must be (height * 3 / 2, width), or a pair of "
+                "(height, width) and (height / 2, width), with an even height and width"
+            )
+        matrix = self._matrix or usual_matrix(width, height)
+        coding = YuvCoding(matrix, bool(self._full_range), bits, unused_bits)
+        return Frame([luma, chroma[:, 0::2], chroma[:, 1::2]], self._threads, coding)
+
+
+def _checked_landmarks(landmarks: GivenLandmarks) -> GivenLandmarks:
+    if not isinstance(landmarks, Mapping):
+        return [_checked_points(points) for points in landmarks]
+    for number in landmarks:
+        check_number("a track number in landmarks", number, 0, whole=True)
+    return {number: _checked_points(points) for number, points in landmarks.items()}
+
+
+def _checked_points(given: object) -> Floats:
+    points = np.array(given, float)
+    if points.shape not in ((POINT_COUNT, 3), (WITH_IRISES, 3)):
+        raise ValueError(
+            f"landmarks must hold a ({POINT_COUNT}, 3) array for each face, not {points.shape}"
+        )
+    if not (np.abs(points) < _core.MAX_SIDE).all() or square_round(points).side < SMALLEST_GIVEN:
+        raise ValueError("landmarks must be finite and in pixels, not shares of the frame")
+    return points[:POINT_COUNT]

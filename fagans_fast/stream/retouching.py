@@ -1,0 +1,139 @@
+"""From tracks to this frame's edits: who is retouched, how much, and with what."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
+
+from fagans_fast.appearance import Look, Subject
+from fagans_fast.arrays import Floats
+from fagans_fast.edit import NO_MESH, Edit, Face, Reason
+from fagans_fast.faces.square import similarity
+from fagans_fast.photo import Photo
+from fagans_fast.planning import (
+    FINE_SIZE,
+    SMALLEST_FACE,
+    Planner,
+    appearance_share,
+    clear_share,
+    describe,
+    shape_share,
+)
+from fagans_fast.processor import Processor
+from fagans_fast.stream import shape
+from fagans_fast.stream.steadying import Steadier
+from fagans_fast.stream.tracking import PURSUIT, Track, Tracker
+
+# In seconds, from no edit to all of it or back.
+FADE = 0.4
+UNCOVERING = 0.6  # The warp comes back slowly after a hand, which may still be there as a blur.
+SIZE_SLACK = 0.9
+"""A face that is retouched stays so until it is this share of the smallest size."""
+
+Choice = Collection[int] | Callable[[Face], bool] | None
+
+
+@dataclass
+class _State:
+    level: float
+    """How much of its edit the face gets now."""
+    time: float
+    fine: bool = False
+    clear: float = 1.0
+    """`clear_share`, as the network last saw it."""
+    uncovered: float = 1.0
+    """The same, held down for a while."""
+    reason: Reason = Reason.UNCERTAIN
+    steadier: Steadier = field(default_factory=Steadier)
+
+
+class Retoucher:
+    """For one shot."""
+
+    def __init__(self, planner: Planner, tracker: Tracker, choice: Choice, *, best: bool) -> None:
+        self._planner, self._tracker, self._choice, self._best = planner, tracker, choice, best
+        self._states: dict[Track, _State] = {}
+        self._time: float | None = None
+
+    def __call__(self, processor: Processor, photo: Photo, time: float) -> list[Face]:
+        opening, seconds = self._time is None, 0.0 if self._time is None else time - self._time
+        self._time = time
+        self._states = {
+            # A cut hides the edit's coming, so only a face that enters later is faded in.
+            track: self._states.get(track) or _State(float(opening), time)
+            for track in self._tracker.tracks
+        }
+        faces: dict[Track, Face] = {}
+        subjects: dict[Track, Subject] = {}
+        for track, state in self._states.items():
+            if track.hidden:
+                continue
+            if time - state.time > max(PURSUIT, seconds):  # After a short gap it goes on as it was.
+                state = self._states[track] = _State(0.0, time)
+            face = describe(track.number, photo, track.sighting, track.alignment)
+            self._fade(state, face, track, 1.0 if opening else seconds / FADE)
+            state.time = time
+            if state.level == 0:
+                faces[track], state.steadier = replace(face, skipped=state.reason), Steadier()
+                continue
+            faces[track] = face if state.level == 1 else replace(face, reduced=state.reason)
+            state.fine = self._best and face.size >= FINE_SIZE * (SIZE_SLACK if state.fine else 1)
+            state.uncovered = min(state.uncovered + seconds / UNCOVERING, state.clear)
+            decision = state.steadier.recall(
+                track.alignment, track.glimpse, time, seconds, busy=self._tracker.busy
+            )
+            subjects[track] = Subject(
+                photo, track.alignment, state.fine, self._best, state.level, decision
+            )
+
+        tracks = list(subjects)
+        for batch in processor.looks(list(subjects.values())):
+            for index, look in batch:
+                track = tracks[index]
+                faces[track] = self._retouch(faces[track], track, subjects[track], look, seconds)
+        return sorted(faces.values(), key=lambda face: face.index)
+
+    def _fade(self, state: _State, face: Face, track: Track, step: float) -> None:
+        share, reason = appearance_share(face, track.sighting)
+        smallest = max(SMALLEST_FACE, self._tracker.min_face or 0)
+        if not self._is_chosen(face):
+            share, reason = 0, Reason.NOT_CHOSEN
+        elif face.size < smallest * (SIZE_SLACK if state.level and step < 1 else 1):
+            share, reason = 0, Reason.TOO_SMALL
+        elif track.missing:
+            share, reason = 0, Reason.UNCERTAIN
+        if share < 1:
+            state.reason = reason
+        state.level = min(max(share, state.level - step), state.level + step)
+
+    def _is_chosen(self, face: Face) -> bool:
+        choice = self._choice
+        return choice is None or (choice(face) if callable(choice) else face.index in choice)
+
+    def _retouch(
+        self, face: Face, track: Track, subject: Subject, look: Look, seconds: float
+    ) -> Face:
+        state, alignment, decision = self._states[track], subject.face, subject.decision
+        if decision is None:
+            state.clear = 0 if track.missing else clear_share(look.covered)
+            state.uncovered = min(state.uncovered, state.clear)
+            moves = self._moves(face, subject, look, shape_share(face.pose) * state.uncovered)
+            decision = state.steadier.learn(
+                look.decision(), moves, alignment, track.glimpse, state.time, seconds
+            )
+        to_gain, gain = look.gain(subject.photo.threads, decision)
+        warp = shape.as_mesh(alignment, state.steadier.moves * state.level)
+        to_crop = similarity(1 / alignment.scale, -alignment.shift / alignment.scale)
+        reduced = face.reduced
+        if self._planner.geometry is not None and reduced is None:
+            if shape_share(face.pose) < 1:
+                reduced = Reason.TURNED_AWAY
+            elif state.uncovered < 1:
+                reduced = Reason.COVERED
+        edit = Edit(to_crop, *(warp or (to_gain, NO_MESH)), to_gain, gain)
+        return replace(face, edit=edit, reduced=reduced)
+
+    def _moves(self, face: Face, subject: Subject, look: Look, share: float) -> Floats:
+        geometry, ratios = self._planner.geometry, look.log_ratios
+        if geometry is None or share == 0 or (self._planner.one_pass and ratios is None):
+            return shape.STILL
+        to_mesh, mesh = geometry(subject.face, face.image_size, ratios)
+        return shape.as_map(subject.face, to_mesh, mesh * share)

@@ -1,0 +1,65 @@
+"""The warp as a map over the face's crop, so that it can be smoothed and carried like the others."""
+
+from functools import cache
+
+import numpy as np
+
+from fagans_fast._core import CROP_SIZE, REGION_SIZE
+from fagans_fast.alignment import Alignment
+from fagans_fast.arrays import Floats
+from fagans_fast.edit import NO_MESH
+from fagans_fast.faces.square import similarity
+from fagans_fast.warp import CELL
+
+MARGIN = 32
+"""In the crop's pixels. The warp of a turned head or a dropped jaw reaches beyond the crop."""
+SIZE = (CROP_SIZE + 2 * MARGIN) // CELL
+VERTICES = (np.arange(SIZE) + 0.5) * CELL - 0.5 - MARGIN
+"""Where the map's rows and columns lie in the crop."""
+STILL = np.zeros((2, SIZE, SIZE), np.float32)
+STILL.flags.writeable = False
+NEGLIGIBLE = 1e-3
+"""In cells: a hundredth of a pixel on a face of 400."""
+PIN_SIGMA = 6
+"""In the crop's pixels. The warp eases off round a hand over a few times this."""
+
+
+def as_map(face: Alignment, to_mesh: Floats, mesh: Floats) -> Floats:
+    """A dense mesh of this face, whose cells are as large but start elsewhere."""
+    origin = to_mesh @ (face.shift.real, face.shift.imag, 1)
+    across, down = (
+        np.maximum(1 - abs((VERTICES / CELL + start)[:, None] - np.arange(count)), 0).astype("f")
+        for start, count in zip(origin, mesh.shape[:0:-1], strict=True)
+    )
+    placed: Floats = down @ mesh @ across.T
+    return placed
+
+
+@cache
+def _spreading() -> Floats:
+    centres = (np.arange(REGION_SIZE) + 0.5) * CROP_SIZE / REGION_SIZE - 0.5
+    nearest = VERTICES.clip(centres[0], centres[-1])
+    weights = np.exp(-np.minimum(((nearest[:, None] - centres) / PIN_SIGMA) ** 2 / 2, 30))
+    return (weights / weights.sum(1, keepdims=True)).astype(np.float32)
+
+
+def pinned(moves: Floats, clear: Floats) -> Floats:
+    """Without any move on what covers the face, or just beside it."""
+    hidden = _spreading() @ np.square(1 - clear) @ _spreading().T
+    free: Floats = np.maximum(1 - 4 * hidden, 0)
+    return moves * free * free
+
+
+def as_mesh(face: Alignment, moves: Floats) -> tuple[Floats, Floats] | None:
+    """The transform from the photo and the mesh, cut to what moves. None if nothing does."""
+    moving = np.abs(moves[:, 1:-1, 1:-1]).max(0) > NEGLIGIBLE
+    rows, columns = (np.flatnonzero(moving.any(axis)) for axis in (1, 0))
+    if not len(rows):
+        return None
+    top, left = int(rows[0]), int(columns[0])
+    inner = moves[:, top + 1 : rows[-1] + 2, left + 1 : columns[-1] + 2]
+    mesh = np.zeros(np.maximum(np.add(inner.shape, (0, 2, 2)), NO_MESH.shape), np.float32)
+    mesh[:, 1 : 1 + inner.shape[1], 1 : 1 + inner.shape[2]] = inner
+    scale = 1 / (face.scale * CELL)
+    corner = complex(VERTICES[left], VERTICES[top]) / CELL
+    return similarity(scale, -face.shift * scale - corner), mesh

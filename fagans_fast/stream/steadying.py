@@ -1,0 +1,102 @@
+"""One face's decisions over time.
+
+The network is asked now and then, and at once when the face looks different. What is shown eases
+towards its latest answer, and is carried along as the landmarks move. The gain is not smoothed: an
+average of gains would bring the spots back.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fagans_fast import _core
+from fagans_fast.alignment import Alignment
+from fagans_fast.appearance import Decision
+from fagans_fast.arrays import Floats
+from fagans_fast.stream import glimpses, shape
+from fagans_fast.stream.motion import eased
+
+REFRESH = 0.3
+"""In seconds. The longest that one answer of the network serves."""
+CHANGED = 0.04
+"""The share of a glimpse whose change calls for a new answer. A fingertip covers about this."""
+# In seconds. How long each part takes to go most of the way to a new answer.
+EASING = {"amounts": 0.25, "dials": 0.4, "masks": 0.12, "moves": 0.12}
+MASK_SLACK = 0.1
+"""A mask falls at once to within this of a new answer, since a hand does not wait."""
+
+Maps = dict[str, Floats]
+
+
+@dataclass
+class _Answer:
+    """The maps lie as the face's landmarks did when it was given."""
+
+    maps: Maps
+    points: Floats
+    glimpse: Floats
+    time: float
+
+
+class Steadier:
+    def __init__(self) -> None:
+        self._answer: _Answer | None = None
+        self._shown: Maps = {}
+        self._flow: _core.MeshFlow
+
+    def recall(
+        self, face: Alignment, glimpse: Floats, time: float, seconds: float, *, busy: bool
+    ) -> Decision | None:
+        """This frame's decision, `seconds` after the last. None if the network has to be asked."""
+        if (answer := self._answer) is None:
+            return None
+        self._flow = _core.MeshFlow(answer.points, face.points[:, :2])
+        stale = time - answer.time >= REFRESH * (1 + busy)
+        if stale or glimpses.changed_share(self._flow.carry(answer.glimpse), glimpse) > CHANGED:
+            return None
+        self._ease(answer.maps, seconds)
+        return self._decision(self._carried())
+
+    def learn(
+        self,
+        decision: Decision,
+        moves: Floats,
+        face: Alignment,
+        glimpse: Floats,
+        time: float,
+        seconds: float,
+    ) -> Decision:
+        """This frame's decision, given the network's answer and the warp that goes with it."""
+        if decision.patch is not None:  # New pixels are good for their own frame only.
+            maps = {"moves": moves}
+        else:
+            maps = {name: getattr(decision, name) for name in EASING if name != "moves"}
+            maps = {name: np.nan_to_num(part) for name, part in maps.items() if part is not None}
+            maps["moves"] = moves
+        self._shown = self._carried() if self._answer else dict(maps)
+        if "masks" in maps:
+            self._shown["masks"] = np.minimum(self._shown["masks"], maps["masks"] + MASK_SLACK)
+        self._ease(maps, seconds)
+        asked = time if decision.patch is None else -np.inf
+        self._answer = _Answer(maps, face.points[:, :2], glimpse, asked)
+        shown = self._decision(self._shown)
+        return shown if decision.patch is None else decision
+
+    def _ease(self, towards: Maps, seconds: float) -> None:
+        for name, shown in self._shown.items():
+            self._shown[name] = shown + np.float32(eased(seconds, EASING[name])) * (
+                towards[name] - shown
+            )
+
+    def _carried(self) -> Maps:
+        return {
+            name: self._flow.carry(part, shape.MARGIN * (name == "moves"))
+            if part.ndim == 3
+            else part
+            for name, part in self._shown.items()
+        }
+
+    def _decision(self, maps: Maps) -> Decision:
+        masks = maps.get("masks")
+        self.moves = maps["moves"] if masks is None else shape.pinned(maps["moves"], masks[1])
+        return Decision(maps.get("amounts"), maps.get("dials"), masks)

@@ -1,0 +1,237 @@
+"""Follows each face from frame to frame, under one number."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+
+from fagans_fast.alignment import Alignment, Template
+from fagans_fast.arrays import Floats
+from fagans_fast.faces.confirmation import LEAST_CONFIRMED, Sighting, close_look, confirm, trace
+from fagans_fast.faces.detector import Detection
+from fagans_fast.faces.landmarker import Landmarks
+from fagans_fast.faces.looks import Ask, Looking, Trace
+from fagans_fast.faces.search import search
+from fagans_fast.faces.square import Square
+from fagans_fast.photo import Photo
+from fagans_fast.stream import glimpses
+from fagans_fast.stream.motion import Motion, eased, square_round
+from fagans_fast.stream.patrol import Patrol
+
+LOST = 0.5
+"""Below this presence, the mesh's points are guesses."""
+# In seconds.
+PURSUIT = 0.5  # A missing face is traced where it should be, and after that left to the patrol.
+MEMORY = 3.0  # If it comes back within this, it keeps its number.
+CHECK_EVERY = 0.5  # The mesh can cling to what is no face, so the detector has to agree.
+DOUBT = 1.2  # A face that it has not seen for this long is missing.
+LEARNING = 1.0  # Of what a face looks like.
+
+OVERLAP = 0.3
+"""Faces whose centres are nearer than this share of their two sizes hide each other."""
+SAME_PERSON = 0.12
+"""The `unlikeness` below which a face is known again, wherever it comes back."""
+STILL_THERE = 0.4
+"""The `correlation` above which a face that the mesh has lost is still partly in view."""
+
+
+@dataclass(eq=False)
+class Track:
+    number: int
+    motion: Motion
+    detection: Detection
+    presence: float
+    alignment: Alignment
+    glimpse: Floats
+    """In the latest frame that showed it."""
+    portrait: Floats
+    """Its glimpses, averaged."""
+    checked: float
+    confirmed: float
+    missing: bool = False
+    """The landmarks are from an earlier frame."""
+    hidden: bool = False
+    """Missing, and nothing like it is where it was."""
+
+    @property
+    def sighting(self) -> Sighting:
+        landmarks = Landmarks(self.motion.points, self.presence, self.motion.square)
+        return Sighting(landmarks, self.detection)
+
+
+def _overlap(one: Square, other: Square) -> bool:
+    return abs(one.centre - other.centre) < OVERLAP * (one.side + other.side)
+
+
+@dataclass
+class Tracker:
+    """For one shot. Its searches are generators, like those of `faces`."""
+
+    template: Template
+    numbers: Iterator[int]
+    min_face: float | None
+    tracks: list[Track] = field(default_factory=list)
+    busy: bool = False
+    """Whether the last frame took a detector, so that other work had better wait."""
+    _patrol: Patrol | None = None
+
+    def look(self, photo: Photo, time: float) -> Looking[None]:
+        self._forget(time)
+        if self._patrol is None:
+            self._patrol = Patrol(photo, self.min_face, time)
+            for seen in (yield from search(photo, min_face=self.min_face, best=True)):
+                self._welcome(photo, time, seen)
+            return
+        pursued = [t for t in self.tracks if not t.missing or time - t.motion.time < PURSUIT]
+        alert = not self.tracks or any(track.missing for track in self.tracks)
+        scans = self._patrol.due(time, alert=alert)
+        traces = [Trace(track.motion.expected(time)) for track in pursued]
+        answers = yield Ask([*traces, *scans])
+        detections = [seen for scan in answers[len(traces) :] for seen in scan]
+        self.busy = bool(scans)
+
+        found: dict[Track, Landmarks] = {}
+        for track, landmarks in zip(pursued, answers, strict=False):
+            if settled := (yield from self._settle(track, landmarks, time)):
+                found[track] = settled
+        self._drop_hidden(photo, found)
+        if any(not track.missing and track not in found for track in pursued):
+            detections += (yield Ask([self._patrol.whole]))[0]  # It may only have jumped.
+        for track in self.tracks:
+            if track in found:
+                self._follow(track, photo, time, found[track])
+            else:
+                self._miss(track, photo, track in pursued)
+        yield from self._examine(detections, photo, time, self._patrol)
+
+    def take(
+        self, photo: Photo, time: float, given: Sequence[Floats] | Mapping[int, Floats]
+    ) -> None:
+        """In place of `look`: the caller's landmarks, by the caller's numbers or by none."""
+        self._forget(time)
+        self.busy = False
+        free = list(self.tracks)
+        numbered = given.items() if isinstance(given, Mapping) else [(None, p) for p in given]
+        for number, points in numbered:
+            seen = Sighting(
+                Landmarks(points, 1.0, square := square_round(points)), Detection(square, 1)
+            )
+            if number is None:
+                track = self._recognise(photo, time, seen.landmarks, free)
+            else:
+                track = next((track for track in free if track.number == number), None)
+            if track is None:
+                self._add(photo, time, seen, number)
+            else:
+                free.remove(track)
+                self._follow(track, photo, time, seen.landmarks)
+        for track in free:
+            self._miss(track, photo, time - track.motion.time < PURSUIT)
+
+    def _forget(self, time: float) -> None:
+        self.tracks = [track for track in self.tracks if time - track.motion.time <= MEMORY]
+
+    def _settle(self, track: Track, landmarks: Landmarks, time: float) -> Looking[Landmarks | None]:
+        """From the first trace of a frame to landmarks that can be trusted, if there are any."""
+        expected = track.motion.expected(time)
+        if landmarks.presence >= LOST and not landmarks.square.is_close_to(expected, 0.15):
+            landmarks = yield from trace(landmarks.square, best=False)
+        lost = landmarks.presence < LOST
+        if lost or track.missing or (not self.busy and time - track.checked >= CHECK_EVERY):
+            seen = yield from close_look(expected if lost else landmarks.square)
+            self.busy, track.checked = True, time
+            if seen.score > 0:
+                track.detection, track.confirmed = seen, time
+            if lost and seen.score >= LEAST_CONFIRMED:
+                landmarks = yield from trace(seen.square, best=False)
+        trusted = landmarks.presence >= LOST and track.checked - track.confirmed < DOUBT
+        return landmarks if trusted else None
+
+    def _drop_hidden(self, photo: Photo, found: dict[Track, Landmarks]) -> None:
+        """Where two people cross, both meshes land on the one in front. It stays that one's."""
+        for pair in combinations(list(found), 2):
+            if all(t in found for t in pair) and _overlap(*(found[t].square for t in pair)):
+                behind = max(
+                    pair, key=lambda t: glimpses.unlikeness(t.portrait, self._see(photo, found[t]))
+                )
+                del found[behind]
+
+    def _see(self, photo: Photo, landmarks: Landmarks) -> Floats:
+        return glimpses.glimpse(photo, self.template.align(landmarks.points))
+
+    def _follow(self, track: Track, photo: Photo, time: float, landmarks: Landmarks) -> None:
+        seconds = time - track.motion.time
+        track.motion.follow(landmarks.points, time)
+        track.alignment = self.template.align(track.motion.points)
+        track.glimpse = glimpses.glimpse(photo, track.alignment)
+        track.presence, track.missing, track.hidden = landmarks.presence, False, False
+        near = track.motion.square.scaled(2)
+        if not any(_overlap(near, t.motion.square) for t in self._in_sight() if t is not track):
+            track.portrait = track.portrait + eased(seconds, LEARNING) * (
+                track.glimpse - track.portrait
+            )
+
+    def _miss(self, track: Track, photo: Photo, recent: bool) -> None:
+        track.missing, track.hidden = True, True
+        others = (other.motion.square for other in self._in_sight())
+        if recent and not any(_overlap(track.motion.square, other) for other in others):
+            there = glimpses.glimpse(photo, track.alignment)
+            if glimpses.correlation(there, track.glimpse) > STILL_THERE:
+                track.glimpse, track.hidden = there, False
+
+    def _in_sight(self) -> list[Track]:
+        return [track for track in self.tracks if not track.missing]
+
+    def _examine(
+        self, detections: list[Detection], photo: Photo, time: float, patrol: Patrol
+    ) -> Looking[None]:
+        def is_taken(square: Square) -> bool:
+            return any(_overlap(square, track.motion.square) for track in self._in_sight())
+
+        for detection in detections:
+            square = detection.square
+            # A face that is coming out from behind something deserves another look.
+            awaited = any(
+                _overlap(square.scaled(3), t.motion.square) for t in self.tracks if t.missing
+            )
+            if is_taken(square) or (patrol.has_rejected(square) and not awaited):
+                continue
+            seen = yield from confirm(square, best=False)
+            if seen is None:
+                patrol.reject(square, time)
+            elif seen.landmarks.presence >= LOST and not is_taken(seen.landmarks.square):
+                self._welcome(photo, time, seen)
+
+    def _welcome(self, photo: Photo, time: float, seen: Sighting) -> None:
+        missing = [track for track in self.tracks if track.missing]
+        if track := self._recognise(photo, time, seen.landmarks, missing):
+            track.motion, track.detection = Motion(seen.landmarks.points, time), seen.detection
+            track.checked = track.confirmed = time
+            self._follow(track, photo, time, seen.landmarks)
+        else:
+            self._add(photo, time, seen)
+
+    def _recognise(
+        self, photo: Photo, time: float, landmarks: Landmarks, among: list[Track]
+    ) -> Track | None:
+        """The track that is where this face is or looks like it, and best of all both."""
+        if not among:
+            return None
+        looks, square, costs = self._see(photo, landmarks), landmarks.square, {}
+        for track in among:
+            away = abs(track.motion.expected(time).centre - square.centre) / square.side
+            unlike = glimpses.unlikeness(track.portrait, looks) / SAME_PERSON
+            if min(away, unlike) < 1:
+                costs[track] = unlike + min(away, 2) / 2
+        return min(costs, key=costs.__getitem__, default=None)
+
+    def _add(self, photo: Photo, time: float, seen: Sighting, number: int | None = None) -> None:
+        points, presence = seen.landmarks.points, seen.landmarks.presence
+        if number is None:
+            taken = {track.number for track in self.tracks}
+            number = next(fresh for fresh in self.numbers if fresh not in taken)
+        alignment = self.template.align(points)
+        looks = glimpses.glimpse(photo, alignment)
+        motion = Motion(points, time)
+        self.tracks.append(
+            Track(number, motion, seen.detection, presence, alignment, looks, looks, time, time)
+        )
