@@ -1,5 +1,6 @@
 #include "bindings/layers.h"
 #include "video/mesh_flow.h"
+#include "video/still_edit.h"
 #include "video/yuv.h"
 
 namespace fagans::bindings {
@@ -66,6 +67,19 @@ py::array_t<float> Carry(const Flow& flow, const Dense<float>& maps, float margi
   return ToArray(CarryMaps(planes, margin, flow.planes.view()));
 }
 
+void Watch(StillEdit& still, const py::array& plane, const std::vector<std::array<int, 4>>& sides,
+           int threads) {
+  const Image image = ToImage(plane);
+  std::vector<Box> boxes;
+  for (const auto& [left, top, right, bottom] : sides) boxes.push_back({left, top, right, bottom});
+  WithoutGil([&] { still.Watch(image, boxes, threads); });
+}
+
+void Settle(StillEdit& still, const py::array& plane, float step, float largest, int threads) {
+  const Image image = ToTarget(plane, ToImage(plane));
+  WithoutGil([&] { still.Settle(image, step, largest, threads); });
+}
+
 }  // namespace
 
 void BindVideo(py::module_& module) {
@@ -78,6 +92,10 @@ void BindVideo(py::module_& module) {
   py::class_<Flow>(module, "MeshFlow")
       .def(py::init(&FlowBetween), "before"_a, "after"_a)
       .def("carry", Carry, "maps"_a, "margin"_a = 0);
+  py::class_<StillEdit>(module, "StillEdit")
+      .def(py::init<>())
+      .def("watch", Watch, "plane"_a, "boxes"_a, py::kw_only(), "threads"_a = 1)
+      .def("settle", Settle, "plane"_a, py::kw_only(), "step"_a, "largest"_a, "threads"_a = 1);
 }
 
 }  // namespace fagans::bindings

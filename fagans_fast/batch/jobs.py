@@ -7,12 +7,15 @@ from itertools import count
 from pathlib import PurePosixPath
 
 from fagans_fast.batch.places import Place
+from fagans_fast.video.kinds import SUFFIXES
 
 # What is written beside an output, by the ending that is added to its name.
 COMPARISON, GAIN, DISPLACEMENT = ".compare.jpg", ".gain.tif", ".displacement.tif"
 EDITS = ".edits.npz"
 REPORT = "fagans-report.html"
-OURS = (COMPARISON, GAIN, DISPLACEMENT, EDITS, REPORT)
+MOVING_COMPARISON = ".compare{}"
+"""Of a video or an animation, with the ending of its format."""
+OURS = (COMPARISON, GAIN, DISPLACEMENT, EDITS, REPORT, *map(MOVING_COMPARISON.format, SUFFIXES))
 
 
 @dataclass(frozen=True, slots=True)

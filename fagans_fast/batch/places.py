@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -53,6 +54,10 @@ class Place(ABC):
     @abstractmethod
     def write(self, parts: Iterable[Part], mode: int = 0o666, *, durable: bool = True) -> None:
         """All or nothing."""
+
+    def scratch(self) -> IO[bytes]:
+        """A file to prepare this one in. It has no name, so not even a crash leaves it behind."""
+        return tempfile.TemporaryFile()
 
     def tidy(self, older_than: float) -> None:  # noqa: B027
         """Removes from the folder what interrupted writes have left."""
@@ -117,6 +122,11 @@ class OnDisk(Place):
             raise OSError("it is not a regular file")
         target.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(target, parts, mode, durable=durable)
+
+    def scratch(self) -> IO[bytes]:
+        """On the same disk: the system's own temporary folder may be small, or held in memory."""
+        folder = next(folder for folder in destination(self.path).parents if folder.exists())
+        return tempfile.TemporaryFile(dir=folder)
 
     def is_same_file(self, other: Place) -> bool:
         return (

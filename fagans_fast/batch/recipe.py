@@ -22,13 +22,17 @@ class Recipe:
     """A folder."""
     enhancer: Enhancer
     sliders: Sliders = field(default_factory=Sliders)
-    quality: str = "best"
+    quality: str | None = None
+    """By default "best" for a photo, and "fast" for a video."""
     min_face: float | None = None
     faces: list[int] | None = None
     keep: Pixels | None = None
     edits: Place | None = None
     """Saved edits to render, or a folder of them."""
     strip_metadata: bool = False
+    codec: str | None = None
+    crf: float | None = None
+    codec_threads: int = 1
     max_megapixels: float = MAX_MEGAPIXELS
     compare: bool = False
     layers: bool = False
@@ -53,7 +57,12 @@ class Recipe:
             [_core.__version__, self.enhancer.method, Bundle.open(FACE_MODELS).digests],
             [model.digests, model.fixed_amount],
             {name: float(value) for name, value in asdict(self.sliders).items()},
-            [self.quality, self.min_face and float(self.min_face), self.faces, self.strip_metadata],
+            [
+                self.quality or "best",
+                self.min_face and float(self.min_face),
+                self.faces,
+                self.strip_metadata,
+            ],
         ]
         mask = b"" if self.keep is None else self.keep.tobytes()
         return digest([json.dumps(settings, sort_keys=True).encode(), mask])

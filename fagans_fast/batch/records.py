@@ -5,9 +5,9 @@ Each output has a small file of its own, so workers need no lock and stores need
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import IO, Any
 
 import xxhash
 
@@ -24,6 +24,13 @@ def digest(parts: Iterable[Part]) -> str:
     for part in parts:
         hash.update(part)
     return hash.hexdigest()
+
+
+def pieces(file: IO[bytes]) -> Iterator[bytes]:
+    """All of a file, a little at a time."""
+    file.seek(0)
+    while piece := file.read(2**22):
+        yield piece
 
 
 def name_digest(name: object) -> str:
@@ -45,7 +52,7 @@ class Fingerprint:
         if status.stamp == self.stamp:
             return True
         with place.open() as file:
-            return digest(iter(lambda: file.read(2**22), b"")) == self.digest
+            return digest(pieces(file)) == self.digest
 
 
 @dataclass(frozen=True)

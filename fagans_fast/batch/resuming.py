@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from fagans_fast.batch.outcome import Result
 from fagans_fast.batch.places import Place
-from fagans_fast.batch.records import Record
+from fagans_fast.batch.records import Fingerprint, Record
 from fagans_fast.errors import FagansError, saying
 
 
@@ -36,17 +36,24 @@ class History:
 
     def check_replaceable(self, new: Record) -> None:
         """It may be someone's only copy: of another shoot, or of work done on our output since."""
+        if not new.output.fits(self._target):
+            self.check_ours(new.origin, new.input)
+
+    def check_ours(self, origin: str, input: Fingerprint) -> None:
+        """That there is no output yet, or one that a run has made of this input."""
         old = self._record
-        if old and (old.origin == new.origin or old.input.digest == new.input.digest):
+        if old and (old.origin == origin or old.input.digest == input.digest):
             return
-        if self._target.status() and not new.output.fits(self._target):
+        if self._target.status():
             raise FagansError(
                 f"{self._target} exists, and is not what an earlier run made of this photo: "
                 "choose another output, or pass --overwrite"
             )
 
-    def keep(self, new: Record, write: Callable[[], None]) -> None:
-        if self._in_place:  # Killed between the two, the next run must not retouch the result.
+    def keep(self, new: Record, write: Callable[[], None], *, ahead: bool = False) -> None:
+        # Killed between the two, the next run must not retouch the result, or take a video that
+        # it cannot tell by its bytes for somebody else's.
+        if self._in_place or ahead:
             self._write(new)
         write()
         if written := self._target.status():

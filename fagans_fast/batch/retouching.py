@@ -2,18 +2,19 @@
 
 from dataclasses import asdict, replace
 from functools import cached_property, partial
-from pathlib import PurePosixPath
 from typing import Any, cast
 
 from fagans_fast import saved_edits
 from fagans_fast.arrays import Box
 from fagans_fast.batch import jobs, pictures
+from fagans_fast.batch.footage import FootageTask
 from fagans_fast.batch.jobs import Job
 from fagans_fast.batch.outcome import Outcome, Result, summary
-from fagans_fast.batch.places import Place, Status
+from fagans_fast.batch.places import Place
+from fagans_fast.batch.progress import Progress, unwatched
 from fagans_fast.batch.recipe import Recipe
-from fagans_fast.batch.records import Fingerprint, Record, digest, name_digest
-from fagans_fast.batch.resuming import History
+from fagans_fast.batch.records import Fingerprint, Record, digest
+from fagans_fast.batch.task import THUMBNAIL_QUALITY, Task, suffix_of
 from fagans_fast.edit import Face, Reason
 from fagans_fast.editor_layers import displacement_layer, gain_layer
 from fagans_fast.errors import FagansError, ImageError, saying
@@ -24,19 +25,20 @@ from fagans_fast.files.image_file import ImageFile, read_checked
 from fagans_fast.files.tags import Tags
 from fagans_fast.options import check_face_numbers
 from fagans_fast.rendering import RenderOptions, Settings
+from fagans_fast.video import kinds as footage_kinds
 
-THUMBNAIL_QUALITY, COMPARISON_QUALITY = 80, 95
+COMPARISON_QUALITY = 95
 
 
-def retouch_file(job: Job, recipe: Recipe) -> Outcome:
+def retouch_file(job: Job, recipe: Recipe, progress: Progress = unwatched) -> Outcome:
     """Whatever goes wrong with the file is in the outcome."""
     status, cause = Result.FAILED, job.problem
     try:
         if cause is None:
-            return _Task(job, recipe).run()
+            return _task(job, recipe, progress).run()
     except kinds.NotAnImageError as error:
         cause = str(error)
-        if not job.named and _suffix(job.source) not in kinds.SUFFIXES:
+        if not job.named and suffix_of(job.source) not in kinds.SUFFIXES:
             status = Result.IGNORED
     except (FagansError, ValueError, OSError) as error:
         cause = str(error)
@@ -45,19 +47,21 @@ def retouch_file(job: Job, recipe: Recipe) -> Outcome:
     return Outcome(str(job.source), None, status, error=cause)
 
 
-def _suffix(place: Place) -> str:
-    return PurePosixPath(place.name).suffix.lower()
+def _task(job: Job, recipe: Recipe, progress: Progress) -> "_PhotoTask | FootageTask":
+    # A pipe can be read only once, and only a photo can come through one.
+    head = b""
+    with saying("cannot read it"):
+        if (status := job.source.status()) and status.size:
+            with job.source.open() as file:
+                head = file.read(footage_kinds.HEAD)
+    if kind := footage_kinds.identify(head):
+        return FootageTask(job, recipe, kind, progress)
+    if status:
+        footage_kinds.check_name(suffix_of(job.source), head)
+    return _PhotoTask(job, recipe)
 
 
-class _Task:
-    def __init__(self, job: Job, recipe: Recipe) -> None:
-        self.job, self.recipe = job, recipe
-        self.source, self.target = job.source, recipe.output / job.name
-        with saying("cannot read it"):
-            self.status = self.source.status() or Status(0, "")
-        self.in_place = self.source.is_same_file(self.target)
-        self.history = None if recipe.alone else History(self.source, recipe.output, job.name)
-
+class _PhotoTask(Task):
     def run(self) -> Outcome:
         recipe = self.recipe
         if self.in_place and not recipe.overwrite:
@@ -91,7 +95,12 @@ class _Task:
             extras[jobs.COMPARISON] = [pictures.side_by_side(close_ups, after, COMPARISON_QUALITY)]
         if recipe.save_edits:
             extras[jobs.EDITS] = [saved_edits.pack(faces)]
-        self.deliver(file.data, extras | {"": parts}, outcome)
+        record = None
+        if self.history:
+            before = Fingerprint(len(file.data), digest([file.data]), self.status.stamp)
+            written = Fingerprint(size_of(parts), digest(parts))
+            record = self.record(self.settings, before, written, extras, outcome)
+        self.deliver(extras | {"": parts}, record)
         return outcome
 
     def read(self, place: Place) -> ImageFile:
@@ -101,12 +110,12 @@ class _Task:
 
     def format(self, file: ImageFile) -> type[Container]:
         """In a folder, a file keeps its format, whatever its name says."""
-        suffix = _suffix(self.target)
+        suffix = suffix_of(self.target)
         if not self.recipe.named_output or self.in_place:
             return file.format
         if suffix in kinds.SUFFIXES:
             return kinds.container(kinds.SUFFIXES[suffix])
-        if suffix != _suffix(self.source):
+        if suffix != suffix_of(self.source):
             raise ImageError(f"the output's name must end in {', '.join(kinds.SUFFIXES)}")
         return file.format
 
@@ -129,7 +138,7 @@ class _Task:
         recipe = self.recipe
         if self.saved is None:
             return recipe.enhancer.plan(
-                file, quality=recipe.quality, min_face=recipe.min_face, faces=recipe.faces
+                file, quality=recipe.quality or "best", min_face=recipe.min_face, faces=recipe.faces
             )
         size = file.photo.width, file.photo.height
         faces = saved_edits.resize_edits(saved_edits.unpack(*self.saved), size)
@@ -152,9 +161,7 @@ class _Task:
         }
 
     def recall(self, record: Record) -> Outcome:
-        # Ray repeats the files of a worker that has died.
-        status = Result(record.status) if record.run == self.recipe.run else Result.FINISHED
-        outcome = Outcome(str(self.source), str(self.target), status, record.faces, record.notes)
+        outcome = self.recalled(record)
         if self.job.thumbnail:
             boxes: list[Box] = [tuple(face["box"]) for face in record.faces]
             before, after = (
@@ -162,29 +169,3 @@ class _Task:
             )
             outcome.thumbnail = pictures.side_by_side(before, after, THUMBNAIL_QUALITY)
         return outcome
-
-    def deliver(self, data: bytes, files: dict[str, Parts], outcome: Outcome) -> None:
-        """`files` go by the ending that is added to the output's name. The output is last."""
-
-        def write() -> None:
-            for ending, parts in files.items():
-                with saying(f"cannot write {self.target}{ending}"):
-                    # A private photo stays private.
-                    self.target.beside(ending).write(parts, self.status.mode)
-
-        if self.history is None:
-            return write()
-        record = Record(
-            run=self.recipe.run,
-            settings=self.settings,
-            origin=name_digest(self.source.resolved()),
-            input=Fingerprint(len(data), digest([data]), self.status.stamp),
-            output=Fingerprint(size_of(files[""]), digest(files[""])),
-            extras=[ending for ending in files if ending],
-            status=outcome.status,
-            faces=outcome.faces,
-            notes=outcome.notes,
-        )
-        if not self.recipe.overwrite:
-            self.history.check_replaceable(record)
-        self.history.keep(record, write)

@@ -16,6 +16,7 @@ from fagans_fast.batch.jobs import REPORT, Job, find_jobs
 from fagans_fast.batch.outcome import Outcome, Result
 from fagans_fast.batch.places import OnDisk, Place, place
 from fagans_fast.batch.recipe import Recipe
+from fagans_fast.batch.task import suffix_of
 from fagans_fast.batch.threads import run_in_threads
 from fagans_fast.enhancer import QUALITIES, Enhancer, usable_cores
 from fagans_fast.errors import FagansError
@@ -24,6 +25,7 @@ from fagans_fast.files.image_file import read_mask
 from fagans_fast.files.kinds import SUFFIXES
 from fagans_fast.options import SLIDER_NAMES, Sliders, check_choice, check_number
 from fagans_fast.sources import MAX_MEGAPIXELS
+from fagans_fast.video.kinds import SUFFIXES as MOVING
 
 PASSED_ON = (
     "quality",
@@ -31,6 +33,8 @@ PASSED_ON = (
     "faces",
     "max_megapixels",
     "strip_metadata",
+    "codec",
+    "crf",
     "compare",
     "layers",
     "save_edits",
@@ -51,7 +55,8 @@ class Run:
         """`settings` holds only what the user has set, by the options' names."""
         self._settings, self._ray = settings, ray
         check_choice("quality", settings.get("quality", "best"), QUALITIES)
-        for name, least in {"min_face": SMALLEST_SEARCH, "max_megapixels": 0, "threads": 1}.items():
+        leasts = {"min_face": SMALLEST_SEARCH, "max_megapixels": 0, "threads": 1, "crf": 0}
+        for name, least in leasts.items():
             check_number(name, settings.get(name, least), least)
         sliders = Sliders(**self._given(*SLIDER_NAMES))
 
@@ -61,7 +66,7 @@ class Run:
         if alone:
             self._jobs = [Job(sources[0], sources[0].name if is_folder else folder.name)]
             folder = folder if is_folder else folder.parent
-        elif not is_folder and (folder.status() or Path(folder.name).suffix.lower() in SUFFIXES):
+        elif not is_folder and (folder.status() or suffix_of(folder) in {*SUFFIXES, *MOVING}):
             raise FagansError(f"{folder} names a file, but several photos need a folder")
         else:
             self._jobs = find_jobs(sources, folder)
@@ -78,6 +83,8 @@ class Run:
         cores = min(settings.get("threads", usable_cores()), usable_cores())
         self._threads = min(cores, len(self._jobs))
         threads_each = 1 if ray else cores // self._threads
+        # One video among many photos outlasts them all, so its codecs get every core.
+        videos = sum(suffix_of(job.source) in MOVING for job in self._jobs)
         self._recipe = Recipe(
             folder,
             Enhancer(threads=threads_each, **self._given("method", "model", "device")),
@@ -85,6 +92,7 @@ class Run:
             keep=self._mask(folder),
             edits=saved,
             overwrite=overwrite,
+            codec_threads=1 if ray else max(cores // max(videos, 1), 1),
             alone=alone,
             named_output=alone and not is_folder,
             **self._given(*PASSED_ON),

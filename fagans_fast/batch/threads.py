@@ -3,9 +3,12 @@
 from collections import deque
 from collections.abc import Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from threading import Event
 
 from fagans_fast.batch.jobs import Job
 from fagans_fast.batch.outcome import Outcome
+from fagans_fast.batch.progress import watched
 from fagans_fast.batch.recipe import Recipe
 from fagans_fast.batch.retouching import retouch_file
 
@@ -18,13 +21,16 @@ def run_in_threads(
 ) -> Generator[Outcome, None, None]:
     """The outcomes, in order. A thread takes a file all the way, mostly without the GIL."""
     pool = ThreadPoolExecutor(threads, thread_name_prefix="fagans-file")
+    stopping = Event()
+    progress = partial(watched, stopping=stopping)
     pending: deque[Future[Outcome]] = deque()
     try:
         for job in jobs:
-            pending.append(pool.submit(retouch_file, job, recipe))
+            pending.append(pool.submit(retouch_file, job, recipe, progress))
             if len(pending) >= AHEAD * threads:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
     finally:
+        stopping.set()
         pool.shutdown(cancel_futures=True)

@@ -1,4 +1,4 @@
-"""Retouch every face in photos, or in folders of them."""
+"""Retouch every face in photos and videos, or in folders of them."""
 
 import argparse
 from pathlib import Path
@@ -25,8 +25,8 @@ FLAGS = {
 }
 # What a preset may hold.
 SETTINGS: dict[str, type] = {
-    **dict.fromkeys([*SLIDERS, "min_face", "max_megapixels"], float),
-    **dict.fromkeys(["keep", "model", "method", "quality", "device"], str),
+    **dict.fromkeys([*SLIDERS, "min_face", "max_megapixels", "crf"], float),
+    **dict.fromkeys(["keep", "model", "method", "quality", "device", "codec"], str),
     **dict.fromkeys(FLAGS, bool),
     "faces": list,
     "threads": int,
@@ -44,14 +44,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "inputs",
         nargs="+",
-        metavar="PHOTO",
-        help="a JPEG, PNG, WebP, TIFF, HEIC or AVIF file, or a folder",
+        metavar="INPUT",
+        help="a photo (JPEG, PNG, WebP, TIFF, HEIC, AVIF), a video, an animation, or a folder",
     )
     parser.add_argument(
         "-o",
         "--output",
         required=True,
-        help="a folder; or for one photo a file, whose ending gives the format",
+        help="a folder; or for one input a file, whose ending gives the format",
     )
     parser.add_argument(
         "--overwrite",
@@ -88,6 +88,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         outputs.add_argument(
             f"--{name.replace('_', '-')}", action=argparse.BooleanOptionalAction, help=meaning
         )
+    video = parser.add_argument_group("video")
+    video.add_argument(
+        "--codec", help="h264, hevc, vp9, av1, prores or ffv1; the default is the input's, or h264"
+    )
+    video.add_argument(
+        "--crf", type=float, metavar="N", help="lower is finer; the default is visually lossless"
+    )
     engine = parser.add_argument_group("engine")
     engine.add_argument(
         "--model",
@@ -95,7 +102,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         f"the default, {DEFAULT_MODEL}, is non-commercial",
     )
     engine.add_argument("--method", choices=METHODS, help="the default is the model's best")
-    engine.add_argument("--quality", choices=QUALITIES)
+    engine.add_argument(
+        "--quality", choices=QUALITIES, help="the default is best, and fast for video"
+    )
     engine.add_argument("--device", choices=DEVICES)
     engine.add_argument("--threads", type=int, metavar="N", help="the default is every core")
     engine.add_argument(

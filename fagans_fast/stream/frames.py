@@ -120,14 +120,18 @@ class Frame:
         )
         return stored[..., None]
 
+    def placed(self, layers: Sequence[Layer]) -> Sequence[Layer]:
+        """Layers of the picture that is shown, over the stored samples."""
+        if self.display is None:
+            return layers
+        to_shown = np.linalg.inv(self.display.to_stored)
+        return [
+            (to_mesh @ to_shown, mesh, to_gain @ to_shown, gain, amounts)
+            for to_mesh, mesh, to_gain, gain, amounts in layers
+        ]
+
     def draw(self, layers: Sequence[Layer], keep: Pixels | None) -> None:
-        """In place. `layers` are for the picture that is shown, and `keep` is as stored."""
-        if self.display is not None:
-            to_shown = np.linalg.inv(self.display.to_stored)
-            layers = [
-                (to_mesh @ to_shown, mesh, to_gain @ to_shown, gain, amounts)
-                for to_mesh, mesh, to_gain, gain, amounts in layers
-            ]
+        """In place. Both `layers` and `keep` lie over the stored samples."""
         if self._yuv is None:
             pixels = self.planes[0]
             return draw(Photo(pixels, self.bgr, self.threads, self.space), pixels, layers, keep)

@@ -16,6 +16,8 @@ BLACK = 0.05
 """Keeps the noise of deep shadows from counting."""
 CHANGED = 0.15
 """In log intensity. Noise and the landmarks' jitter stay below it."""
+BLOB = (0.04, 0.08)
+"""In log intensity: from where a blurred hand may differ from the skin, to where it surely does."""
 
 
 def glimpse(photo: Photo, face: Alignment) -> Floats:
@@ -28,6 +30,16 @@ def glimpse(photo: Photo, face: Alignment) -> Floats:
 def changed_share(before: Floats, after: Floats) -> float:
     change = np.abs(after[SURROUNDINGS] - before[SURROUNDINGS]).max(0)
     return np.count_nonzero(change > CHANGED) / int(change.size)
+
+
+def sudden_blobs(change: Floats) -> Floats:
+    """0 to 1 where a whole patch has changed. Edges, blinks, speech and exposure do not count."""
+    change = np.abs(change - np.median(change[FACE], (1, 2), keepdims=True)).max(0)
+    for choose in (np.minimum, np.minimum, np.maximum, np.maximum):  # An opening, 3 by 3.
+        padded = np.concatenate([change[:1], change, change[-1:]])
+        change = choose(choose(padded[:-2], change), padded[2:]).T
+    blobs: Floats = ((change - BLOB[0]) / (BLOB[1] - BLOB[0])).clip(0, 1)
+    return blobs
 
 
 def unlikeness(one: Floats, other: Floats) -> float:

@@ -16,6 +16,8 @@ SETTLING = 0.5
 """In seconds. Even the smallest move is followed over about this long."""
 LONGEST_GUESS = 0.15
 """In seconds. Beyond it, a face's speed says little of where it is."""
+STILL = 0.02
+"""In sizes of the face a second."""
 FOREHEAD, CHIN = 10, 152
 
 
@@ -36,6 +38,11 @@ class Motion:
         self.points, self.time = points, time
         self.square = square_round(points)
         self._velocity = 0j
+        self._pace = 0.0
+
+    @property
+    def is_still(self) -> bool:
+        return self._pace < STILL * self.square.side
 
     def expected(self, time: float) -> Square:
         ahead = self._velocity * min(time - self.time, LONGEST_GUESS)
@@ -62,3 +69,4 @@ class Motion:
         self.square = square_round(self.points)
         if seconds > 0:
             self._velocity = (self.square.centre - before) / seconds
+            self._pace += eased(seconds, LONGEST_GUESS) * (abs(self._velocity) - self._pace)

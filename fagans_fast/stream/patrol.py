@@ -17,7 +17,7 @@ REJECTION_LASTS = 3.0
 
 
 def _rounds(photo: Photo, min_face: float | None) -> Iterator[Scan]:
-    """Every other look is at the whole frame. The rest are for very large, turned or small faces."""
+    """Every other look is at the whole frame. The rest are for huge, turned or small faces."""
     side = float(max(photo.width, photo.height))
     whole = Square(complex(photo.width - 1, photo.height - 1) / 2, side)
     others = [Scan(NEAR, whole)]

@@ -25,6 +25,7 @@ from fagans_fast.stream.tracking import PURSUIT, Track, Tracker
 # In seconds, from no edit to all of it or back.
 FADE = 0.4
 UNCOVERING = 0.6  # The warp comes back slowly after a hand, which may still be there as a blur.
+STEADY_LEVEL = 0.02  # From one frame to the next.
 SIZE_SLACK = 0.9
 """A face that is retouched stays so until it is this share of the smallest size."""
 
@@ -52,10 +53,12 @@ class Retoucher:
         self._planner, self._tracker, self._choice, self._best = planner, tracker, choice, best
         self._states: dict[Track, _State] = {}
         self._time: float | None = None
+        self.still: set[int] = set()
+        """The tracks that neither moved nor faded in the last frame."""
 
     def __call__(self, processor: Processor, photo: Photo, time: float) -> list[Face]:
         opening, seconds = self._time is None, 0.0 if self._time is None else time - self._time
-        self._time = time
+        self._time, self.still = time, set()
         self._states = {
             # A cut hides the edit's coming, so only a face that enters later is faded in.
             track: self._states.get(track) or _State(float(opening), time)
@@ -69,7 +72,10 @@ class Retoucher:
             if time - state.time > max(PURSUIT, seconds):  # After a short gap it goes on as it was.
                 state = self._states[track] = _State(0.0, time)
             face = describe(track.number, photo, track.sighting, track.alignment)
+            level = state.level
             self._fade(state, face, track, 1.0 if opening else seconds / FADE)
+            if track.motion.is_still and abs(state.level - level) < STEADY_LEVEL:
+                self.still.add(track.number)
             state.time = time
             if state.level == 0:
                 faces[track], state.steadier = replace(face, skipped=state.reason), Steadier()
@@ -117,7 +123,7 @@ class Retoucher:
             state.uncovered = min(state.uncovered, state.clear)
             moves = self._moves(face, subject, look, shape_share(face.pose) * state.uncovered)
             decision = state.steadier.learn(
-                look.decision(), moves, alignment, track.glimpse, state.time, seconds
+                look.decision(), moves, subject, track.glimpse, state.time, seconds
             )
         to_gain, gain = look.gain(subject.photo.threads, decision)
         warp = shape.as_mesh(alignment, state.steadier.moves * state.level)

@@ -1,10 +1,10 @@
-"""The warp as a map over the face's crop, so that it can be smoothed and carried like the others."""
+"""The warp as a map over the face's crop, to be smoothed and carried like the others."""
 
 from functools import cache
 
 import numpy as np
 
-from fagans_fast._core import CROP_SIZE, REGION_SIZE
+from fagans_fast._core import CROP_SIZE
 from fagans_fast.alignment import Alignment
 from fagans_fast.arrays import Floats
 from fagans_fast.edit import NO_MESH
@@ -14,14 +14,20 @@ from fagans_fast.warp import CELL
 MARGIN = 32
 """In the crop's pixels. The warp of a turned head or a dropped jaw reaches beyond the crop."""
 SIZE = (CROP_SIZE + 2 * MARGIN) // CELL
-VERTICES = (np.arange(SIZE) + 0.5) * CELL - 0.5 - MARGIN
-"""Where the map's rows and columns lie in the crop."""
 STILL = np.zeros((2, SIZE, SIZE), np.float32)
 STILL.flags.writeable = False
 NEGLIGIBLE = 1e-3
 """In cells: a hundredth of a pixel on a face of 400."""
-PIN_SIGMA = 6
+SIGMA = 6
 """In the crop's pixels. The warp eases off round a hand over a few times this."""
+
+
+def centres(size: int, margin: int = 0) -> Floats:
+    """Where a map's rows and columns lie in the crop."""
+    return (np.arange(size) + 0.5) * ((CROP_SIZE + 2 * margin) / size) - 0.5 - margin
+
+
+VERTICES = centres(SIZE, MARGIN)
 
 
 def as_map(face: Alignment, to_mesh: Floats, mesh: Floats) -> Floats:
@@ -36,16 +42,23 @@ def as_map(face: Alignment, to_mesh: Floats, mesh: Floats) -> Floats:
 
 
 @cache
-def _spreading() -> Floats:
-    centres = (np.arange(REGION_SIZE) + 0.5) * CROP_SIZE / REGION_SIZE - 0.5
-    nearest = VERTICES.clip(centres[0], centres[-1])
-    weights = np.exp(-np.minimum(((nearest[:, None] - centres) / PIN_SIGMA) ** 2 / 2, 30))
-    return (weights / weights.sum(1, keepdims=True)).astype(np.float32)
+def _spreading(before: int, after: int, margin: int) -> Floats:
+    sources = centres(before)
+    nearest = centres(after, margin).clip(sources[0], sources[-1])
+    weights = np.exp(-np.minimum(((nearest[:, None] - sources) / SIGMA) ** 2 / 2, 30))
+    spreading: Floats = (weights / weights.sum(1, keepdims=True)).astype(np.float32)
+    return spreading
+
+
+def spread(plane: Floats, size: int, margin: int = 0) -> Floats:
+    """A map of the crop, blurred, at another size."""
+    weights = _spreading(len(plane), size, margin)
+    return weights @ plane @ weights.T
 
 
 def pinned(moves: Floats, clear: Floats) -> Floats:
     """Without any move on what covers the face, or just beside it."""
-    hidden = _spreading() @ np.square(1 - clear) @ _spreading().T
+    hidden = spread(np.square(1 - clear), SIZE, MARGIN)
     free: Floats = np.maximum(1 - 4 * hidden, 0)
     return moves * free * free
 

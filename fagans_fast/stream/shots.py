@@ -1,6 +1,7 @@
 """Retouches the frames of any source in order, and starts afresh at each cut or seek."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import count
 from typing import TYPE_CHECKING, Any, cast
 
@@ -14,6 +15,7 @@ from fagans_fast.rendering import PerFace, RenderOptions, Settings
 from fagans_fast.stream.cuts import CutFinder
 from fagans_fast.stream.frames import Frame
 from fagans_fast.stream.retouching import Choice, Retoucher
+from fagans_fast.stream.stillness import Stillness
 from fagans_fast.stream.tracking import MEMORY, Tracker
 
 if TYPE_CHECKING:
@@ -69,6 +71,7 @@ class Shots:
                 checked.changed(per_face[number])
             self._per_face = dict(per_face)
         self._sliders = self._sliders | dict(sliders)
+        self._stillness = Stillness()
 
     def reset(self) -> None:
         self._numbers, self._cuts = count(), CutFinder()
@@ -85,6 +88,7 @@ class Shots:
         elif not 0 <= time - self._last[0] <= MEMORY:
             cut = True
         if cut:
+            self._stillness = Stillness()
             self._tracker = Tracker(planner.template, self._numbers, self._min_face)
             self._retoucher = Retoucher(planner, self._tracker, self._choice, best=self._best)
         self._last = (time, size)
@@ -104,7 +108,13 @@ class Shots:
         own = {f.index: self._per_face[f.index] for f in faces if f.index in self._per_face}
         options: dict[str, Any] = self._sliders | {"per_face": own, "keep": shown}
         strength = options.pop("strength", 1.0)
-        layers = Settings(frame.photo, strength, cast(RenderOptions, options)).layers(faces)
-        if layers:
-            frame.draw(layers, stored)
+        settings = Settings(frame.photo, strength, cast(RenderOptions, options))
+        layers = frame.placed(settings.layers(faces))
+        still = [
+            face if face.index in self._retoucher.still else replace(face, edit=None)
+            for face in faces
+        ]
+        with self._stillness.holding(frame, frame.placed(settings.layers(still))):
+            if layers:
+                frame.draw(layers, stored)
         return bool(layers)

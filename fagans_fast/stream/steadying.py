@@ -11,8 +11,9 @@ import numpy as np
 
 from fagans_fast import _core
 from fagans_fast.alignment import Alignment
-from fagans_fast.appearance import Decision
+from fagans_fast.appearance import Decision, Subject
 from fagans_fast.arrays import Floats
+from fagans_fast.photo import Photo
 from fagans_fast.stream import glimpses, shape
 from fagans_fast.stream.motion import eased
 
@@ -24,6 +25,8 @@ CHANGED = 0.04
 EASING = {"amounts": 0.25, "dials": 0.4, "masks": 0.12, "moves": 0.12}
 MASK_SLACK = 0.1
 """A mask falls at once to within this of a new answer, since a hand does not wait."""
+INTRUDER_AREA = (0.008, 0.016)
+"""As a share of the crop: the most skin that speech changes at once, and what a hand does."""
 
 Maps = dict[str, Floats]
 
@@ -33,7 +36,7 @@ class _Answer:
     """The maps lie as the face's landmarks did when it was given."""
 
     maps: Maps
-    points: Floats
+    face: Alignment
     glimpse: Floats
     time: float
 
@@ -43,6 +46,9 @@ class Steadier:
         self._answer: _Answer | None = None
         self._shown: Maps = {}
         self._flow: _core.MeshFlow
+        self._expected: Floats
+        self.moves = shape.STILL
+        """This frame's warp."""
 
     def recall(
         self, face: Alignment, glimpse: Floats, time: float, seconds: float, *, busy: bool
@@ -50,9 +56,10 @@ class Steadier:
         """This frame's decision, `seconds` after the last. None if the network has to be asked."""
         if (answer := self._answer) is None:
             return None
-        self._flow = _core.MeshFlow(answer.points, face.points[:, :2])
+        self._flow = _core.MeshFlow(answer.face.points[:, :2], face.points[:, :2])
         stale = time - answer.time >= REFRESH * (1 + busy)
-        if stale or glimpses.changed_share(self._flow.carry(answer.glimpse), glimpse) > CHANGED:
+        self._expected = self._flow.carry(answer.glimpse)
+        if stale or glimpses.changed_share(self._expected, glimpse) > CHANGED:
             return None
         self._ease(answer.maps, seconds)
         return self._decision(self._carried())
@@ -61,7 +68,7 @@ class Steadier:
         self,
         decision: Decision,
         moves: Floats,
-        face: Alignment,
+        subject: Subject,
         glimpse: Floats,
         time: float,
         seconds: float,
@@ -74,13 +81,25 @@ class Steadier:
             maps = {name: np.nan_to_num(part) for name, part in maps.items() if part is not None}
             maps["moves"] = moves
         self._shown = self._carried() if self._answer else dict(maps)
-        if "masks" in maps:
-            self._shown["masks"] = np.minimum(self._shown["masks"], maps["masks"] + MASK_SLACK)
         self._ease(maps, seconds)
+        if "masks" in maps and self._answer:
+            masks = self._shown["masks"]
+            free = 1 - self._intruders(self._answer, subject.photo, glimpse, masks[0])
+            self._shown["masks"] = np.minimum(masks, maps["masks"] + MASK_SLACK) * free
         asked = time if decision.patch is None else -np.inf
-        self._answer = _Answer(maps, face.points[:, :2], glimpse, asked)
+        self._answer = _Answer(maps, subject.face, glimpse, asked)
         shown = self._decision(self._shown)
         return shown if decision.patch is None else decision
+
+    def _intruders(self, last: _Answer, photo: Photo, glimpse: Floats, skin: Floats) -> Floats:
+        """The network takes a blurred hand for skin, but skin does not change all at once."""
+        blobs = glimpses.sudden_blobs(glimpse - self._expected)
+        if blobs.any():  # Where the frame is as it was, it is the landmarks that have slipped.
+            in_place = glimpses.glimpse(photo, last.face) - last.glimpse
+            blobs = np.minimum(blobs, glimpses.sudden_blobs(in_place))
+        blobs = shape.spread(blobs, len(skin))
+        sure = np.interp(float((blobs * skin).mean()), INTRUDER_AREA, (0, 1))
+        return np.minimum(2 * blobs, 1) * np.float32(sure)
 
     def _ease(self, towards: Maps, seconds: float) -> None:
         for name, shown in self._shown.items():

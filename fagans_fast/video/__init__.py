@@ -1,0 +1,1 @@
+"""Video files and animations. Only the modules for video need PyAV."""

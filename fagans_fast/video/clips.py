@@ -1,0 +1,74 @@
+"""Retouches a video file."""
+
+from contextlib import ExitStack
+from typing import IO
+
+import av
+import numpy as np
+
+from fagans_fast.photo import Photo
+from fagans_fast.video import reading, writing
+from fagans_fast.video.kinds import Kind
+from fagans_fast.video.order import Order
+from fagans_fast.video.planes import Viewer, arrays, converted, quarter_turns
+
+
+class _SideBySide:
+    """Before on the left, as the video is shown. Both are stored as the video is."""
+
+    def __init__(self, source: reading.Source) -> None:
+        across = quarter_turns(source)[0]
+        self._axis, self._backwards = int(across[0] != 0), across.sum() < 0
+        width, height = source.first.width, source.first.height
+        self.size = (2 * width, height) if self._axis else (width, 2 * height)
+
+    def begin(self, before: av.VideoFrame) -> av.VideoFrame:
+        both = av.VideoFrame(*self.size, before.format.name)
+        for name in ("pts", "duration", "time_base", "color_range", "colorspace"):
+            setattr(both, name, getattr(before, name))
+        self.paste(both, before, right=False)
+        return both
+
+    def paste(self, both: av.VideoFrame, half: av.VideoFrame, *, right: bool) -> None:
+        for whole, part in zip(arrays(both), arrays(half), strict=True):
+            whole, part = np.moveaxis(whole, self._axis, 0), np.moveaxis(part, self._axis, 0)
+            whole[np.s_[-len(part) :] if right != self._backwards else np.s_[: len(part)]] = part
+
+
+def retouch(file: IO[bytes], kind: Kind, order: Order) -> None:
+    with ExitStack() as stack:
+        source = stack.enter_context(
+            reading.opened(file, kind, order.max_megapixels, order.codec_threads)
+        )
+        viewer, pair = Viewer(source, order.threads), _SideBySide(source)
+        size, length, start = (source.first.width, source.first.height), source.length, None
+        output = stack.enter_context(writing.created(order.output, source, order, size))
+        comparison = order.comparison and stack.enter_context(
+            writing.created(order.comparison, source, order, pair.size)
+        )
+        for item in source.contents():
+            if not isinstance(item, av.VideoFrame):
+                index = item.stream.index
+                for file_out in (output, comparison) if comparison else (output,):
+                    file_out.carry(index, item)
+                continue
+            if (item.width, item.height) != size:
+                order.note("the video changes its size, and the output keeps the first")
+            frame = converted(item, viewer.format, *size)
+            frame.make_writable()  # The decoder predicts later frames from its own.
+            both = pair.begin(frame) if comparison else None
+            start = frame.time if start is None else start
+            pictures = viewer.pictures(frame)
+            for number, picture in enumerate(pictures):
+                later = number / len(pictures) * float(frame.duration * source.time_base)
+                order.retouch(picture, frame.time - start + later, length)
+            if comparison and both:
+                pair.paste(both, frame, right=True)
+                comparison.show(both)
+            output.show(frame)
+
+
+def first_picture(file: IO[bytes], kind: Kind, max_megapixels: float) -> Photo:
+    with reading.opened(file, kind, max_megapixels, 1) as source:
+        viewer, first = Viewer(source, 1), source.first
+        return viewer.pictures(converted(first, viewer.format, first.width, first.height))[0].photo

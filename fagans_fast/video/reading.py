@@ -1,0 +1,124 @@
+"""Opens a video, and decodes it without glossing over damage."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import IO, Any, TypeAlias
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.stream import VideoStream
+
+from fagans_fast.files.kinds import NotAnImageError, check_size
+from fagans_fast.video.framing import check_framing
+from fagans_fast.video.kinds import Kind, VideoError
+
+Packet: TypeAlias = "av.Packet[Any]"
+
+HDR_TRANSFERS = {16: "PQ (HDR10)", 18: "HLG"}
+USUAL_RATE = Fraction(25)
+
+
+@contextmanager
+def failing(what: str) -> Iterator[None]:
+    try:
+        yield
+    except av.FFmpegError as error:
+        raise VideoError(f"{what}: {error.strerror}") from error
+
+
+@contextmanager
+def _opened(
+    file: IO[bytes], kind: Kind, threads: int
+) -> Iterator[tuple[InputContainer, VideoStream]]:
+    file.seek(0)
+    # With its format named, no file can pass for a playlist and have other files opened.
+    with failing("the video is damaged"):
+        container = av.open(file, "r", format=kind.demuxer, metadata_errors="surrogateescape")
+    with container:
+        moving = [
+            s for s in container.streams.video if not s.disposition & Disposition.attached_pic
+        ]
+        if not moving:
+            raise NotAnImageError("this file has no video track")
+        video = moving[0]
+        if video.codec_context is None:
+            raise VideoError("there is no decoder for the video's codec")
+        video.thread_type, video.thread_count = "AUTO", threads  # type: ignore[assignment]
+        video.codec_context.options = {"err_detect": "crccheck+explode"}
+        yield container, video
+
+
+@dataclass(frozen=True)
+class Source:
+    container: InputContainer
+    video: VideoStream
+    first: av.VideoFrame
+    """Tells what the container may not: the pixel format, the colours and the rotation."""
+
+    @property
+    def rate(self) -> Fraction:
+        return self.video.average_rate or self.video.guessed_rate or USUAL_RATE
+
+    @property
+    def time_base(self) -> Fraction:
+        return self.video.time_base or 1 / self.rate
+
+    @property
+    def length(self) -> float | None:
+        return self.container.duration / av.time_base if self.container.duration else None
+
+    def side_data(self, name: str) -> Any:
+        return self.first.side_data.get(name)
+
+    @property
+    def display_matrix(self) -> list[int] | None:
+        matrix = self.side_data("DISPLAYMATRIX")
+        return None if matrix is None else np.frombuffer(bytes(matrix), np.int32).tolist()
+
+    def contents(self) -> Iterator["av.VideoFrame | Packet"]:
+        """The video's frames, with rising timestamps, among the packets of all other tracks."""
+        last, step = None, max(round(1 / (self.rate * self.time_base)), 1)
+        try:
+            for packet in self.container.demux():
+                if packet.is_corrupt:
+                    raise av.InvalidDataError(0, "a packet is incomplete")
+                if packet.stream.index != self.video.index:
+                    if packet.size:
+                        yield packet
+                    continue
+                for frame in self.video.decode(packet):
+                    if frame.is_corrupt:
+                        raise av.InvalidDataError(0, "a frame is incomplete")
+                    time = frame.best_effort_timestamp
+                    if time is None or (last is not None and time <= last):
+                        time = 0 if last is None else last + (step if time is None else 1)
+                    frame.pts = last = time
+                    frame.time_base = self.time_base
+                    yield frame
+        except av.FFmpegError as error:
+            start = self.first.best_effort_timestamp or 0
+            seconds = float(((last or start) - start) * self.time_base)
+            raise VideoError(
+                f"the video is damaged or cut short after {seconds:.1f} s: {error.strerror}"
+            ) from error
+
+
+@contextmanager
+def opened(file: IO[bytes], kind: Kind, max_megapixels: float, threads: int) -> Iterator[Source]:
+    check_framing(file, kind)
+    with _opened(file, kind, 1) as (container, video):
+        check_size(video.width, video.height, max_megapixels)
+        with failing("the video is damaged"):
+            first = next(container.decode(video), None)
+    if first is None:
+        raise VideoError("the video has no frames")
+    with _opened(file, kind, threads) as (container, video):
+        source = Source(container, video, first)
+        dolby = "Dolby Vision" if source.side_data("DOVI_RPU_BUFFER") is not None else None
+        if name := HDR_TRANSFERS.get(first.color_trc, dolby):
+            raise VideoError(f"this is HDR video, in {name}: only SDR is supported")
+        yield source

@@ -1,0 +1,54 @@
+"""Writes an animated WebP frame by frame. The library's own way would merge like frames."""
+
+import struct
+from typing import IO
+
+from fagans_fast.arrays import Pixels
+from fagans_fast.files.buffers import Part
+from fagans_fast.files.formats import webp as still
+from fagans_fast.files.tags import Tags
+
+ANIMATED, REPLACES = 0x02, 0x02
+
+
+def _chunk(kind: bytes, value: Part) -> bytes:
+    return struct.pack("<4sI", kind, len(value)) + bytes(value) + bytes(len(value) % 2)
+
+
+def _triples(*numbers: int) -> bytes:
+    return b"".join(number.to_bytes(3, "little") for number in numbers)
+
+
+def is_lossless(data: bytes) -> bool:
+    """Whether all its frames are."""
+    return all(value[16:20] == b"VP8L" for kind, value in still._chunks(data) if kind == b"ANMF")
+
+
+class WebpWriter:
+    def __init__(
+        self, file: IO[bytes], tags: Tags, plays: int, *, see_through: bool, lossless: bool
+    ) -> None:
+        self._file, self._plays = file, plays
+        self._see_through, self._lossless = see_through, lossless
+        self._tags = {b"ICCP": tags.icc, b"EXIF": tags.exif, b"XMP ": tags.xmp}
+
+    def add(self, rgba: Pixels, original: Pixels, milliseconds: int) -> None:
+        size = _triples(rgba.shape[1] - 1, rgba.shape[0] - 1)
+        if not self._file.tell():
+            flags = sum(flag for kind, flag in still.FLAGS.items() if self._tags[kind])
+            flags += ANIMATED + still.HAS_ALPHA * self._see_through
+            self._file.write(b"RIFF\0\0\0\0WEBP" + _chunk(b"VP8X", struct.pack("<I", flags) + size))
+            self._write_tags(b"ICCP")
+            self._file.write(_chunk(b"ANIM", struct.pack("<IH", 0, self._plays)))
+        coded = still._coded(rgba if self._see_through else rgba[..., :3], self._lossless)
+        header = _triples(0, 0) + size + _triples(milliseconds) + bytes([REPLACES])
+        self._file.write(_chunk(b"ANMF", header + b"".join(_chunk(*c) for c in coded.items())))
+
+    def finish(self) -> None:
+        self._write_tags(b"EXIF", b"XMP ")
+        size = self._file.tell() - 8
+        self._file.seek(4)
+        self._file.write(struct.pack("<I", size))
+
+    def _write_tags(self, *kinds: bytes) -> None:
+        self._file.writelines(_chunk(kind, value) for kind in kinds if (value := self._tags[kind]))
