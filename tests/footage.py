@@ -22,7 +22,9 @@ def small():
 def shifted(image, x, y=0.0, size=None):
     matrix = np.array([[1.0, 0, x], [0, 1, y]])
     size = size or image.shape[1::-1]
-    return cv2.warpAffine(image, matrix, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.warpAffine(
+        image, matrix, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
+    )
 
 
 def swaying(count, image=None):
@@ -74,7 +76,9 @@ def write_video(
     with av.open(str(path), "w", container_options=container_options or {}) as container:
         video = container.add_stream(codec, RATE, options, time_base=base, pix_fmt=pixel_format)
         tracks = [container.add_stream(name, SAMPLE_RATE, layout="mono") for name in sounds]
-        text = container.add_mux_stream("subrip", time_base=Fraction(1, 1000)) if subtitles else None
+        text = (
+            container.add_mux_stream("subrip", time_base=Fraction(1, 1000)) if subtitles else None
+        )
         for number, rgb in enumerate(frames):
             if number == 0:
                 video.height, video.width = rgb.shape[:2]

@@ -80,7 +80,9 @@ def test_uneven_timestamps_are_kept(run, source, target):
     assert click(f"b.{target}") == pytest.approx(0.2, abs=0.002)
 
 
-@pytest.mark.parametrize(("degrees", "mirrored"), [(-90, False), (90, False), (180, False), (90, True)])
+@pytest.mark.parametrize(
+    ("degrees", "mirrored"), [(-90, False), (90, False), (180, False), (90, True)]
+)
 def test_a_rotated_video_is_retouched_as_it_is_shown(run, degrees, mirrored):
     def shown(path):
         turned = np.rot90(pictures(path), degrees // 90, (1, 2))
@@ -134,7 +136,7 @@ def test_samples_outside_the_face_pass_through_untouched(run, layout):
         for old, new in zip(samples(before), samples(after), strict=True):
             edge = len(old) // 10
             assert np.array_equal(old[:edge], new[:edge])
-            assert np.array_equal(old[:, :edge], new[:, :edge])
+            assert np.array_equal(old[:, :8], new[:, :8])
     change = pictures("b.mkv") - pictures("a.mkv")
     assert 1 < abs(change[0][FACE]).mean() < 8
     assert abs(change[0][FACE].mean((0, 1))).max() < 2
@@ -228,7 +230,7 @@ def test_each_container_comes_back_as_itself(run, name, codec, sound, expected):
     if name != "a.avi":  # It holds no timestamps.
         assert times(f"out/{name}") == times(name)
         assert click(f"out/{name}") == pytest.approx(click(name), abs=0.001)
-    assert abs(pictures(f"out/{name}") - pictures(name))[:, *BELOW].mean() < 2.5
+    assert abs(pictures(f"out/{name}") - pictures(name))[:, BELOW].mean() < 2.5
 
 
 def test_each_field_of_an_interlaced_video_is_retouched_where_its_face_is(run):

@@ -8,13 +8,14 @@ from fagans_fast.arrays import Floats
 from fagans_fast.photo import Photo
 
 SIZE = 32
+WITH_EDGES = np.arange(-1, SIZE + 1).clip(0, SIZE - 1)
 FACE = np.s_[:, 8:26, 9:23]
 """From the forehead to the chin, without hair or background."""
 SURROUNDINGS = np.s_[:, 5:30, 5:27]
 """With the band that the warp reaches."""
 BLACK = 0.05
 """Keeps the noise of deep shadows from counting."""
-CHANGED = 0.15
+CHANGED = 0.05
 """In log intensity. Noise and the landmarks' jitter stay below it."""
 BLOB = (0.04, 0.08)
 """In log intensity: from where a blurred hand may differ from the skin, to where it surely does."""
@@ -27,17 +28,25 @@ def glimpse(photo: Photo, face: Alignment) -> Floats:
     return np.log(photo.crop(face.scale * factor, shift, SIZE, rough=True) + np.float32(BLACK))
 
 
+def _among_nine(choose: np.ufunc, planes: Floats) -> Floats:
+    """The least or the greatest of each pixel and its neighbours."""
+    for _ in range(2):
+        padded = planes[..., WITH_EDGES, :]
+        planes = choose(choose(padded[..., :-2, :], planes), padded[..., 2:, :]).swapaxes(-1, -2)
+    return planes
+
+
 def changed_share(before: Floats, after: Floats) -> float:
-    change = np.abs(after[SURROUNDINGS] - before[SURROUNDINGS]).max(0)
-    return np.count_nonzero(change > CHANGED) / int(change.size)
+    """An edge that lies a little to one side is no change."""
+    lowest, highest = _among_nine(np.minimum, before), _among_nine(np.maximum, before)
+    change = np.maximum(lowest - after, after - highest)[SURROUNDINGS].max(0)
+    return int(np.count_nonzero(change > CHANGED)) / int(change.size)
 
 
 def sudden_blobs(change: Floats) -> Floats:
     """0 to 1 where a whole patch has changed. Edges, blinks, speech and exposure do not count."""
     change = np.abs(change - np.median(change[FACE], (1, 2), keepdims=True)).max(0)
-    for choose in (np.minimum, np.minimum, np.maximum, np.maximum):  # An opening, 3 by 3.
-        padded = np.concatenate([change[:1], change, change[-1:]])
-        change = choose(choose(padded[:-2], change), padded[2:]).T
+    change = _among_nine(np.maximum, _among_nine(np.minimum, change))
     blobs: Floats = ((change - BLOB[0]) / (BLOB[1] - BLOB[0])).clip(0, 1)
     return blobs
 

@@ -1,6 +1,7 @@
 """The output's video track: its encoder, and all that it takes over from the input's."""
 
 import os
+from collections import deque
 from typing import Any
 
 import av
@@ -61,6 +62,24 @@ def choose_encoder(source: Source, order: Order, container: OutputContainer) -> 
     return _encoder("h264")
 
 
+class _FrameClock:
+    """MPEG-1 and MPEG-2 encoders count whole frames, so the timestamps go round them."""
+
+    def __init__(self, source: Source) -> None:
+        self._source, self._count = source, 0
+        self._waiting: deque[int] = deque()
+
+    def count(self, frame: av.VideoFrame) -> None:
+        self._waiting.append(frame.pts or 0)
+        frame.pts, frame.duration, frame.time_base = self._count, 1, 1 / self._source.rate
+        self._count += 1
+
+    def restore(self, packet: Packet) -> Packet:
+        packet.time_base, packet.duration = self._source.time_base, self._source.step
+        packet.pts = packet.dts = self._waiting.popleft()
+        return packet
+
+
 class VideoTrack:
     def __init__(
         self, container: OutputContainer, source: Source, order: Order, size: tuple[int, int]
@@ -100,6 +119,9 @@ class VideoTrack:
         self.stream.set_display_matrix(source.display_matrix)
         if codec.name == "libx265" and order.kind.demuxer == "mov":
             context.codec_tag = "hvc1"  # Apple's players take no other.
+        self._clock = _FrameClock(source) if codec.name in MPEG else None
+        if self._clock:
+            context.time_base, context.max_b_frames = 1 / source.rate, 0
         with failing(f"{codec.name} cannot encode this video"):
             context.open()
 
@@ -107,7 +129,10 @@ class VideoTrack:
         if frame is not None:
             frame = converted(frame, self._format, *self._size)
             frame.pict_type = av.video.frame.PictureType.NONE  # Or the input's would be forced.
-        return self.stream.encode(frame)
+            if self._clock:
+                self._clock.count(frame)
+        packets = self.stream.encode(frame)
+        return [*map(self._clock.restore, packets)] if self._clock else packets
 
 
 def _pixel_format(codec: av.Codec, own: av.VideoFormat, size: tuple[int, int], order: Order) -> str:

@@ -68,6 +68,11 @@ class Source:
         return self.video.time_base or 1 / self.rate
 
     @property
+    def step(self) -> int:
+        """From one frame to the next, on average."""
+        return max(round(1 / (self.rate * self.time_base)), 1)
+
+    @property
     def length(self) -> float | None:
         return self.container.duration / av.time_base if self.container.duration else None
 
@@ -81,7 +86,7 @@ class Source:
 
     def contents(self) -> Iterator["av.VideoFrame | Packet"]:
         """The video's frames, with rising timestamps, among the packets of all other tracks."""
-        last, step = None, max(round(1 / (self.rate * self.time_base)), 1)
+        last = None
         try:
             for packet in self.container.demux():
                 if packet.is_corrupt:
@@ -95,7 +100,7 @@ class Source:
                         raise av.InvalidDataError(0, "a frame is incomplete")
                     time = frame.best_effort_timestamp
                     if time is None or (last is not None and time <= last):
-                        time = 0 if last is None else last + (step if time is None else 1)
+                        time = 0 if last is None else last + (self.step if time is None else 1)
                     frame.pts = last = time
                     frame.time_base = self.time_base
                     yield frame
@@ -115,7 +120,7 @@ def opened(file: IO[bytes], kind: Kind, max_megapixels: float, threads: int) -> 
         with failing("the video is damaged"):
             first = next(container.decode(video), None)
     if first is None:
-        raise VideoError("the video has no frames")
+        raise VideoError("the video has no frames: it is damaged or cut short")
     with _opened(file, kind, threads) as (container, video):
         source = Source(container, video, first)
         dolby = "Dolby Vision" if source.side_data("DOVI_RPU_BUFFER") is not None else None

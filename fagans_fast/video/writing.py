@@ -26,6 +26,12 @@ MP4_KEYS = {
     *("copyright", "grouping", "lyrics", "description", "synopsis", "show", "episode_id"),
     *("network", "keywords", "track", "disc", "creation_time", "location", "location-eng"),
 }
+# Left to themselves, these muxers put every timestamp off by a second or so.
+MUXING = {
+    ".mpg": {"preload": "0"},
+    ".ts": {"mpegts_copyts": "1"},
+    ".mts": {"mpegts_copyts": "1", "mpegts_m2ts_mode": "1"},
+}
 SIDE_DATA = {"SPHERICAL": "a 360° video", "STEREO3D": "a 3-D video"}
 
 
@@ -55,10 +61,7 @@ class Output:
         container.set_chapters(source.container.chapters())
         if order.kind.demuxer == "mov" and {key.lower() for key in container.metadata} - MP4_KEYS:
             container.container_options["movflags"] = "+use_metadata_tags"
-        if order.kind.suffix == ".mts":
-            container.container_options["mpegts_m2ts_mode"] = "1"
-        if order.kind.demuxer == "mpegts":  # Or it would put every timestamp off by 1.4 s.
-            container.container_options["mpegts_copyts"] = "1"
+        container.container_options.update(MUXING.get(order.kind.suffix, {}))
         for name, what in SIDE_DATA.items():
             if source.side_data(name) is not None:
                 order.note(f"the output lacks the mark of {what}")
