@@ -15,7 +15,7 @@ SURROUNDINGS = np.s_[:, 5:30, 5:27]
 """With the band that the warp reaches."""
 BLACK = 0.05
 """Keeps the noise of deep shadows from counting."""
-CHANGED = 0.05
+CHANGED = 0.07
 """In log intensity. Noise and the landmarks' jitter stay below it."""
 BLOB = (0.04, 0.08)
 """In log intensity: from where a blurred hand may differ from the skin, to where it surely does."""

@@ -19,7 +19,7 @@ from fagans_fast.stream.motion import eased
 
 REFRESH = 0.3
 """In seconds. The longest that one answer of the network serves."""
-CHANGED = 0.012
+CHANGED = 0.022
 """The share of a glimpse whose change calls for a new answer. A fingertip covers about this."""
 # In seconds. How long each part takes to go most of the way to a new answer.
 EASING = {"amounts": 0.25, "dials": 0.4, "masks": 0.12, "moves": 0.12}
