@@ -13,6 +13,7 @@ from fagans_fast import Reason
 from fagans_fast.faces.looks import Scan
 from fagans_fast.faces.search import FaceFinder
 from fagans_fast.stream import Stream
+from tests import cards
 from tests.footage import (
     RATE,
     flicker,
@@ -291,6 +292,16 @@ def test_every_model_streams(options):
     changes, _ = played(Stream(enhancer, quality="best"), frames)
     expected = enhancer(frames[-1]) - frames[-1]
     assert abs(changes[-1] - expected).mean() < 0.5 * abs(expected).mean()
+
+
+@pytest.mark.parametrize("kind", cards.KINDS)
+@pytest.mark.parametrize("format", ["rgb", "nv12"])
+def test_the_gpu_serves_streams(enhancer, kind, format):
+    frames = swaying(4) if format == "rgb" else [*map(nv12, swaying(4))]
+    ours, expected = (
+        played(Stream(each, format=format), frames)[0] for each in (cards.shared(kind), enhancer)
+    )
+    assert abs(ours - expected).mean() < 0.1 * abs(expected).mean()
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
-#include "bindings/layers.h"
+#include "bindings/render.h"
+#include "video/landmark_filter.h"
 #include "video/mesh_flow.h"
 #include "video/still_edit.h"
 #include "video/yuv.h"
@@ -41,10 +42,14 @@ py::array_t<float> CropFrame(const HeldFrame& held, const Dense<float>& to_frame
   return ToArray(WithoutGil([&] { return CropYuv(held.frame, options, threads); }));
 }
 
-void RenderFrame(const HeldFrame& held, const std::vector<EditTuple>& edits,
+void RenderFrame(const HeldFrame& held, const std::vector<EditTuple<>>& edits,
                  const std::optional<py::array>& mask, int threads) {
   for (const py::array& plane : held.planes) Require(plane.writeable(), "a plane is read-only");
-  const std::vector<Layer> layers = ToLayers(edits, false);
+  std::vector<Layer> layers;
+  for (const auto& [to_mesh, mesh, to_gain, gain, s] : edits) {
+    const Edit edit{ToAffine(to_mesh), ToPlanes(mesh, 2), ToAffine(to_gain), ToGain(gain)};
+    layers.emplace_back(edit, Strengths{s[0], s[1], s[2], s[3]}, false);
+  }
   const std::optional<Image> keep = ToKeep(mask, held.frame.luma);
   WithoutGil([&] { RenderYuv(held.frame, layers, keep, threads); });
 }
@@ -65,6 +70,25 @@ py::array_t<float> Carry(const Flow& flow, const Dense<float>& maps, float margi
   const PlanesView planes =
       ToSquarePlanes(maps, static_cast<int>(maps.shape(0)), static_cast<int>(maps.shape(2)));
   return ToArray(CarryMaps(planes, margin, flow.planes.view()));
+}
+
+py::array_t<double> Follow(const Dense<double>& points, const Dense<double>& measured,
+                           double head_jitter, double point_jitter, double least) {
+  Require(points.ndim() == 2 && points.shape(1) == 3 && measured.size() == points.size(),
+          "both sets of landmarks must be N x 3");
+  py::array_t<double> moved({points.shape(0), points.shape(1)}, points.data());
+  FollowLandmarks({head_jitter, point_jitter, least}, measured.data(),
+                  static_cast<int>(points.shape(0)), moved.mutable_data());
+  return moved;
+}
+
+py::array_t<float> Eased(const Dense<float>& maps, const Dense<float>& towards, float share,
+                         float negligible) {
+  Require(maps.size() == towards.size(), "both maps must have one size");
+  py::array_t<float> eased(std::vector<py::ssize_t>(maps.shape(), maps.shape() + maps.ndim()));
+  EaseMaps(maps.data(), towards.data(), static_cast<int>(maps.size()), share, negligible,
+           eased.mutable_data());
+  return eased;
 }
 
 void Watch(StillEdit& still, const py::array& plane, const std::vector<std::array<int, 4>>& sides,
@@ -89,6 +113,9 @@ void BindVideo(py::module_& module) {
       .def("crop", CropFrame, "to_frame"_a, "size"_a, py::kw_only(), "black_outside"_a = false,
            "rough"_a = false, "threads"_a = 1)
       .def("render", RenderFrame, "edits"_a, py::kw_only(), "keep"_a = py::none(), "threads"_a = 1);
+  module.def("follow_landmarks", Follow, "points"_a, "measured"_a, py::kw_only(), "head_jitter"_a,
+             "point_jitter"_a, "least"_a);
+  module.def("ease_maps", Eased, "maps"_a, "towards"_a, "share"_a, "negligible"_a);
   py::class_<Flow>(module, "MeshFlow")
       .def(py::init(&FlowBetween), "before"_a, "after"_a)
       .def("carry", Carry, "maps"_a, "margin"_a = 0);

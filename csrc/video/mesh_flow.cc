@@ -80,6 +80,14 @@ Planes CarryMapsKernel(const PlanesView& maps, float margin, const PlanesView& f
   return carried;
 }
 
+void EaseMapsKernel(const float* maps, const float* towards, int count, float share,
+                    float negligible, float* HWY_RESTRICT eased) {
+  for (int i = 0; i < count; ++i) {
+    const float value = maps[i] + share * (towards[i] - maps[i]);
+    eased[i] = std::abs(value) > negligible ? value : 0;
+  }
+}
+
 }  // namespace fagans::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -88,6 +96,7 @@ namespace fagans {
 
 HWY_EXPORT(MeshFlowKernel);
 HWY_EXPORT(CarryMapsKernel);
+HWY_EXPORT(EaseMapsKernel);
 
 Planes MeshFlow(const Polygon& before, const Polygon& after) {
   return HWY_DYNAMIC_DISPATCH(MeshFlowKernel)(before, after);
@@ -95,6 +104,11 @@ Planes MeshFlow(const Polygon& before, const Polygon& after) {
 
 Planes CarryMaps(const PlanesView& maps, float margin, const PlanesView& flow) {
   return HWY_DYNAMIC_DISPATCH(CarryMapsKernel)(maps, margin, flow);
+}
+
+void EaseMaps(const float* maps, const float* towards, int count, float share, float negligible,
+              float* eased) {
+  HWY_DYNAMIC_DISPATCH(EaseMapsKernel)(maps, towards, count, share, negligible, eased);
 }
 
 }  // namespace fagans

@@ -1,24 +1,32 @@
 """Tells a cut from movement and from a change of light."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from fagans_fast.arrays import Floats, Pixels
 
-BLOCKS, SAMPLES = 12, 4
+BLOCKS, SAMPLES = 12, 3
 """Across and down the frame, and across and down each block."""
 # The mean change of the blocks, as a share of their mean. A cut changes this much at least, and
 # this many times as much as the frame before it did, which a pan does not.
 LEAST_CHANGE, SUDDEN = 0.12, 3
 
 
+@lru_cache(maxsize=8)
+def _sampling(extent: int) -> tuple[slice, Floats]:
+    """Which rows or columns to look at, and the matrix that sums them by block."""
+    step = max(extent // (BLOCKS * SAMPLES), 1)
+    places = np.arange(step // 2, extent, step)
+    blocks = places * BLOCKS // extent == np.arange(BLOCKS)[:, None]
+    return slice(step // 2, None, step), blocks.astype(np.float32)
+
+
 def _sketch(pixels: Pixels) -> Floats:
-    rows, columns = (
-        (np.arange(BLOCKS * SAMPLES) * 2 + 1) * extent // (2 * BLOCKS * SAMPLES)
-        for extent in pixels.shape[:2]
-    )
-    samples = pixels[rows[:, None], columns, min(1, pixels.shape[2] - 1)].astype(np.float32)
-    blocks: Floats = samples.reshape(BLOCKS, SAMPLES, BLOCKS, SAMPLES).sum((1, 3))
-    return blocks / (blocks.sum() + 1e-6)
+    (rows, down), (columns, across) = map(_sampling, pixels.shape[:2])
+    samples = pixels[rows, columns, min(1, pixels.shape[2] - 1)].astype(np.float32)
+    blocks: Floats = down @ samples @ across.T
+    return blocks / (float(blocks.sum()) + 1e-6)
 
 
 class CutFinder:

@@ -11,6 +11,7 @@ from fagans_fast import _core
 from fagans_fast.arrays import Floats, Pixels
 from fagans_fast.edit import Face
 from fagans_fast.faces.anatomy import POINT_COUNT
+from fagans_fast.helpers import Errand
 from fagans_fast.options import check_choice, check_flag, check_number
 from fagans_fast.planning import FaceChoice
 from fagans_fast.rendering import PerFace, RenderOptions
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 # Each one's type of sample, its bits, and the unused ones below them.
 YUV_FORMATS = {"nv12": (np.uint8, 8, 0), "p010": (np.uint16, 10, 6)}
 FORMATS = ("rgb", "bgr", *YUV_FORMATS)
+COPIED_ASIDE = 2**20
+"""In bytes. A smaller frame is copied sooner than a thread wakes."""
 WITH_IRISES = 478
 SMALLEST_GIVEN = 4
 """In pixels. Landmarks that span less are most likely shares of the frame."""
@@ -85,8 +88,11 @@ class Stream:
             for array, target in self._arrays(frame, out)
         ]
         seen = self._frame([source.photo.pixels for source in sources])
+        # The landmarks take one core, so another makes the copy. `out` waits for the plan.
+        aside = out is None and self._threads > 1 and seen.planes[0].nbytes >= COPIED_ASIDE
+        canvas = Errand(lambda: [source.canvas() for source in sources], alongside=aside)
         self.faces = self._shots.plan(seen, float(time), given)
-        self._shots.draw(self._frame([source.canvas() for source in sources]), self.faces)
+        self._shots.draw(self._frame(canvas.result()), self.faces)
         results: Any = tuple(source.result() for source in sources)
         result: Samples = results if len(results) == 2 else results[0]
         return result

@@ -5,12 +5,12 @@ import math
 
 import numpy as np
 
+from fagans_fast import _core
 from fagans_fast.arrays import Floats
 from fagans_fast.faces import anatomy
-from fagans_fast.faces.square import Square, as_complex
+from fagans_fast.faces.square import Square
 
-# As shares of the face's size. A move well below these is taken for the network's jitter, and one
-# well above is followed at once. What is held back never passes half of them.
+# As shares of the face's size: above the network's jitter, and below twice a lag that would show.
 HEAD_JITTER, POINT_JITTER = 0.006, 0.008
 SETTLING = 0.5
 """In seconds. Even the smallest move is followed over about this long."""
@@ -19,6 +19,7 @@ LONGEST_GUESS = 0.15
 STILL = 0.02
 """In sizes of the face a second."""
 FOREHEAD, CHIN = 10, 152
+OUTLINE = np.array([FOREHEAD, CHIN, *anatomy.CHEEKS, *anatomy.OVAL])
 
 
 def eased(seconds: float, lasting: float) -> float:
@@ -27,10 +28,10 @@ def eased(seconds: float, lasting: float) -> float:
 
 
 def square_round(points: Floats) -> Square:
-    outline = points[anatomy.OVAL]
-    top, chin, left, right = as_complex(points[[FOREHEAD, CHIN, *anatomy.CHEEKS]]).tolist()
+    outline = [complex(x, y) for x, y, _ in points.take(OUTLINE, 0).tolist()]
+    top, chin, left, right = outline[:4]
     side = max(abs(chin - top), abs(right - left), 1)
-    return Square(complex(*outline.mean(0)[:2]), side, cmath.phase(right - left))
+    return Square(sum(outline[4:]) / len(anatomy.OVAL), side, cmath.phase(right - left))
 
 
 class Motion:
@@ -49,23 +50,15 @@ class Motion:
         return Square(self.square.centre + ahead, self.square.side, self.square.angle)
 
     def follow(self, measured: Floats, time: float) -> None:
-        """The head as a whole is filtered apart from its features, so a blink does not shake it."""
-        seconds, side = time - self.time, self.square.side
-        least = eased(seconds, SETTLING)
-        old, new = as_complex(self.points), as_complex(measured)
-        spread, centre = old - old.mean(), new.mean()
-        rigid = spread * (np.vdot(spread, new) / np.vdot(spread, spread)) + centre
-
-        head = rigid - old
-        moved = np.vdot(head, head).real / len(head)
-        head *= max(moved / (moved + (HEAD_JITTER * side) ** 2), least)
-        own = np.stack([(new - rigid).real, (new - rigid).imag, (measured - self.points)[:, 2]], 1)
-        moved = np.einsum("ij,ij->i", own, own)
-        own *= np.maximum(moved / (moved + (POINT_JITTER * side) ** 2), least)[:, None]
-        own[:, 0] += head.real
-        own[:, 1] += head.imag
-
-        before, self.points, self.time = self.square.centre, self.points + own, time
+        seconds, side, before = time - self.time, self.square.side, self.square.centre
+        self.time = time
+        self.points = _core.follow_landmarks(
+            self.points,
+            measured,
+            head_jitter=HEAD_JITTER * side,
+            point_jitter=POINT_JITTER * side,
+            least=eased(seconds, SETTLING),
+        )
         self.square = square_round(self.points)
         if seconds > 0:
             self._velocity = (self.square.centre - before) / seconds

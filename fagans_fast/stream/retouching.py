@@ -117,8 +117,8 @@ class Retoucher:
     def _retouch(
         self, face: Face, track: Track, subject: Subject, look: Look, seconds: float
     ) -> Face:
-        state, alignment, decision = self._states[track], subject.face, subject.decision
-        if decision is None:
+        state, alignment, decision = self._states[track], subject.face, None
+        if subject.decision is None:
             state.clear = 0 if track.missing else clear_share(look.covered)
             state.uncovered = min(state.uncovered, state.clear)
             moves = self._moves(face, subject, look, shape_share(face.pose) * state.uncovered)

@@ -18,6 +18,8 @@ STILL = np.zeros((2, SIZE, SIZE), np.float32)
 STILL.flags.writeable = False
 NEGLIGIBLE = 1e-3
 """In cells: a hundredth of a pixel on a face of 400."""
+DOUBT = 0.2
+"""The network doubts this much of what is clear."""
 SIGMA = 6
 """In the crop's pixels. The warp eases off round a hand over a few times this."""
 
@@ -45,7 +47,8 @@ def as_map(face: Alignment, to_mesh: Floats, mesh: Floats) -> Floats:
 def _spreading(before: int, after: int, margin: int) -> Floats:
     sources = centres(before)
     nearest = centres(after, margin).clip(sources[0], sources[-1])
-    weights = np.exp(-np.minimum(((nearest[:, None] - sources) / SIGMA) ** 2 / 2, 30))
+    away = abs(nearest[:, None] - sources) / SIGMA
+    weights = np.exp(-np.square(away.clip(0, 3)) / 2) * (away < 3)
     spreading: Floats = (weights / weights.sum(1, keepdims=True)).astype(np.float32)
     return spreading
 
@@ -58,7 +61,9 @@ def spread(plane: Floats, size: int, margin: int = 0) -> Floats:
 
 def pinned(moves: Floats, clear: Floats) -> Floats:
     """Without any move on what covers the face, or just beside it."""
-    hidden = spread(np.square(1 - clear), SIZE, MARGIN)
+    if clear.min() > 1 - DOUBT:
+        return moves
+    hidden = spread(np.maximum(1 - DOUBT - clear[::2, ::2], 0), SIZE, MARGIN)
     free: Floats = np.maximum(1 - 4 * hidden, 0)
     return moves * free * free
 

@@ -1,16 +1,14 @@
 """Retouches the frames of any source in order, and starts afresh at each cut or seek."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from itertools import count
 from typing import TYPE_CHECKING, Any, cast
 
 from fagans_fast.arrays import Floats, Pixels
 from fagans_fast.edit import Face
-from fagans_fast.faces.search import SMALLEST_SEARCH
 from fagans_fast.keep import keep_mask
-from fagans_fast.options import SLIDER_NAMES, Sliders, check_choice, check_number
-from fagans_fast.planning import FaceChoice
+from fagans_fast.options import SLIDER_NAMES, Sliders, check_number
+from fagans_fast.planning import FaceChoice, Search
 from fagans_fast.rendering import PerFace, RenderOptions, Settings
 from fagans_fast.stream.cuts import CutFinder
 from fagans_fast.stream.frames import Frame
@@ -46,10 +44,7 @@ class Shots:
         keep: Any = None,
         **sliders: float,
     ) -> None:
-        check_choice("quality", quality, ("best", "fast"))
-        if min_face is not None:
-            check_number("min_face", min_face, SMALLEST_SEARCH)
-        self._enhancer, self._best, self._min_face = enhancer, quality == "best", min_face
+        self._enhancer, self._wanted = enhancer, Search(quality, min_face, None)
         self._choice: Choice = (
             faces if faces is None or callable(faces) else _checked_numbers("faces", faces)
         )
@@ -89,8 +84,10 @@ class Shots:
             cut = True
         if cut:
             self._stillness = Stillness()
-            self._tracker = Tracker(planner.template, self._numbers, self._min_face)
-            self._retoucher = Retoucher(planner, self._tracker, self._choice, best=self._best)
+            self._tracker = Tracker(planner.template, self._numbers, self._wanted.min_face)
+            self._retoucher = Retoucher(
+                planner, self._tracker, self._choice, best=self._wanted.best
+            )
         self._last = (time, size)
         if self._keep is not None and self._masks is None:
             shown = keep_mask(self._keep, photo.height, photo.width)
@@ -110,11 +107,9 @@ class Shots:
         strength = options.pop("strength", 1.0)
         settings = Settings(frame.photo, strength, cast(RenderOptions, options))
         layers = frame.placed(settings.layers(faces))
-        still = [
-            face if face.index in self._retoucher.still else replace(face, edit=None)
-            for face in faces
-        ]
-        with self._stillness.holding(frame, frame.placed(settings.layers(still))):
+        still = [face.edit for face in faces if face.edit and face.index in self._retoucher.still]
+        held = [(e.to_mesh, e.mesh, e.to_gain, e.gain, [1.0]) for e in still if layers]
+        with self._stillness.holding(frame, frame.placed(held)):
             if layers:
                 frame.draw(layers, stored)
         return bool(layers)

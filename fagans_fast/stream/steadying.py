@@ -78,7 +78,7 @@ class Steadier:
             maps = {"moves": moves}
         else:
             maps = {name: getattr(decision, name) for name in EASING if name != "moves"}
-            maps = {name: np.nan_to_num(part) for name, part in maps.items() if part is not None}
+            maps = {name: part for name, part in maps.items() if part is not None}
             maps["moves"] = moves
         self._shown = self._carried() if self._answer else dict(maps)
         self._ease(maps, seconds)
@@ -103,9 +103,8 @@ class Steadier:
 
     def _ease(self, towards: Maps, seconds: float) -> None:
         for name, shown in self._shown.items():
-            self._shown[name] = shown + np.float32(eased(seconds, EASING[name])) * (
-                towards[name] - shown
-            )
+            share = eased(seconds, EASING[name])
+            self._shown[name] = _core.ease_maps(shown, towards[name], share, shape.NEGLIGIBLE)
 
     def _carried(self) -> Maps:
         return {
