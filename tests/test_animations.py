@@ -52,7 +52,8 @@ def test_only_the_face_changes(name, options, see_through):
     assert np.array_equal(after[..., 3], before[..., 3])
     assert (before[..., 3].min() == 0) == see_through
     change = abs(after - before)[..., :3] * (before[..., 3:] > 0)
-    assert (change[:, :, :50] > 0).mean() < 0.01 * name.endswith("gif") + 1e-9
+    # A GIF's frame has room for 255 colours beside those that it leaves, and these use 256.
+    assert (change[:, :, :50] > 0).mean() <= 1e-3 * name.endswith("gif")
     assert 1 < change[:, 70:170, 85:155].mean() < 8
     assert read(f"out/{name}.compare{name[1:]}")[0].shape == (4, 256, 480, 4)
 

@@ -88,10 +88,10 @@ FAGANS_INLINE void Resample(const Neighbours& neighbours, const Position& offset
 // takes the gain only as far as it is itself as deep as the blemish, and never passes the level.
 FAGANS_INLINE Real DetailShare(Real lift, Real level, Real blemish, Real brightness) {
   const Real distance = 2.f * (level - brightness) / (Abs(level) + Abs(brightness) + 1e-4f);
-  const Real reach = Max(Max(Abs(lift), blemish), kLevelSlack);
+  const Real per_reach = 1.f / Max(Max(Abs(lift), blemish), kLevelSlack);
   const Real depth = Max(Select(lift > 0.f, distance, -distance), 0.f);
-  const Real slack = kLevelSlack / reach;
-  const Real share = Min(depth / reach + slack * slack, 1.f);
+  const Real slack = kLevelSlack * per_reach;
+  const Real share = Min(depth * per_reach + slack * slack, 1.f);
   return share * share;
 }
 
@@ -132,14 +132,14 @@ FAGANS_INLINE Real Factor(Real gain) {
   return (root * root) * (root * root);
 }
 
+// The log gain that all layers together give a colour.
 template <int kColours>
-FAGANS_INLINE void ApplyGain(const Layer* layers, int count, const Position& source, Real freedom,
-                             float white, Real* colour) {
-  Real gain[kColours], total = 0.f, brightest = 0.f;
+FAGANS_INLINE void SumGain(const Layer* layers, int count, const Position& source, Real freedom,
+                           float white, const Real* colour, Real* gain) {
+  Real total = 0.f;
   for (int c = 0; c < kColours; ++c) {
     gain[c] = 0.f;
     total = total + colour[c];
-    brightest = Max(brightest, colour[c]);
   }
   for (int i = 0; i < count; ++i) {
     const Layer& layer = layers[i];
@@ -155,9 +155,13 @@ FAGANS_INLINE void ApplyGain(const Layer* layers, int count, const Position& sou
         gain[c] = gain[c] + weight * Sane(layer.bgr ? rgb[2 - c] : rgb[c]);
     }
   }
+}
 
-  Real need = 0.f;
+template <int kColours>
+FAGANS_INLINE void ApplyGain(const Real* gain, float white, Real* colour) {
+  Real need = 0.f, brightest = 0.f;
   for (int c = 0; c < kColours; ++c) {
+    brightest = Max(brightest, colour[c]);
     need = Max(need, Max(gain[c] * (1 / kLiftShare), gain[c] * (-1 / kDarkeningShare)));
   }
   if (!Any(need > 0.f)) return;
@@ -190,15 +194,21 @@ FAGANS_INLINE void ApplyPatches(const Layer* layers, int count, const Position& 
   }
 }
 
-// Turns a resampled colour into finished samples, which are whole if `Sample` is an integer.
+// Whole, if `Sample` is an integer.
+template <typename Sample>
+FAGANS_INLINE Real Finished(Real value) {
+  if constexpr (std::is_same_v<Sample, float>) return value;
+  return Floor(Clamp(value, 0.f, kWhite<Sample>) + 0.5f);
+}
+
+// Turns a resampled colour into finished samples. The CPU takes these steps a row at a time.
 template <typename Sample, int kChannels>
 FAGANS_INLINE void Shade(const Layer* layers, int count, const Position& source, Real freedom,
                          Real (&colour)[kChannels]) {
   constexpr int kColours = kChannels == 1 ? 1 : 3;
   ApplyPatches<kColours>(layers, count, source, freedom, kWhite<Sample>, colour);
-  ApplyGain<kColours>(layers, count, source, freedom, kWhite<Sample>, colour);
-  if constexpr (!std::is_same_v<Sample, float>) {
-    for (int c = 0; c < kChannels; ++c)
-      colour[c] = Floor(Clamp(colour[c], 0.f, kWhite<Sample>) + 0.5f);
-  }
+  Real gain[kColours];
+  SumGain<kColours>(layers, count, source, freedom, kWhite<Sample>, colour, gain);
+  ApplyGain<kColours>(gain, kWhite<Sample>, colour);
+  for (int c = 0; c < kChannels; ++c) colour[c] = Finished<Sample>(colour[c]);
 }

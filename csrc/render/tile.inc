@@ -91,3 +91,35 @@ HWY_INLINE void WarpRow(const Planes& window, const Box& box, const Planes& trac
     for (int c = 0; c < kChannels; ++c) Store(colour[c], row + c * kTileWidth + x);
   }
 }
+
+// `Shade` for one row of a tile. Short loops overlap their latencies better than one long loop.
+template <typename Sample, int kChannels>
+HWY_INLINE void ShadeRow(const std::vector<Layer>& layers, const Planes& trace, const Box& tile,
+                         int y, float* HWY_RESTRICT row) {
+  constexpr int kColours = kChannels == 1 ? 1 : 3;
+  const int count = static_cast<int>(layers.size());
+  const bool patched = std::any_of(layers.begin(), layers.end(), [](const Layer& layer) {
+    return layer.edit.gain.count == kPatchedPlaneCount;
+  });
+  alignas(64) float gains[kColours * kTileWidth];
+  Real colour[kChannels], gain[kColours];
+  for (int x = 0; x < tile.width(); x += kLanes) {
+    const Position pixel = Pixels(tile, x, y), offset = Offsets(trace, x, y);
+    const Position source{pixel.x + offset.x, pixel.y + offset.y};
+    const Real freedom = Load(trace.row(kFreedom, y) + x);
+    for (int c = 0; c < kColours; ++c) colour[c] = Load(row + c * kTileWidth + x);
+    if (patched) {
+      ApplyPatches<kColours>(layers.data(), count, source, freedom, kWhite<Sample>, colour);
+      for (int c = 0; c < kColours; ++c) Store(colour[c], row + c * kTileWidth + x);
+    }
+    SumGain<kColours>(layers.data(), count, source, freedom, kWhite<Sample>, colour, gain);
+    for (int c = 0; c < kColours; ++c) Store(gain[c], gains + c * kTileWidth + x);
+  }
+  for (int x = 0; x < tile.width(); x += kLanes) {
+    for (int c = 0; c < kChannels; ++c) colour[c] = Load(row + c * kTileWidth + x);
+    for (int c = 0; c < kColours; ++c) gain[c] = Load(gains + c * kTileWidth + x);
+    ApplyGain<kColours>(gain, kWhite<Sample>, colour);
+    for (int c = 0; c < kChannels; ++c)
+      Store(Finished<Sample>(colour[c]), row + c * kTileWidth + x);
+  }
+}

@@ -11,7 +11,7 @@ inline constexpr int kTileWidth = 256, kTileHeight = 16;
 // Rows are multiples of this, so that converting bytes leaves no scalar tail.
 inline constexpr int kConvertedAtOnce = 64;
 
-// Tiles that cover every layer's box, and each pixel once.
+// Tiles that cover all that the layers change, and each pixel once. They start on multiples of 4.
 std::vector<Box> CoveringTiles(const RenderJob& job);
 
 }  // namespace fagans

@@ -13,8 +13,8 @@ Planes MeshFlow(const Polygon& before, const Polygon& after);
 // `maps` are square, and span the crop and `margin` of its pixels beyond each side.
 Planes CarryMaps(const PlanesView& maps, float margin, const PlanesView& flow);
 
-// `maps`, a share of the way to `towards`. What is negligible becomes zero, as does NaN: or what has
-// faded would go on being rendered, in ever smaller numbers.
+// `maps`, a share of the way to `towards`. What is negligible becomes zero, as does NaN: or what
+// has faded would go on being rendered, in ever smaller numbers.
 void EaseMaps(const float* maps, const float* towards, int count, float share, float negligible,
               float* eased);
 

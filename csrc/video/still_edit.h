@@ -1,6 +1,6 @@
-// Even one fixed edit changes a still face differently in each frame, since it moves and shades that
-// frame's noise. Wherever a frame differs from the ones before it by noise alone, this gives it the
-// mean of their changes instead of its own.
+// Even one fixed edit changes a still face differently in each frame, since it moves and shades
+// that frame's noise. Wherever a frame differs from the ones before it by noise alone, this gives
+// it the mean of their changes instead of its own.
 #pragma once
 
 #include <map>

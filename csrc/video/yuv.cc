@@ -74,21 +74,27 @@ void ShadeTile(const YuvJob& job, const Box& tile, const Image (&out)[3]) {
   const std::vector<Layer> layers = LayersIn(job.luma, box);
   const Planes window = ReadWindow<Sample, 1>(job.frame.luma, box);
 
-  alignas(64) float luma[kTileWidth];
+  alignas(64) float luma[kTileWidth], before[3][kTileWidth], after[3 * kTileWidth];
   for (int row = 0; row < chroma_tile.height(); ++row) {
     alignas(64) float sums[2][kTileWidth] = {};
     for (int y = row * down; y < std::min((row + 1) * down, tile.height()); ++y) {
       WarpRow<1>(window, box, trace, tile, y, Largest(coding), luma);
       for (int x = 0; x < tile.width(); x += kLanes) {
-        const Position pixel = Pixels(tile, x, y), offset = Offsets(trace, x, y);
-        Real pair[2], change[3];
-        Fetch(chroma.view(), Floor((pixel.x - static_cast<float>(tile.left)) * (1.f / across)),
+        Real pair[2], rgb[3];
+        Fetch(chroma.view(), Floor(Min(Columns(x), tile.width() - 1.f) * (1.f / across)),
               static_cast<float>(row), {0, chroma.height() * kTileWidth}, pair);
-        const Real yuv[3] = {Load(luma + x), pair[0], pair[1]};
-        ShadingChange(coding, layers.data(), static_cast<int>(layers.size()),
-                      {pixel.x + offset.x, pixel.y + offset.y}, Load(trace.row(kFreedom, y) + x),
-                      yuv, change);
-        Store(ToSample(coding, yuv[0] + change[0]), luma + x);
+        ToRgb(coding, {Load(luma + x), pair[0], pair[1]}, rgb);
+        for (int c = 0; c < 3; ++c) {
+          Store(rgb[c], before[c] + x);
+          Store(rgb[c], after + c * kTileWidth + x);
+        }
+      }
+      ShadeRow<float, 3>(layers, trace, tile, y, after);
+      for (int x = 0; x < tile.width(); x += kLanes) {
+        Real rgb[3], change[3];
+        for (int c = 0; c < 3; ++c) rgb[c] = Load(after + c * kTileWidth + x) - Load(before[c] + x);
+        ToYuvChange(coding, rgb, change);
+        Store(ToSample(coding, Load(luma + x) + change[0]), luma + x);
         const Mask within = Columns(x) < static_cast<float>(tile.width());
         for (int c = 0; c < 2; ++c)
           Store(Load(sums[c] + x) + Select(within, change[c + 1], 0.f), sums[c] + x);
@@ -119,8 +125,8 @@ void ColourCrop(YuvCoding coding, float white, const Planes& blue, const Planes&
   for (int i = 0; i < crop.height() * crop.width(); i += kLanes) {
     const Real luma = Load(crop.row(0, 0) + i);
     Real rgb[3];
-    ToRgb(coding,
-          {white * luma, white * Load(blue.row(0, 0) + i), white * Load(red.row(0, 0) + i)}, rgb);
+    ToRgb(coding, {white * luma, white * Load(blue.row(0, 0) + i), white * Load(red.row(0, 0) + i)},
+          rgb);
     // Beyond the frame's edge, only the luma has been blacked out.
     for (int c = 0; c < 3; ++c)
       Store(Select(luma > 0.f, Clamp(rgb[c], 0.f, 1.f), 0.f), crop.row(c, 0) + i);
@@ -178,8 +184,6 @@ Planes CropYuv(const YuvFrame& frame, const CropOptions& options, int threads) {
 
 void RenderYuv(const YuvFrame& frame, std::vector<Layer> layers, const std::optional<Image>& keep,
                int threads) {
-  // So that no block of luma is split between tiles.
-  for (Layer& layer : layers) layer.box.left = std::max(layer.box.left, 0) / 4 * 4;
   const RenderJob luma{frame.luma, frame.luma, keep, std::move(layers)};
   const YuvJob job{frame, luma, ChromaJob(frame, luma)};
   const std::vector<Box> tiles = CoveringTiles(luma);

@@ -11,16 +11,8 @@ FAGANS_INLINE void ToRgb(const YuvCoding& coding, const Real (&yuv)[3], Real (&r
   rgb[2] = luma + bluer;
 }
 
-// What shading adds to a resampled pixel. Only that change is converted back, so where there is no
-// gain it is exactly zero.
-FAGANS_INLINE void ShadingChange(const YuvCoding& coding, const Layer* layers, int count,
-                                 const Position& source, Real freedom, const Real (&yuv)[3],
-                                 Real (&change)[3]) {
-  Real before[3], rgb[3];
-  ToRgb(coding, yuv, before);
-  for (int c = 0; c < 3; ++c) rgb[c] = before[c];
-  Shade<float>(layers, count, source, freedom, rgb);
-  for (int c = 0; c < 3; ++c) rgb[c] = rgb[c] - before[c];
+// Only the change that shading makes is converted back, so without a gain it is exactly zero.
+FAGANS_INLINE void ToYuvChange(const YuvCoding& coding, const Real (&rgb)[3], Real (&change)[3]) {
   const float red = coding.red_share, blue = coding.blue_share;
   const Real luma = red * rgb[0] + (1 - red - blue) * rgb[1] + blue * rgb[2];
   change[0] = luma * coding.luma_range;

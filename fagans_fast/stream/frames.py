@@ -130,11 +130,11 @@ class Frame:
             for to_mesh, mesh, to_gain, gain, amounts in layers
         ]
 
-    def draw(self, layers: Sequence[Layer], keep: Pixels | None) -> None:
-        """In place. Both `layers` and `keep` lie over the stored samples."""
+    def draw(self, layers: Sequence[Layer], keep: Pixels | None, original: "Frame") -> None:
+        """`layers` and `keep` are as stored. `original` is this frame, or what it is a copy of."""
         if self._yuv is None:
-            pixels = self.planes[0]
-            return draw(Photo(pixels, self.bgr, self.threads, self.space), pixels, layers, keep)
+            photo = Photo(original.planes[0], self.bgr, self.threads, self.space)
+            return draw(photo, self.planes[0], layers, keep)
         self._yuv.render(layers, keep=keep, threads=self.threads)
         for alpha in self.planes[3:]:
             draw(Photo(alpha, threads=self.threads), alpha, only_warp(layers), keep)

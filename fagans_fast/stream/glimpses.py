@@ -25,7 +25,9 @@ def glimpse(photo: Photo, face: Alignment) -> Floats:
     """Log intensities over the face's crop."""
     factor = CROP_SIZE / SIZE
     shift = face.shift + face.scale * (factor - 1) / 2 * (1 + 1j)
-    return np.log(photo.crop(face.scale * factor, shift, SIZE, rough=True) + np.float32(BLACK))
+    crop = photo.crop(face.scale * factor, shift, SIZE, rough=True)
+    logs: Floats = np.log(crop + np.float32(BLACK))
+    return logs
 
 
 def _among_nine(choose: np.ufunc, planes: Floats) -> Floats:

@@ -92,7 +92,7 @@ class Stream:
         aside = out is None and self._threads > 1 and seen.planes[0].nbytes >= COPIED_ASIDE
         canvas = Errand(lambda: [source.canvas() for source in sources], alongside=aside)
         self.faces = self._shots.plan(seen, float(time), given)
-        self._shots.draw(self._frame(canvas.result()), self.faces)
+        self._shots.draw(self._frame(canvas.result()), self.faces, seen)
         results: Any = tuple(source.result() for source in sources)
         result: Samples = results if len(results) == 2 else results[0]
         return result

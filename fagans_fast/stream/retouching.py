@@ -134,7 +134,8 @@ class Retoucher:
                 reduced = Reason.TURNED_AWAY
             elif state.uncovered < 1:
                 reduced = Reason.COVERED
-        edit = Edit(to_crop, *(warp or (to_gain, NO_MESH)), to_gain, gain)
+        to_mesh, mesh = warp or (to_gain, NO_MESH)
+        edit = Edit(to_crop, to_mesh, mesh, to_gain, gain)
         return replace(face, edit=edit, reduced=reduced)
 
     def _moves(self, face: Face, subject: Subject, look: Look, share: float) -> Floats:

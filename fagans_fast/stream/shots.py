@@ -99,8 +99,8 @@ class Shots:
                 self._tracker.take(photo, time, landmarks)
             return self._retoucher(processor, photo, time)
 
-    def draw(self, frame: Frame, faces: list[Face]) -> bool:
-        """In place. Says whether there was anything to draw."""
+    def draw(self, frame: Frame, faces: list[Face], original: Frame | None = None) -> bool:
+        """Onto the planned frame, or a copy of that `original`. Says whether it drew anything."""
         shown, stored = self._masks or (None, None)
         own = {f.index: self._per_face[f.index] for f in faces if f.index in self._per_face}
         options: dict[str, Any] = self._sliders | {"per_face": own, "keep": shown}
@@ -111,5 +111,5 @@ class Shots:
         held = [(e.to_mesh, e.mesh, e.to_gain, e.gain, [1.0]) for e in still if layers]
         with self._stillness.holding(frame, frame.placed(held)):
             if layers:
-                frame.draw(layers, stored)
+                frame.draw(layers, stored, original or frame)
         return bool(layers)

@@ -34,6 +34,23 @@ def _reading() -> Iterator[None]:
         raise VideoError(f"the animation is too large: {error}") from error
 
 
+def _check_blocks(gif: bytes) -> None:
+    """Pillow takes a GIF that ends between two frames for a shorter one."""
+
+    def table_size(flags: int) -> int:
+        return 3 << (flags % 8 + 1) if flags >= 128 else 0
+
+    try:
+        position = 13 + table_size(gif[10])
+        while (block := gif[position]) != ord(";"):
+            position += 11 + table_size(gif[position + 9]) if block == ord(",") else 2
+            while size := gif[position]:
+                position += 1 + size
+            position += 1
+    except IndexError:
+        raise EOFError("it has no end") from None
+
+
 class _Animation:
     def __init__(self, file: IO[bytes], kind: Kind, max_megapixels: float) -> None:
         file.seek(0)
@@ -44,9 +61,8 @@ class _Animation:
             reader = GifImagePlugin.GifImageFile if kind is GIF else WebPImagePlugin.WebPImageFile
             self._image = reader(file)
             self.lossless = kind is GIF or webp.is_lossless(data)
-        # Pillow takes a file that ends between two frames for a shorter one.
-        if kind is GIF and not data.rstrip(b"\0\r\n ").endswith(b";"):
-            raise VideoError("the animation is cut short")
+            if kind is GIF:
+                _check_blocks(data)
         info = self.info = dict(self._image.info)
         tags = info.get("exif", b"").removeprefix(exif.PREFIX)
         self.tags = Tags(info.get("icc_profile") or None, tags or None, info.get("xmp") or None)

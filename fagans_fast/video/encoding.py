@@ -108,7 +108,7 @@ class VideoTrack:
         context = self.stream.codec_context
         context.width, context.height = size
         context.pix_fmt = self._format
-        context.thread_type, context.thread_count = "AUTO", order.codec_threads  # type: ignore[assignment]
+        context.thread_type, context.thread_count = "AUTO", order.codec_threads
         context.color_primaries, context.color_trc = first.color_primaries, first.color_trc
         context.colorspace, context.color_range = first.colorspace, first.color_range
         if (first.format.is_rgb or first.format.has_palette) and self._format.startswith("yuv"):

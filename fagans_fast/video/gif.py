@@ -7,10 +7,8 @@ from PIL import GifImagePlugin, Image
 
 from fagans_fast.arrays import Pixels
 
-COLOURS = 255
-"""In a frame. The last index leaves a pixel as it was."""
-FOR_FACES = 32
-"""The least that are set aside for the colours that retouching makes."""
+UNDRAWN = 255
+"""The index that leaves a pixel as it was."""
 LEAVE, CLEAR = 1, 2
 
 
@@ -22,18 +20,16 @@ def _colours(codes: Pixels) -> Pixels:
     return codes.astype("<u4")[:, None].view(np.uint8)[:, :3]
 
 
-def _indexed(codes: Pixels, retouched: Pixels) -> tuple[Pixels, Pixels]:
-    """A palette and indices. Pixels that are not retouched keep their colours if those fit."""
+def _indexed(codes: Pixels, retouched: Pixels, room: int) -> tuple[Pixels, Pixels]:
+    """A palette and indices. Pixels that are not retouched have the first claim to its room."""
     distinct, places = np.unique(codes, return_inverse=True)
-    if len(distinct) <= COLOURS:
+    if len(distinct) <= room:
         return _colours(distinct), places
-    kept = np.zeros(len(distinct), bool)
-    kept[places[~retouched]] = True
-    if kept.sum() > COLOURS:  # Frames with palettes of their own can show more, one over another.
-        uses = np.bincount(places[~retouched], minlength=len(distinct))
-        kept[np.argsort(-uses)[COLOURS - FOR_FACES :]] = False
+    uses = np.bincount(places[~retouched], minlength=len(distinct))
+    kept = uses > 0
+    kept[np.argsort(-uses)[room:]] = False
     palette = _colours(distinct[kept])
-    if spare := COLOURS - len(palette):
+    if spare := room - len(palette):
         rest = Image.fromarray(_colours(codes[~kept[places]])[None]).quantize(spare)
         palette = np.vstack([palette, np.array(rest.getpalette(), np.uint8).reshape(-1, 3)[:spare]])
     choices = palette.astype(np.float32)
@@ -55,8 +51,9 @@ class GifWriter:
         drawn = rgba[..., 3] >= 128
         if self._last is not None and not self._see_through:
             drawn &= codes != self._last
-        palette, indices = _indexed(codes[drawn] & 0xFFFFFF, (codes != _codes(original))[drawn])
-        plane = np.full(codes.shape, COLOURS, np.uint8)
+        whole, retouched = bool(drawn.all()) and not self._see_through, codes != _codes(original)
+        palette, indices = _indexed(codes[drawn] & 0xFFFFFF, retouched[drawn], UNDRAWN + whole)
+        plane = np.full(codes.shape, UNDRAWN, np.uint8)
         plane[drawn] = indices
         image = Image.fromarray(plane)
         image.putpalette(palette.tobytes().ljust(768, b"\0"))
@@ -64,8 +61,8 @@ class GifWriter:
             image.info["version"] = b"89a"
             self._file.writelines(GifImagePlugin.getheader(image.copy(), info=self._info)[0])
         options: dict[str, Any] = {"disposal": CLEAR if self._see_through else LEAVE}
-        if not drawn.all() or self._see_through:
-            options["transparency"] = COLOURS
+        if not whole:
+            options["transparency"] = UNDRAWN
         self._file.writelines(
             GifImagePlugin.getdata(
                 image, duration=milliseconds, include_color_table=True, **options

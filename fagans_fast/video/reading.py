@@ -47,7 +47,7 @@ def _opened(
         video = moving[0]
         if video.codec_context is None:
             raise VideoError("there is no decoder for the video's codec")
-        video.thread_type, video.thread_count = "AUTO", threads  # type: ignore[assignment]
+        video.thread_type, video.thread_count = "AUTO", threads
         video.codec_context.options = {"err_detect": "crccheck+explode"}
         yield container, video
 
