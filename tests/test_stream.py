@@ -206,10 +206,10 @@ def test_speech_and_blinks_keep_their_shape(enhancer):
         points = enhancer.plan(frame, quality="fast")[0].landmarks[:, :2]
         return [np.linalg.norm(points[a] - points[b]) for a, b in ((13, 14), (159, 145), (61, 291))]
 
-    frames, stream = recorded("grid_swiz3n.mpg")[10:60], Stream(enhancer)
+    frames, stream = recorded("grid_brbk7n.mpg")[14:36], Stream(enhancer)
     outputs = [stream(frame, number / 25) for number, frame in enumerate(frames)]
     before, after = (np.array([*map(openings, clip[::2])]) for clip in (frames, outputs))
-    assert (np.ptp(before, axis=0) > 1).all()
+    assert (np.ptp(before, axis=0) > 2).all()
     assert abs(after - before).mean(0).max() < 0.01 * stream.faces[0].size
 
 

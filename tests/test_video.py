@@ -253,6 +253,42 @@ def test_each_field_of_an_interlaced_video_is_retouched_where_its_face_is(run):
     assert likeness((pictures("b.mkv") - pictures("a.mkv")).mean(3), expected) > 0.6
 
 
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("a.mp4", {"movflags": "frag_keyframe+empty_moov"}), ("a.mkv", {"live": "1"})],
+)
+def test_a_live_recording_that_states_no_length_works(run, name, options):
+    write_video(name, swaying(4), container_options=options)
+    run(f"{name} -o out/")
+    assert np.diff(times(f"out/{name}")) == pytest.approx(np.diff(times(name)))
+
+
+def test_a_video_that_was_trimmed_without_coding_shows_only_what_is_left(run):
+    write_video("a.mp4", swaying(8), times=range(-120, 200, 40))
+    run("a.mp4 -o b.mp4")
+    assert times("b.mp4") == times("a.mp4") == pytest.approx([0, 0.04, 0.08, 0.12, 0.16])
+
+
+def test_a_recording_may_start_between_key_frames(run):
+    write_video("whole.ts", swaying(8), options={"g": "4", "bf": "0", "sc_threshold": "0"})
+    with av.open("whole.ts") as whole, av.open("a.ts", "w") as late:
+        track = late.add_stream_from_template(video_of(whole))
+        for packet in [*whole.demux()][2:-1]:
+            packet.stream = track
+            late.mux(packet)
+    run("a.ts -o b.ts")
+    assert len(times("b.ts")) == 4
+
+
+def test_a_cover_picture_is_left_out_with_a_note(run):
+    cover = encoded(small(), "JPEG")
+    write_video(
+        "a.mkv", swaying(2), prepare=lambda c: c.add_attachment("c.jpg", "image/jpeg", cover)
+    )
+    assert "the cover" in run("a.mkv -o b.mkv")["notes"][0]
+    assert cover not in Path("b.mkv").read_bytes()
+
+
 def test_codec_and_crf_change_the_coding(run):
     write_video("a.mp4", [with_grain(frame, 3, i) for i, frame in enumerate(swaying(6))])
     run("a.mp4 -o fine.mp4")

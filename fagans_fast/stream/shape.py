@@ -56,7 +56,9 @@ def _spreading(before: int, after: int, margin: int) -> Floats:
 def spread(plane: Floats, size: int, margin: int = 0) -> Floats:
     """A map of the crop, blurred, at another size."""
     weights = _spreading(len(plane), size, margin)
-    return weights @ plane @ weights.T
+    # In parts, since a larger product wakes BLAS's threads, which then spin on our cores.
+    blurred: Floats = (weights @ plane).reshape(8, -1, len(plane)) @ weights.T
+    return blurred.reshape(size, size)
 
 
 def pinned(moves: Floats, clear: Floats) -> Floats:

@@ -7,6 +7,7 @@ from typing import IO
 from fagans_fast.video.kinds import Kind, VideoError
 
 CUT_SHORT = "the video is cut short: it was not copied or recorded to its end"
+PACKET_SIZES = {".ts": 188, ".mts": 192}
 SEGMENT, CLUSTER = 0x18538067, 0x1F43B675
 # What a cluster may hold: its time, position, the last one's size, blocks, padding and a checksum.
 IN_CLUSTER = {0xE7, 0xA7, 0xAB, 0xA3, 0xA0, 0xAF, 0x5854, 0xEC, 0xBF}
@@ -14,8 +15,11 @@ IN_CLUSTER = {0xE7, 0xA7, 0xAB, 0xA3, 0xA0, 0xAF, 0x5854, 0xEC, 0xBF}
 
 def check_framing(file: IO[bytes], kind: Kind) -> None:
     checks = {"mov": _check_boxes, "matroska": _check_elements, "avi": _check_riff}
+    end = file.seek(0, io.SEEK_END)
     if check := checks.get(kind.demuxer or ""):
-        check(file, file.seek(0, io.SEEK_END))
+        check(file, end)
+    if end % PACKET_SIZES.get(kind.suffix, 1):
+        raise VideoError(CUT_SHORT)
 
 
 def _header(file: IO[bytes], position: int) -> bytes:

@@ -9,6 +9,8 @@ from fagans_fast.arrays import Pixels
 
 UNDRAWN = 255
 """The index that leaves a pixel as it was."""
+AT_ONCE = 256
+"""Colours. A larger product would wake BLAS's threads, which then spin."""
 LEAVE, CLEAR = 1, 2
 
 
@@ -35,8 +37,8 @@ def _indexed(codes: Pixels, retouched: Pixels, room: int) -> tuple[Pixels, Pixel
     choices = palette.astype(np.float32)
     lengths, wanted = np.square(choices).sum(1), _colours(distinct).astype(np.float32)
     nearest = [
-        (lengths - 2 * wanted[i : i + 4096] @ choices.T).argmin(1)
-        for i in range(0, len(wanted), 4096)
+        (lengths - 2 * wanted[i : i + AT_ONCE] @ choices.T).argmin(1)
+        for i in range(0, len(wanted), AT_ONCE)
     ]
     return palette, np.concatenate(nearest)[places]
 

@@ -42,14 +42,27 @@ def _opened(
         moving = [
             s for s in container.streams.video if not s.disposition & Disposition.attached_pic
         ]
+        if not moving and container.streams.audio:
+            raise NotAnImageError("this file has sound, but no video")
         if not moving:
-            raise NotAnImageError("this file has no video track")
+            raise VideoError("the video is damaged: it has no tracks")
         video = moving[0]
         if video.codec_context is None:
             raise VideoError("there is no decoder for the video's codec")
         video.thread_type, video.thread_count = "AUTO", threads
-        video.codec_context.options = {"err_detect": "crccheck+explode"}
+        video.codec_context.options = {"err_detect": "crccheck"}
         yield container, video
+
+
+def _packets(container: InputContainer, video: VideoStream) -> Iterator[Packet]:
+    """A broadcast's recording may start between key frames, with pictures that none can show."""
+    started = False
+    for packet in container.demux():
+        if packet.stream.index == video.index:
+            started = started or packet.is_keyframe
+            if not started:
+                continue
+        yield packet
 
 
 @dataclass(frozen=True)
@@ -88,7 +101,7 @@ class Source:
         """The video's frames, with rising timestamps, among the packets of all other tracks."""
         last = None
         try:
-            for packet in self.container.demux():
+            for packet in _packets(self.container, self.video):
                 if packet.is_corrupt:
                     raise av.InvalidDataError(0, "a packet is incomplete")
                 if packet.stream.index != self.video.index:
@@ -118,7 +131,8 @@ def opened(file: IO[bytes], kind: Kind, max_megapixels: float, threads: int) -> 
     with _opened(file, kind, 1) as (container, video):
         check_size(video.width, video.height, max_megapixels)
         with failing("the video is damaged"):
-            first = next(container.decode(video), None)
+            own = (p for p in _packets(container, video) if p.stream.index == video.index)
+            first = next((frame for packet in own for frame in video.decode(packet)), None)
     if first is None:
         raise VideoError("the video has no frames: it is damaged or cut short")
     with _opened(file, kind, threads) as (container, video):
