@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import resource
 import signal
 import subprocess
 import sys
@@ -14,7 +15,12 @@ import av
 import numpy as np
 import pytest
 from PIL import Image
+from pyarrow import fs
 
+from fagans_fast.batch.jobs import Job
+from fagans_fast.batch.object_store import InStore
+from fagans_fast.batch.recipe import Recipe
+from fagans_fast.batch.retouching import retouch_file
 from tests.footage import decoded, packets, pictures, small, swaying, write_video
 from tests.photos import DATA, needs_shared, with_grain
 from tests.samples import FAGANS, encoded, fagans, tree
@@ -370,6 +376,28 @@ def test_a_mask_keeps_its_part_of_a_rotated_video(run):
     change = np.rot90(pictures("b.mp4") - pictures("a.mp4"), -1, (1, 2))
     assert not change[:, :, :118].any()
     assert abs(change[:, 70:170, 125:155]).mean() > 1
+
+
+def test_a_full_disk_is_an_error_and_leaves_nothing():
+    write_video("a.mp4", [with_grain(frame, 3, i) for i, frame in enumerate(swaying(8))])
+
+    def limit():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+
+    command = [FAGANS, "enhance", "a.mp4", "-o", "b.mp4"]
+    result = subprocess.run(command, capture_output=True, text=True, preexec_fn=limit)
+    assert result.stderr == "fagans: a.mp4: File too large (cannot write b.mp4)\n"
+    assert [path.name for path in Path().iterdir()] == ["a.mp4"]
+
+
+def test_a_video_in_an_object_store_comes_out_the_same(run, enhancer):
+    write_video("a.mp4", swaying(3))
+    store = InStore("s3", str(Path.cwd()), fs.LocalFileSystem())
+    recipe = Recipe(store, enhancer, alone=True)
+    assert retouch_file(Job(store / "a.mp4", "b.mp4"), recipe).status == "retouched"
+    run("a.mp4 -o c.mp4")
+    assert abs(pictures("b.mp4") - pictures("c.mp4")).mean() < 0.5
 
 
 def statuses(lines):

@@ -3,7 +3,6 @@
 import os
 import re
 import stat
-import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -57,6 +56,8 @@ class Place(ABC):
 
     def scratch(self) -> IO[bytes]:
         """A file to prepare this one in. It has no name, so not even a crash leaves it behind."""
+        import tempfile
+
         return tempfile.TemporaryFile()
 
     def tidy(self, older_than: float) -> None:  # noqa: B027
@@ -125,6 +126,8 @@ class OnDisk(Place):
 
     def scratch(self) -> IO[bytes]:
         """On the same disk: the system's own temporary folder may be small, or held in memory."""
+        import tempfile
+
         folder = next(folder for folder in destination(self.path).parents if folder.exists())
         return tempfile.TemporaryFile(dir=folder)
 
