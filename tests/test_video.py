@@ -21,6 +21,7 @@ from fagans_fast.batch.jobs import Job
 from fagans_fast.batch.object_store import InStore
 from fagans_fast.batch.recipe import Recipe
 from fagans_fast.batch.retouching import retouch_file
+from fagans_fast.cli import main
 from tests.footage import decoded, packets, pictures, small, swaying, write_video
 from tests.photos import DATA, needs_shared, with_grain
 from tests.samples import FAGANS, encoded, fagans, tree
@@ -286,6 +287,31 @@ def test_a_recording_may_start_between_key_frames(run):
     assert len(times("b.ts")) == 4
 
 
+def test_a_track_of_telemetry_is_copied_unless_metadata_is_stripped(run):
+    write_video("plain.mp4", swaying(2))
+    with av.open("plain.mp4") as plain, av.open("a.mp4", "w") as both:
+        video, data = (
+            both.add_stream_from_template(video_of(plain)),
+            both.add_data_stream("bin_data"),
+        )
+        fix = av.Packet(b"GPS5 48.85 2.35")
+        fix.stream, fix.time_base, fix.pts, fix.dts, fix.duration = data, Fraction(1, 30), 0, 0, 2
+        data.time_base = fix.time_base
+        for packet in [*plain.demux()][:-1]:
+            packet.stream = video
+            both.mux(packet)
+        both.mux(fix)
+    assert run("a.mp4 -o b.mp4")["notes"] == run("a.mp4 -o c.mp4 --strip-metadata")["notes"] == []
+    assert [b"GPS5" in Path(name).read_bytes() for name in ("b.mp4", "c.mp4")] == [True, False]
+    assert "lacks track 2" in run("a.mp4 -o b.mkv")["notes"][0]
+
+
+def test_translate_does_not_take_a_video_for_retouching():
+    write_video("a.mp4", swaying(1))
+    assert main(["translate", "a.mp4", "--to", "lipstick", "-o", "b.mp4"]) == 1
+    assert not Path("b.mp4").exists()
+
+
 def test_a_cover_picture_is_left_out_with_a_note(run):
     cover = encoded(small(), "JPEG")
     write_video(
@@ -394,10 +420,10 @@ def test_a_full_disk_is_an_error_and_leaves_nothing():
 def test_a_video_in_an_object_store_comes_out_the_same(run, enhancer):
     write_video("a.mp4", swaying(3))
     store = InStore("s3", str(Path.cwd()), fs.LocalFileSystem())
-    recipe = Recipe(store, enhancer, alone=True)
+    recipe = Recipe(store, enhancer, crf=0, alone=True)
     assert retouch_file(Job(store / "a.mp4", "b.mp4"), recipe).status == "retouched"
-    run("a.mp4 -o c.mp4")
-    assert abs(pictures("b.mp4") - pictures("c.mp4")).mean() < 0.5
+    run("a.mp4 -o c.mp4 --crf 0")
+    assert abs(pictures("b.mp4") - pictures("c.mp4")).mean() < 0.01
 
 
 def statuses(lines):

@@ -2,7 +2,8 @@
 
 import io
 import json
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from importlib import import_module
 from importlib.util import find_spec
@@ -29,6 +30,16 @@ WITHOUT_EXTRA = "it is passed over, since videos need: pip install 'fagans_fast[
 
 def _fingerprint(file: IO[bytes], stamp: str = "") -> Fingerprint:
     return Fingerprint(file.seek(0, io.SEEK_END), digest(pieces(file)), stamp)
+
+
+@contextmanager
+def _scratch(target: Place) -> Iterator[IO[bytes]]:
+    file = target.scratch()
+    try:
+        yield file
+    finally:
+        with suppress(OSError):  # On a full disk it fails again, and would hide the first error.
+            file.close()
 
 
 def _format_module(kind: kinds.Kind) -> Any:
@@ -91,6 +102,7 @@ class FootageTask(Task):
             with saying(f"cannot write {self.target}"):
                 order = self._order(stack)
                 _format_module(self._kind).retouch(file, self._kind, order)
+                order.output.flush()
             if recipe.faces is not None:
                 check_face_numbers("faces", recipe.faces, self._faces)
 
@@ -134,8 +146,8 @@ class FootageTask(Task):
         return Order(
             shots,
             self._output_kind,
-            stack.enter_context(self.target.scratch()),
-            stack.enter_context(self.target.scratch()) if recipe.compare else None,
+            stack.enter_context(_scratch(self.target)),
+            stack.enter_context(_scratch(self.target)) if recipe.compare else None,
             on_frame,
             recipe.max_megapixels,
             threads=recipe.enhancer.threads,

@@ -17,6 +17,7 @@ from fagans_fast.batch.records import Fingerprint, Record, digest
 from fagans_fast.batch.task import THUMBNAIL_QUALITY, Task, suffix_of
 from fagans_fast.edit import Face, Reason
 from fagans_fast.editor_layers import displacement_layer, gain_layer
+from fagans_fast.enhancer import Enhancer
 from fagans_fast.errors import FagansError, ImageError, saying
 from fagans_fast.files import kinds
 from fagans_fast.files.buffers import Parts, size_of
@@ -48,6 +49,8 @@ def retouch_file(job: Job, recipe: Recipe, progress: Progress = unwatched) -> Ou
 
 
 def _task(job: Job, recipe: Recipe, progress: Progress) -> "_PhotoTask | FootageTask":
+    if type(recipe.enhancer) is not Enhancer:  # A stream would pass by a subclass's own planning.
+        return _PhotoTask(job, recipe)
     # A pipe can be read only once, and only a photo can come through one.
     head = b""
     with saying("cannot read it"):

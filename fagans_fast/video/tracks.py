@@ -8,7 +8,7 @@ from typing import Any
 
 import av
 from av.container import OutputContainer
-from av.stream import Disposition, Stream
+from av.stream import Discard, Disposition, Stream
 
 from fagans_fast.video.kinds import VideoError
 from fagans_fast.video.order import Order
@@ -82,13 +82,13 @@ def carry_over(container: OutputContainer, source: Stream, order: Order) -> Copy
         cover = source.disposition & Disposition.attached_pic
         order.note(f"the output lacks {'the cover' if cover else what}, an unretouched picture")
         return None
-    if source.type in ("data", "attachment", "unknown") or source.codec_context is None:
-        if source.type == "data" and order.strip_metadata:
-            return None
-        if muxer == "matroska" and source.type == "attachment":
+    if source.type == "data" and (order.strip_metadata or _is_remade(source)):
+        return None
+    if source.type not in ("audio", "subtitle") or source.codec_context is None:
+        known = source.type == "data" and source.name and _fits(muxer, lambda t: Copy(t, source))
+        if known or (muxer == "matroska" and source.type == "attachment"):
             return Copy(container, source)
-        if not _is_remade(source):
-            order.note(f"the output lacks {what} ({source.type}), which cannot be copied")
+        order.note(f"the output lacks {what} ({source.type}), which cannot be copied")
         return None
     if _fits(muxer, lambda trial: Copy(trial, source)):
         return Copy(container, source)
@@ -106,7 +106,4 @@ def carry_over(container: OutputContainer, source: Stream, order: Order) -> Copy
 
 def _is_remade(source: Stream) -> bool:
     """The muxer makes QuickTime's tracks of chapters and of the timecode anew."""
-    chapters = source.container.chapters() and source.container.format.name.startswith("mov")
-    return source.type == "data" and bool(
-        "timecode" in source.metadata or (chapters and getattr(source, "name", None) == "bin_data")
-    )
+    return source.discard == Discard.all or (not source.name and "timecode" in source.metadata)
