@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from fagans_fast import _core
 from fagans_fast.faces.square import similarity
@@ -96,6 +98,15 @@ def test_maps_follow_the_landmarks(instruction_set, aligned, size, margin):
             (0, fallen), abs=0.3
         )
     assert np.allclose(_core.MeshFlow(before, before).carry(places, margin), places, atol=1e-4)
+
+
+@given(st.floats(-300, 300), st.floats(-0.5, 0.5), st.floats(0, 30))
+def test_the_filter_never_lags_by_more_than_half_its_jitters(aligned, shift, turn, jaw):
+    before = aligned.points
+    moved = (before[:, 0] + 1j * before[:, 1]) * np.exp(1j * turn) + shift
+    measured = np.c_[moved.real, moved.imag + jaw * (before[:, 1] > before[13, 1]), before[:, 2]]
+    after = _core.follow_landmarks(before, measured, head_jitter=1, point_jitter=2, least=0)
+    assert np.sqrt(np.square(after - measured).sum(1).mean()) <= (1 + 2) / 2
 
 
 def test_a_still_edit_is_averaged_but_not_where_the_picture_moves(instruction_set):

@@ -21,6 +21,9 @@ constexpr float kLeastShare = 0.125f;
 // A block's difference, in multiples of the median block's, from which it starts to count as a
 // movement, and at which it does so fully. Noise alone scatters by an eighth.
 constexpr float kStirring = 1.5f, kMoving = 2.5f;
+// In standard deviations of the noise: the most that a sample's change may differ from its own.
+// It bounds any ghost of a movement that its block has not shown.
+constexpr float kMostHeld = 4;
 
 }  // namespace
 
@@ -57,6 +60,7 @@ void SettleTile(const Image& image, int top, int left, float noise, float step, 
     const float share = shares[block] = std::min(std::max({moved, even, kLeastShare}), 1.f);
     variance = (1 - share) * (1 - share) * variance + share * share;
   }
+  const float most = kMostHeld * std::sqrt(noise / (image.channels * kHeight * kMaxLanes));
   const Box box = Box{left, top, left + kWidth, top + kHeight} & image.box();
   WithFormat(image, [&](auto sample, auto channels) HWY_ATTR {
     using Sample = decltype(sample);
@@ -69,7 +73,8 @@ void SettleTile(const Image& image, int top, int left, float noise, float step, 
         for (int x = 0; x < kWidth; x += kLanes) {
           const float share = shares[x / kMaxLanes];
           const Real input = Load(tile.input.row(c, y) + x), own = Load(row + c * kWidth + x);
-          const Real change = Lerp(Load(changes + x), own - input, share);
+          const Real held = (1 - share) * (Load(changes + x) - (own - input));
+          const Real change = own - input + Clamp(held, -most, most);
           Store(Lerp(Load(inputs + x), input, share), inputs + x);
           Store(change, changes + x);
           const Real whole = step * Floor(change * (1 / step) + 0.5f);

@@ -5,6 +5,7 @@ towards its latest answer, and is carried along as the landmarks move. The gain 
 average of gains would bring the spots back.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,6 @@ from fagans_fast import _core
 from fagans_fast.alignment import Alignment
 from fagans_fast.appearance import Decision, Subject
 from fagans_fast.arrays import Floats
-from fagans_fast.photo import Photo
 from fagans_fast.stream import glimpses, shape
 from fagans_fast.stream.motion import eased
 
@@ -27,6 +27,8 @@ MASK_SLACK = 0.1
 """A mask falls at once to within this of a new answer, since a hand does not wait."""
 INTRUDER_AREA = (0.008, 0.016)
 """As a share of the crop: the most skin that speech changes at once, and what a hand does."""
+TURN = (5.0, 9.0)
+"""In degrees. A head that has turned this far catches the light anew, which is no hand."""
 
 Maps = dict[str, Floats]
 
@@ -47,6 +49,9 @@ class Steadier:
         self._shown: Maps = {}
         self._flow: _core.MeshFlow
         self._expected: Floats
+        """The glimpse of the last answer, carried to this frame."""
+        self._before: Floats
+        self._latest: Floats
         self.moves = shape.STILL
         """This frame's warp."""
 
@@ -55,7 +60,9 @@ class Steadier:
     ) -> Decision | None:
         """This frame's decision, `seconds` after the last. None if the network has to be asked."""
         if (answer := self._answer) is None:
+            self._latest = glimpse
             return None
+        self._before, self._latest = self._latest, glimpse
         self._flow = _core.MeshFlow(answer.face.points[:, :2], face.points[:, :2])
         stale = time - answer.time >= REFRESH * (1 + busy)
         self._expected = self._flow.carry(answer.glimpse)
@@ -84,21 +91,24 @@ class Steadier:
         self._ease(maps, seconds)
         if "masks" in maps and self._answer:
             masks = self._shown["masks"]
-            free = 1 - self._intruders(self._answer, subject.photo, glimpse, masks[0])
+            free = 1 - self._intruders(self._answer, subject, glimpse, masks[0])
             self._shown["masks"] = np.minimum(masks, maps["masks"] + MASK_SLACK) * free
         asked = time if decision.patch is None else -np.inf
         self._answer = _Answer(maps, subject.face, glimpse, asked)
         shown = self._decision(self._shown)
         return shown if decision.patch is None else decision
 
-    def _intruders(self, last: _Answer, photo: Photo, glimpse: Floats, skin: Floats) -> Floats:
+    def _intruders(self, last: _Answer, subject: Subject, glimpse: Floats, skin: Floats) -> Floats:
         """The network takes a blurred hand for skin, but skin does not change all at once."""
         blobs = glimpses.sudden_blobs(glimpse - self._expected)
-        if blobs.any():  # Where the frame is as it was, it is the landmarks that have slipped.
-            in_place = glimpses.glimpse(photo, last.face) - last.glimpse
-            blobs = np.minimum(blobs, glimpses.sudden_blobs(in_place))
+        if blobs.any():
+            # Where the frame is as it was, it is the landmarks that have slipped.
+            in_place = glimpses.glimpse(subject.photo, last.face) - last.glimpse
+            for change in (in_place, glimpse - self._before):
+                blobs = np.minimum(blobs, glimpses.sudden_blobs(change))
         blobs = shape.spread(blobs, len(skin))
         sure = np.interp(float((blobs * skin).mean()), INTRUDER_AREA, (0, 1))
+        sure *= np.interp(math.dist(subject.face.pose, last.face.pose), TURN, (1, 0))
         return np.minimum(2 * blobs, 1) * np.float32(sure)
 
     def _ease(self, towards: Maps, seconds: float) -> None:
