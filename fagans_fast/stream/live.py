@@ -62,6 +62,7 @@ class Stream:
         if self._matrix is not None:
             check_choice("matrix", self._matrix, MATRICES)
         self._shots, self._threads = Shots(enhancer, **rest), enhancer.threads
+        self._shots.live = True
         self.faces: list[Face] = []
         """Those of the last frame. Each one's `index` is the number of its track."""
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
+from functools import partial
 
-from fagans_fast.appearance import Look, Subject
+from fagans_fast.appearance import Decision, Look, Subject
 from fagans_fast.arrays import Floats
 from fagans_fast.edit import NO_MESH, Edit, Face, Reason
 from fagans_fast.faces.square import similarity
@@ -19,6 +20,7 @@ from fagans_fast.planning import (
 )
 from fagans_fast.processor import Processor
 from fagans_fast.stream import shape
+from fagans_fast.stream.head_start import HeadStart
 from fagans_fast.stream.steadying import Steadier
 from fagans_fast.stream.tracking import PURSUIT, Track, Tracker
 
@@ -53,8 +55,20 @@ class Retoucher:
         self._planner, self._tracker, self._choice, self._best = planner, tracker, choice, best
         self._states: dict[Track, _State] = {}
         self._time: float | None = None
+        self._latest: dict[Track, Subject] = {}
+        self._starts: dict[Track, HeadStart] = {}
         self.still: set[int] = set()
         """The tracks that neither moved nor faded in the last frame."""
+
+    def anticipate(self, processor: Processor, photo: Photo, time: float, cores: int) -> None:
+        """Before the tracker has seen the frame. That takes one of the `cores` for each face."""
+        for track, subject in self._latest.items():
+            if not self._states[track].steadier.is_stale(time):
+                move = track.motion.expected(time).centre - track.motion.square.centre
+                aside = len(self._starts) + len(self._latest) < cores
+                self._starts[track] = HeadStart(
+                    processor, subject._replace(photo=photo), move, aside=aside
+                )
 
     def __call__(self, processor: Processor, photo: Photo, time: float) -> list[Face]:
         opening, seconds = self._time is None, 0.0 if self._time is None else time - self._time
@@ -90,11 +104,22 @@ class Retoucher:
                 photo, track.alignment, state.fine, self._best, state.level, decision
             )
 
-        tracks = list(subjects)
-        for batch in processor.looks(list(subjects.values())):
+        starts, self._starts, self._latest = self._starts, {}, {}
+        rest = []
+        for track, subject in subjects.items():
+            if (start := starts.get(track)) and start.serves(subject):
+                faces[track] = self._edited(faces[track], track, subject, start.gain.result)
+            else:
+                rest.append(track)
+        for batch in processor.looks([subjects[track] for track in rest]):
             for index, look in batch:
-                track = tracks[index]
-                faces[track] = self._retouch(faces[track], track, subjects[track], look, seconds)
+                track, decision = rest[index], None
+                subject = subjects[track]
+                if subject.decision is None:
+                    decision = self._learn(faces[track], track, subject, look, seconds)
+                    subject = subject._replace(decision=decision)
+                gain = partial(look.gain, photo.threads, decision)
+                faces[track] = self._edited(faces[track], track, subject, gain)
         return sorted(faces.values(), key=lambda face: face.index)
 
     def _fade(self, state: _State, face: Face, track: Track, step: float) -> None:
@@ -114,33 +139,36 @@ class Retoucher:
         choice = self._choice
         return choice is None or (choice(face) if callable(choice) else face.index in choice)
 
-    def _retouch(
+    def _learn(
         self, face: Face, track: Track, subject: Subject, look: Look, seconds: float
+    ) -> Decision:
+        state, alignment, ratios = self._states[track], subject.face, look.log_ratios
+        state.clear = 0 if track.missing else clear_share(look.covered)
+        state.uncovered = min(state.uncovered, state.clear)
+        share, geometry = shape_share(face.pose) * state.uncovered, self._planner.geometry
+
+        def moves() -> Floats:
+            if geometry is None or share == 0 or (self._planner.one_pass and ratios is None):
+                return shape.STILL
+            to_mesh, mesh = geometry(alignment, face.image_size, ratios)
+            return shape.as_map(alignment, to_mesh, mesh * share)
+
+        return state.steadier.learn(
+            look.decision(), moves, subject, track.glimpse, state.time, seconds
+        )
+
+    def _edited(
+        self, face: Face, track: Track, subject: Subject, gain: Callable[[], tuple[Floats, Floats]]
     ) -> Face:
-        state, alignment, decision = self._states[track], subject.face, None
-        if subject.decision is None:
-            state.clear = 0 if track.missing else clear_share(look.covered)
-            state.uncovered = min(state.uncovered, state.clear)
-            moves = self._moves(face, subject, look, shape_share(face.pose) * state.uncovered)
-            decision = state.steadier.learn(
-                look.decision(), moves, subject, track.glimpse, state.time, seconds
-            )
-        to_gain, gain = look.gain(subject.photo.threads, decision)
+        state, alignment, reduced = self._states[track], subject.face, face.reduced
+        self._latest[track] = subject
         warp = shape.as_mesh(alignment, state.steadier.moves * state.level)
         to_crop = similarity(1 / alignment.scale, -alignment.shift / alignment.scale)
-        reduced = face.reduced
         if self._planner.geometry is not None and reduced is None:
             if shape_share(face.pose) < 1:
                 reduced = Reason.TURNED_AWAY
             elif state.uncovered < 1:
                 reduced = Reason.COVERED
+        to_gain, planes = gain()
         to_mesh, mesh = warp or (to_gain, NO_MESH)
-        edit = Edit(to_crop, to_mesh, mesh, to_gain, gain)
-        return replace(face, edit=edit, reduced=reduced)
-
-    def _moves(self, face: Face, subject: Subject, look: Look, share: float) -> Floats:
-        geometry, ratios = self._planner.geometry, look.log_ratios
-        if geometry is None or share == 0 or (self._planner.one_pass and ratios is None):
-            return shape.STILL
-        to_mesh, mesh = geometry(subject.face, face.image_size, ratios)
-        return shape.as_map(subject.face, to_mesh, mesh * share)
+        return replace(face, edit=Edit(to_crop, to_mesh, mesh, to_gain, planes), reduced=reduced)

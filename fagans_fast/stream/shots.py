@@ -33,6 +33,9 @@ def _checked_numbers(name: str, numbers: object) -> frozenset[int]:
 
 
 class Shots:
+    live = False
+    """Whether a spare core should do work that may be wasted. An encoder has better use for it."""
+
     def __init__(
         self,
         enhancer: "Enhancer",
@@ -94,6 +97,8 @@ class Shots:
             self._masks = shown, frame.as_stored(shown)
         with self._enhancer._processor() as processor:
             if landmarks is None:
+                if processor.on_host:
+                    self._retoucher.anticipate(processor, photo, time, photo.threads * self.live)
                 processor.watch([(photo, self._tracker.look(photo, time))])
             else:
                 self._tracker.take(photo, time, landmarks)

@@ -6,6 +6,7 @@ average of gains would bring the spots back.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,6 +42,8 @@ class _Answer:
     face: Alignment
     glimpse: Floats
     time: float
+    moves: Callable[[], Floats] | None
+    """The warp is left to the next frame, so that no one frame takes long."""
 
 
 class Steadier:
@@ -52,8 +55,12 @@ class Steadier:
         """The glimpse of the last answer, carried to this frame."""
         self._before: Floats
         self._latest: Floats
+        self._changed = False
         self.moves = shape.STILL
         """This frame's warp."""
+
+    def is_stale(self, time: float) -> bool:
+        return self._answer is None or time - self._answer.time >= REFRESH
 
     def recall(
         self, face: Alignment, glimpse: Floats, time: float, seconds: float, *, busy: bool
@@ -64,9 +71,11 @@ class Steadier:
             return None
         self._before, self._latest = self._latest, glimpse
         self._flow = _core.MeshFlow(answer.face.points[:, :2], face.points[:, :2])
-        stale = time - answer.time >= REFRESH * (1 + busy)
+        if answer.moves:
+            answer.maps["moves"], answer.moves = answer.moves(), None
         self._expected = self._flow.carry(answer.glimpse)
-        if stale or glimpses.changed_share(self._expected, glimpse) > CHANGED:
+        self._changed = glimpses.changed_share(self._expected, glimpse) > CHANGED
+        if self._changed or self.is_stale(time - REFRESH * busy):
             return None
         self._ease(answer.maps, seconds)
         return self._decision(self._carried())
@@ -74,27 +83,28 @@ class Steadier:
     def learn(
         self,
         decision: Decision,
-        moves: Floats,
+        moves: Callable[[], Floats],
         subject: Subject,
         glimpse: Floats,
         time: float,
         seconds: float,
     ) -> Decision:
         """This frame's decision, given the network's answer and the warp that goes with it."""
-        if decision.patch is not None:  # New pixels are good for their own frame only.
-            maps = {"moves": moves}
-        else:
-            maps = {name: getattr(decision, name) for name in EASING if name != "moves"}
-            maps = {name: part for name, part in maps.items() if part is not None}
-            maps["moves"] = moves
-        self._shown = self._carried() if self._answer else dict(maps)
+        given = {"amounts": decision.amounts, "dials": decision.dials, "masks": decision.masks}
+        maps = {name: part for name, part in given.items() if part is not None}
+        self._shown = self._carried() if self._answer else maps | {"moves": moves()}
+        # Until the new warp is there, the old one is still aimed at.
+        aim = self._answer and self._flow.carry(self._answer.maps["moves"], shape.MARGIN)
+        maps["moves"] = self._shown["moves"] if aim is None else aim
         self._ease(maps, seconds)
-        if "masks" in maps and self._answer:
-            masks = self._shown["masks"]
-            free = 1 - self._intruders(self._answer, subject, glimpse, masks[0])
-            self._shown["masks"] = np.minimum(masks, maps["masks"] + MASK_SLACK) * free
+        if (masks := self._shown.get("masks")) is not None:
+            self._shown["masks"] = np.minimum(masks, maps["masks"] + MASK_SLACK)
+            if self._answer and self._changed:
+                hands = self._intruders(self._answer, subject, glimpse, masks[0])
+                self._shown["masks"] *= 1 - hands
+        # New pixels are good for their own frame only.
         asked = time if decision.patch is None else -np.inf
-        self._answer = _Answer(maps, subject.face, glimpse, asked)
+        self._answer = _Answer(maps, subject.face, glimpse, asked, moves if self._answer else None)
         shown = self._decision(self._shown)
         return shown if decision.patch is None else decision
 
