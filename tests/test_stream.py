@@ -162,7 +162,9 @@ def test_most_frames_run_neither_a_detector_nor_the_appearance_network(enhancer,
         FaceFinder, "_answer", lambda *a: scans.append(isinstance(a[-1], Scan)) or answer(*a)
     )
     monkeypatch.setattr(
-        enhancer._cpu, "looks", lambda s: decisions.append(s[0].decision is None) or looks(s)
+        enhancer._cpu,
+        "looks",
+        lambda all: decisions.extend(not s.decision for s in all) or looks(all),
     )
     played(stream, swaying(30))
     assert 2 <= sum(scans) <= 6

@@ -98,7 +98,12 @@ class Retoucher:
             state.fine = self._best and face.size >= FINE_SIZE * (SIZE_SLACK if state.fine else 1)
             state.uncovered = min(state.uncovered + seconds / UNCOVERING, state.clear)
             decision = state.steadier.recall(
-                track.alignment, track.glimpse, time, seconds, busy=self._tracker.busy
+                track.alignment,
+                track.glimpse,
+                time,
+                seconds,
+                busy=self._tracker.busy,
+                covered=state.clear < 1,
             )
             subjects[track] = Subject(
                 photo, track.alignment, state.fine, self._best, state.level, decision

@@ -22,6 +22,8 @@ REFRESH = 0.3
 """In seconds. The longest that one answer of the network serves."""
 CHANGED = 0.022
 """The share of a glimpse whose change calls for a new answer. A fingertip covers about this."""
+CHANGED_UNDER_COVER = 0.004
+"""A hand that is there already can move far over the skin, and change little."""
 # In seconds. How long each part takes to go most of the way to a new answer.
 EASING = {"amounts": 0.25, "dials": 0.4, "masks": 0.12, "moves": 0.12}
 MASK_SLACK = 0.1
@@ -63,7 +65,14 @@ class Steadier:
         return self._answer is None or time - self._answer.time >= REFRESH
 
     def recall(
-        self, face: Alignment, glimpse: Floats, time: float, seconds: float, *, busy: bool
+        self,
+        face: Alignment,
+        glimpse: Floats,
+        time: float,
+        seconds: float,
+        *,
+        busy: bool,
+        covered: bool,
     ) -> Decision | None:
         """This frame's decision, `seconds` after the last. None if the network has to be asked."""
         if (answer := self._answer) is None:
@@ -74,7 +83,8 @@ class Steadier:
         if answer.moves:
             answer.maps["moves"], answer.moves = answer.moves(), None
         self._expected = self._flow.carry(answer.glimpse)
-        self._changed = glimpses.changed_share(self._expected, glimpse) > CHANGED
+        tolerated = CHANGED_UNDER_COVER if covered else CHANGED
+        self._changed = glimpses.changed_share(self._expected, glimpse) > tolerated
         if self._changed or self.is_stale(time - REFRESH * busy):
             return None
         self._ease(answer.maps, seconds)
