@@ -197,8 +197,7 @@ FAGANS_INLINE void ApplyPatches(const Layer* layers, int count, const Position& 
 // Whole, if `Sample` is an integer.
 template <typename Sample>
 FAGANS_INLINE Real Finished(Real value) {
-  if constexpr (std::is_same_v<Sample, float>) return value;
-  return Floor(Clamp(value, 0.f, kWhite<Sample>) + 0.5f);
+  return std::is_same_v<Sample, float> ? value : Floor(Clamp(value, 0.f, kWhite<Sample>) + 0.5f);
 }
 
 // Turns a resampled colour into finished samples. The CPU takes these steps a row at a time.

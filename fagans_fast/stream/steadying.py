@@ -104,8 +104,10 @@ class Steadier:
         maps = {name: part for name, part in given.items() if part is not None}
         self._shown = self._carried() if self._answer else maps | {"moves": moves()}
         # Until the new warp is there, the old one is still aimed at.
-        aim = self._answer and self._flow.carry(self._answer.maps["moves"], shape.MARGIN)
-        maps["moves"] = self._shown["moves"] if aim is None else aim
+        last = self._answer
+        maps["moves"] = (
+            self._flow.carry(last.maps["moves"], shape.MARGIN) if last else self._shown["moves"]
+        )
         self._ease(maps, seconds)
         if (masks := self._shown.get("masks")) is not None:
             self._shown["masks"] = np.minimum(masks, maps["masks"] + MASK_SLACK)
