@@ -1,6 +1,7 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from fagans_fast.arrays import Box, Floats, Pixels
@@ -16,6 +17,14 @@ DIAL_COUNT: int
 REGION_SIZE: int
 MAX_LANES: int
 MAX_SIDE: int
+MESH_INPUT_SIZE: int
+MOST_BATCH: int
+MOST_FINE_BATCH: int
+
+# The centre, the side and the angle.
+_Square = tuple[complex, float, float]
+_Detection = tuple[_Square, float, bool]
+_Traced = tuple[Floats, float, _Square]
 
 class CudaStatus:
     @property
@@ -24,6 +33,10 @@ class CudaStatus:
     def device(self) -> str: ...
     @property
     def problem(self) -> str: ...
+    @property
+    def index(self) -> int: ...
+    @property
+    def capability(self) -> int: ...
 
 def query_cuda() -> CudaStatus: ...
 def instruction_sets() -> list[str]: ...
@@ -53,9 +66,33 @@ class Jpeg:
     def amend(self, before: Pixels, after: Pixels, left: int, top: int) -> None: ...
     def encode(self) -> Pixels: ...
 
-def region_masks(
-    *, oval: Floats, lips: Floats, mouth: Floats, eyes: Sequence[Floats], brows: Sequence[Floats]
-) -> Floats: ...
+class FaceLayout:
+    def __init__(
+        self,
+        *,
+        oval: Sequence[int],
+        outer_eye_corners: Sequence[int],
+        lips: Sequence[int],
+        mouth: Sequence[int],
+        eyes: Sequence[Sequence[int]],
+        brows: Sequence[Sequence[int]],
+    ) -> None: ...
+
+def placement(square: _Square, size: int) -> tuple[complex, complex]: ...
+def mesh_view(face: _Square) -> _Square: ...
+def light(crop: Floats, for_detector: bool) -> None: ...
+def decode_detections(
+    boxes: Floats, logits: Floats, anchors: Floats, size: int, min_score: float, view: _Square
+) -> list[_Detection]: ...
+def place_landmarks(
+    layout: FaceLayout, raw: Floats, presence_logit: float, face: _Square
+) -> _Traced: ...
+def region_masks(layout: FaceLayout, points: Floats) -> Floats: ...
+def covered(
+    layout: FaceLayout, points: Floats, regions: Floats, masks: Floats, band: float
+) -> float: ...
+def healer_window(size: int) -> Box: ...
+def healer_input(crop: Floats, exposure: float) -> Floats: ...
 def normal_exposure(crop: Floats, regions: Floats) -> float: ...
 def planner_input(crop: Floats, exposure: float) -> Floats: ...
 def compute_gain(
@@ -67,6 +104,8 @@ def compute_gain(
     *,
     masks: Floats | None = None,
     healing: Floats | None = None,
+    blemish_share: float = 1,
+    share: float = 1,
     threads: int = 1,
 ) -> tuple[Floats, int, int]: ...
 def fit_landmarks(
@@ -77,6 +116,7 @@ def fit_landmarks(
     *,
     anchor_weight: float,
     max_iterations: int,
+    threads: int = 1,
 ) -> Floats: ...
 
 class MeshRules:
@@ -93,9 +133,16 @@ class MeshRules:
         smoothing: float,
     ) -> None: ...
 
-def dense_mesh(
-    rules: MeshRules, landmarks: Floats, moves: Floats, frame: Floats
-) -> tuple[Floats, float, float]: ...
+def dense_meshes(
+    rules: MeshRules, faces: Sequence[tuple[Floats, Floats, Floats]], *, threads: int = 1
+) -> list[tuple[Floats, float, float]]: ...
+
+class Template:
+    def __init__(self, crop: Floats, head: Floats) -> None: ...
+    def align(
+        self, landmarks: Floats
+    ) -> tuple[complex, complex, Floats, Floats, tuple[float, float, float]]: ...
+
 def render(
     source: Pixels,
     target: Pixels,
@@ -103,7 +150,6 @@ def render(
     *,
     keep: Pixels | None = None,
     bgr: bool = False,
-    backend: str = "cpu",
     threads: int = 1,
 ) -> None: ...
 
@@ -150,3 +196,86 @@ class MeshFlow:
 class StillEdit:
     def watch(self, plane: Pixels, boxes: Sequence[Box], *, threads: int = 1) -> None: ...
     def settle(self, plane: Pixels, *, step: float, largest: float, threads: int = 1) -> None: ...
+
+class GpuError(RuntimeError): ...
+
+class HostDevice:
+    capacity: int
+    @property
+    def used(self) -> int: ...
+    @property
+    def replays(self) -> int: ...
+
+class Tensor:
+    @property
+    def name(self) -> str: ...
+    @property
+    def address(self) -> int: ...
+    @property
+    def shape(self) -> list[int]: ...
+
+class DeviceImage:
+    def __init__(
+        self, address: int, dtype: np.dtype[Any], shape: Sequence[int], strides: Sequence[int]
+    ) -> None: ...
+    @property
+    def shape(self) -> tuple[int, int, int]: ...
+
+class DeviceGain:
+    @property
+    def shape(self) -> tuple[int, int, int]: ...
+
+def read_dlpack(capsule: object) -> tuple[int, list[int], list[int], str]: ...
+
+class RunnerSpec:
+    def __init__(
+        self,
+        *,
+        detectors: Sequence[tuple[str, int, Floats, float]],
+        mesh: str,
+        layout: FaceLayout,
+        planner: str,
+        region_count: int,
+        outputs: Mapping[str, tuple[int, int]],
+        healer: str,
+        band: float,
+        threads: int,
+    ) -> None: ...
+
+# The image, whether it is BGR, and whether it is the crop already.
+_Source = tuple[DeviceImage, bool, bool]
+_Moves = tuple[Floats, Floats, Floats | None]
+
+class Runner:
+    def __init__(
+        self,
+        spec: RunnerSpec,
+        bind: Callable[[str, Sequence[Tensor], Callable[[int], int]], Callable[[int], None]],
+        device: int | HostDevice,
+    ) -> None: ...
+    @property
+    def stream(self) -> int: ...
+    def upload(self, pixels: Pixels, /) -> DeviceImage: ...
+    def range(self, floats: DeviceImage, /) -> tuple[float, float]: ...
+    def search(
+        self, looks: Sequence[tuple[_Source, _Square, int, bool]], /
+    ) -> list[tuple[list[_Detection], _Traced | None]]: ...
+    def start_appearance(
+        self,
+        layout: FaceLayout,
+        subjects: Sequence[tuple[_Source, complex, complex, Floats, float, float, _Moves | None]],
+        *,
+        fine: bool,
+        heal: bool,
+    ) -> list[DeviceGain]: ...
+    def verdicts(self, count: int, /) -> list[tuple[float, float, Floats | None]]: ...
+    def fetch_maps(self, member: int, /) -> dict[str, Floats]: ...
+    def fetch_gain(self, gain: DeviceGain, /) -> tuple[Floats, int, int]: ...
+    def render(
+        self,
+        jobs: Sequence[
+            tuple[DeviceImage, DeviceImage | Pixels, Sequence[Any], Pixels | None, bool]
+        ],
+        /,
+    ) -> None: ...
+    def finish(self, *, failed: bool) -> None: ...

@@ -1,6 +1,7 @@
 """Takes a batch of images apart."""
 
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Iterable, Iterator
+from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -21,9 +22,7 @@ def groups(images: Any, outs: Any, most: int) -> Iterator[list[tuple[Any, Any]]]
     if is_on_card(images):
         yield [(images, outs)]
         return
-    if outs is not None and not (
-        isinstance(images, Sized) and isinstance(outs, Sized) and len(outs) == len(images)
-    ):
+    if outs is not None and length_hint(outs, -1) != length_hint(images, -2):
         raise ValueError("out must hold one array for each image")
     group: list[tuple[Any, Any]] = []
     size = 0

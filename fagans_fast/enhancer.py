@@ -11,12 +11,13 @@ import numpy as np
 from fagans_fast import _core, batching, devices
 from fagans_fast.arrays import Pixels
 from fagans_fast.bundle import Bundle, ModelName, model_folder
-from fagans_fast.devices import DEVICES as DEVICES
+from fagans_fast.devices import DEVICES
 from fagans_fast.drawing import Drawing, reach
 from fagans_fast.edit import Face
 from fagans_fast.errors import DeviceError
 from fagans_fast.helpers import Errand
 from fagans_fast.options import check_choice, check_flag, check_number
+from fagans_fast.photo import Photo
 from fagans_fast.planning import QUALITIES as QUALITIES
 from fagans_fast.planning import FaceChoice, Planner, Search
 from fagans_fast.processor import CpuProcessor, Processor
@@ -25,6 +26,7 @@ from fagans_fast.sources import MAX_MEGAPIXELS, AnyImage, FilePath, Source, is_o
 
 if TYPE_CHECKING:
     from fagans_fast.gpu.card import Card
+    from fagans_fast.stream import Stream, StreamOptions
 
 METHODS = ("fa-gans", "two-step", "knn")
 
@@ -84,7 +86,7 @@ class Enhancer:
             card = devices.open_card(self.model, self._cpu.appearance, self.threads)
             from fagans_fast.gpu.trial import check_agreement
 
-            with card.processor(keep_gains=True) as gpu:
+            with card.processor(self.threads, keep_gains=True) as gpu:
                 check_agreement(gpu, self._cpu, self._planner.template)
         except Exception as error:  # TensorRT and its libraries fail in ways of their own.
             if insist:
@@ -146,7 +148,7 @@ class Enhancer:
         for group in self._groups(images, None):
             with self._processor() as processor:
                 sources = self._open(processor, group, bgr, False, max_megapixels, writes=False)
-                plans += self._planner(processor, [s.photo for own in sources for s in own], search)
+                plans += self._plan(processor, [s.photo for own in sources for s in own], search)
         return plans
 
     @overload
@@ -243,9 +245,24 @@ class Enhancer:
             return results[0]
         return results if out is None else out
 
+    def stream(self, **options: "Unpack[StreamOptions]") -> "Stream":
+        """For the frames of one video, in order. See `Stream` for the options."""
+        from fagans_fast.stream import Stream
+
+        return Stream(self, **options)
+
+    def _plan(
+        self, processor: Processor, photos: Sequence[Photo], search: Search
+    ) -> list[list[Face]]:
+        return self._planner(processor, photos, search)
+
     def _processor(self, *, keep_gains: bool = False) -> AbstractContextManager[Processor]:
         """Lends a processor for one call's work."""
-        return self._card.processor(keep_gains=keep_gains) if self._card else nullcontext(self._cpu)
+        return (
+            self._card.processor(self.threads, keep_gains=keep_gains)
+            if self._card
+            else nullcontext(self._cpu)
+        )
 
     def _groups(self, images: Any, outs: Any) -> Iterator[list[tuple[Any, Any]]]:
         """Each image with its `out`, as many at a time as are worked on together."""
@@ -295,7 +312,7 @@ class Enhancer:
             canvases = [
                 Errand(source.canvas, alongside=early and _is_large(source)) for source in sources
             ]
-            plans = self._planner(processor, [source.photo for source in sources], search)
+            plans = self._plan(processor, [source.photo for source in sources], search)
             processor.draw(
                 [
                     _drawing(source, settings[source.photo.pixels.shape], faces, canvas.result)

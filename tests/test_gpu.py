@@ -5,9 +5,11 @@ import io
 import multiprocessing
 import pickle
 import sys
+import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from threading import Event
 
 import numpy as np
 import pytest
@@ -17,6 +19,8 @@ from PIL import Image
 
 from fagans_fast import DeviceError, Enhancer, _core, devices
 from fagans_fast.appearance import Subject
+from fagans_fast.batch.gathering import Gathering
+from fagans_fast.cli import main
 from fagans_fast.faces.detector import NEAR
 from fagans_fast.faces.looks import Ask, Scan, Trace
 from fagans_fast.faces.square import Square
@@ -357,3 +361,34 @@ def test_the_gpus_benchmark_runs_on_the_stand_in(monkeypatch):
     assert [frame.shape for frame in gpu.frames().values()] == [(224, 224, 3), (2160, 3840, 3)]
     rows = gpu.rows("stand-in", {"224 px": small()}, batch=2, rounds=1)
     assert [row[-1] for row in rows if "ms" in row[2] or "faces" in row[2]] == ["NO", "NO"]
+
+
+def test_a_folders_files_share_batches_and_not_their_faults():
+    batches, release = [], Event()
+
+    def invert_all(numbers):
+        batches.append(numbers)
+        release.wait()
+        return [1 / number for number in numbers]
+
+    gathering = Gathering(invert_all)
+    with ThreadPoolExecutor(4) as pool:
+        futures = []
+        for waiting, number in enumerate([1, 2, 0, 4]):
+            futures.append(pool.submit(gathering, number))
+            while not batches or len(gathering._waiting) < waiting:
+                time.sleep(0.001)
+        release.set()
+    assert batches[:2] == [[1], [2, 0, 4]]
+    assert isinstance(futures.pop(2).exception(), ZeroDivisionError)
+    assert [future.result() for future in futures] == [1, 0.5, 0.25]
+
+
+def test_a_folder_on_the_gpu_comes_out_as_on_the_cpu(tmp_path, monkeypatch, gpu, enhancer):
+    monkeypatch.setattr(devices, "open_card", lambda *_: gpu._card)
+    images = {"a.png": small(), "b.png": small()[:, ::-1], "c.png": small()[9:]}
+    for name, image in images.items():
+        Image.fromarray(image).save(tmp_path / name)
+    assert main(["enhance", str(tmp_path), "-o", str(tmp_path / "out"), "--device", "cuda"]) == 0
+    for name, image in images.items():
+        assert_agree(np.asarray(Image.open(tmp_path / "out" / name)), enhancer(image), image)

@@ -9,7 +9,6 @@ import time
 import cv2
 
 from fagans_fast import Enhancer
-from fagans_fast.stream import Stream
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("source", nargs="?", default="0", help="a camera's number, or a video file")
@@ -20,7 +19,7 @@ live = arguments.source.isdigit()
 camera = cv2.VideoCapture(int(arguments.source) if live else arguments.source)
 if not camera.isOpened():
     parser.error(f"cannot open {arguments.source}")
-stream, recorder = Stream(Enhancer(), format="bgr"), cv2.VideoWriter()
+stream, recorder = Enhancer().stream(format="bgr"), cv2.VideoWriter()
 try:
     while (frame := camera.read()[1]) is not None:
         seconds = time.monotonic() if live else camera.get(cv2.CAP_PROP_POS_MSEC) / 1000

@@ -119,8 +119,6 @@ class OnDisk(Place):
 
     def write(self, parts: Iterable[Part], mode: int = 0o666, *, durable: bool = True) -> None:
         target = destination(self.path)
-        if target.exists() and not target.is_file():
-            raise OSError("it is not a regular file")
         target.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(target, parts, mode, durable=durable)
 

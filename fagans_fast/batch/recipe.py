@@ -2,16 +2,20 @@
 
 import json
 import os
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 from fagans_fast import _core
 from fagans_fast.arrays import Pixels
+from fagans_fast.batch.gathering import Gathering
 from fagans_fast.batch.jobs import COMPARISON, DISPLACEMENT, EDITS, GAIN
 from fagans_fast.batch.places import Place
 from fagans_fast.batch.records import digest
 from fagans_fast.bundle import FACE_MODELS, Bundle
+from fagans_fast.edit import Face
 from fagans_fast.enhancer import Enhancer
+from fagans_fast.files.image_file import ImageFile
 from fagans_fast.options import Sliders
 from fagans_fast.sources import MAX_MEGAPIXELS
 
@@ -43,6 +47,21 @@ class Recipe:
     named_output: bool = False
     """The user has named the output file, so its ending chooses the format."""
     run: str = field(default_factory=lambda: os.urandom(8).hex())
+
+    @cached_property
+    def plan(self) -> Callable[[ImageFile], list[Face]]:
+        """On a GPU, the files that threads bring meanwhile make one batch."""
+        plan_all = partial(
+            self.enhancer.plan_batch,
+            quality=self.quality or "best",
+            min_face=self.min_face,
+            faces=self.faces,
+        )
+        return (
+            Gathering(plan_all)
+            if self.enhancer.device == "cuda"
+            else lambda file: plan_all([file])[0]
+        )
 
     def extras(self, has_faces: bool) -> list[str]:
         """The endings of the files that go beside an output."""

@@ -140,9 +140,7 @@ class _PhotoTask(Task):
     def plan(self, file: ImageFile) -> list[Face]:
         recipe = self.recipe
         if self.saved is None:
-            return recipe.enhancer.plan(
-                file, quality=recipe.quality or "best", min_face=recipe.min_face, faces=recipe.faces
-            )
+            return recipe.plan(file)
         size = file.photo.width, file.photo.height
         faces = saved_edits.resize_edits(saved_edits.unpack(*self.saved), size)
         if recipe.faces is None:

@@ -18,12 +18,13 @@ from fagans_fast.batch.places import OnDisk, Place, place
 from fagans_fast.batch.recipe import Recipe
 from fagans_fast.batch.task import suffix_of
 from fagans_fast.batch.threads import run_in_threads
-from fagans_fast.enhancer import QUALITIES, Enhancer, usable_cores
+from fagans_fast.enhancer import Enhancer, usable_cores
 from fagans_fast.errors import FagansError
 from fagans_fast.faces.search import SMALLEST_SEARCH
 from fagans_fast.files.image_file import read_mask
 from fagans_fast.files.kinds import SUFFIXES
 from fagans_fast.options import SLIDER_NAMES, Sliders, check_choice, check_number
+from fagans_fast.planning import QUALITIES
 from fagans_fast.sources import MAX_MEGAPIXELS
 from fagans_fast.video.kinds import SUFFIXES as MOVING
 
@@ -83,11 +84,14 @@ class Run:
         cores = min(settings.get("threads", usable_cores()), usable_cores())
         self._threads = min(cores, len(self._jobs))
         threads_each = 1 if ray else cores // self._threads
+        enhancer = Enhancer(threads=threads_each, **self._given("method", "model", "device"))
+        if enhancer.device == "cuda" and not ray:
+            enhancer.threads = cores  # One thread plans for a whole batch, while the others wait.
         # One video among many photos outlasts them all, so its codecs get every core.
         videos = sum(suffix_of(job.source) in MOVING for job in self._jobs)
         self._recipe = Recipe(
             folder,
-            Enhancer(threads=threads_each, **self._given("method", "model", "device")),
+            enhancer,
             sliders,
             keep=self._mask(folder),
             edits=saved,

@@ -4,25 +4,12 @@ import argparse
 from pathlib import Path
 
 from fagans_fast.bundle import BUILT_IN, DEFAULT_MODEL
-from fagans_fast.enhancer import DEVICES, METHODS, QUALITIES
+from fagans_fast.devices import DEVICES
+from fagans_fast.enhancer import METHODS
+from fagans_fast.option_texts import FLAGS, SLIDERS, face_numbers
+from fagans_fast.planning import QUALITIES
 from fagans_fast.sources import MAX_MEGAPIXELS
 
-SLIDERS = {
-    "strength": "the whole edit; 0 changes nothing, and above 1 it saturates",
-    "geometry": "the change of shape",
-    "appearance": "skin, eyes and lips together",
-    "skin": "the evening of the skin",
-    "eyes": "the definition of eyes and brows",
-    "lips": "the colour of the lips",
-}
-FLAGS = {
-    "strip_metadata": "keep only the colour profile and the orientation",
-    "json": "print a line of JSON for each file",
-    "compare": "write each face before and after, beside the output",
-    "report": "write one HTML contact sheet",
-    "save_edits": "write the edits beside the output, for --edits",
-    "layers": "write the gain and the displacement as 16-bit TIFF files",
-}
 # What a preset may hold.
 SETTINGS: dict[str, type] = {
     **dict.fromkeys([*SLIDERS, "min_face", "max_megapixels", "crf"], float),
@@ -31,13 +18,6 @@ SETTINGS: dict[str, type] = {
     "faces": list,
     "threads": int,
 }
-
-
-def face_numbers(text: str) -> list[int]:
-    try:
-        return [int(number) for number in text.replace(",", " ").split()]
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"expected numbers such as 0,2, not {text!r}") from None
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

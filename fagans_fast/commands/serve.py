@@ -7,7 +7,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from fagans_fast.bundle import BUILT_IN
-from fagans_fast.enhancer import DEVICES, METHODS, Enhancer
+from fagans_fast.devices import DEVICES
+from fagans_fast.enhancer import METHODS, Enhancer
 from fagans_fast.errors import needing
 from fagans_fast.options import check_number
 from fagans_fast.sources import MAX_MEGAPIXELS

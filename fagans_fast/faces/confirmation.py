@@ -1,6 +1,7 @@
 """Whether a detector's guess is a face, which way up it is, and its landmarks."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fagans_fast.faces.detector import NEAR, Detection
@@ -50,9 +51,8 @@ def accept(detection: Detection, *, best: bool) -> Looking[Sighting | None]:
 
 def close_look(square: Square) -> Looking[Detection]:
     """What the near detector makes of the thing in `square`."""
-    detections: list[Detection]
-    (detections,) = yield Ask([Scan(NEAR, square.scaled(2))])
-    for detection in detections:
+    answers: Sequence[list[Detection]] = yield Ask([Scan(NEAR, square.scaled(2))])
+    for detection in answers[0]:
         seen = detection.square
         if abs(seen.centre - square.centre) < 0.5 * square.side < seen.side:
             return detection

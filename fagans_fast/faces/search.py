@@ -87,7 +87,7 @@ def search(photo: Photo, *, min_face: float | None, best: bool) -> Looking[list[
     return sorted(state.found, key=lambda face: face.landmarks.square.centre.real)
 
 
-def _tiles(photo: Photo, side: float) -> Iterator[Square]:
+def tiles_over(photo: Photo, side: float) -> Iterator[Square]:
     """Squares that cover the photo, and overlap by any face that larger ones would miss."""
 
     def centres(extent: int) -> list[float]:
@@ -160,7 +160,7 @@ class _Search:
         yield from self.examine(detections, 0.0, BEYOND_DOUBT)
 
     def far_scans(self, side: float, turn: float) -> list[Scan]:
-        return [Scan(FAR, tile.turned(turn)) for tile in _tiles(self.photo, side)]
+        return [Scan(FAR, tile.turned(turn)) for tile in tiles_over(self.photo, side)]
 
     def scan(self, side: float, turn: float) -> Looking[None]:
         if (side, turn) not in self.scanned:

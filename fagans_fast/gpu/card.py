@@ -63,14 +63,14 @@ class Card:
         device: int | _core.HostDevice,
     ) -> None:
         self.is_forked = False
-        self._appearance, self._threads, self._bind = appearance, threads, bind
+        self._appearance, self._bind = appearance, bind
         self._device, self._spec = device, runner_spec(model, appearance, threads)
         self._idle: list[_core.Runner] = []
         self._vacancies = threading.Semaphore(MOST_CALLS)
         _open_cards.add(self)
 
     @contextmanager
-    def processor(self, *, keep_gains: bool) -> Iterator[GpuProcessor]:
+    def processor(self, threads: int, *, keep_gains: bool) -> Iterator[GpuProcessor]:
         """`keep_gains` leaves them on the GPU, where they last as long as the processor."""
         if self.is_forked:
             raise DeviceError(
@@ -83,7 +83,7 @@ class Card:
                     lambda: borrowed.enter_context(self._runner()),
                     self._appearance.fixed,
                     self._device if isinstance(self._device, int) else 0,
-                    self._threads,
+                    threads,
                     keep_gains=keep_gains,
                 )
         except _core.GpuError as error:

@@ -33,7 +33,7 @@ def drawn_face(points: Floats) -> Pixels:
     for mask, colour in zip(region_masks(points), COLOURS, strict=True):
         picture += mask[..., None] * (colour - picture)
     picture = picture.repeat(2, 0).repeat(2, 1)
-    return (picture + np.random.default_rng(0).normal(0, 6, picture.shape)).astype(np.uint8)
+    return np.asarray(picture + np.random.default_rng(0).normal(0, 6, picture.shape), np.uint8)
 
 
 def _places(view: Square) -> Looking[Floats]:
@@ -41,7 +41,7 @@ def _places(view: Square) -> Looking[Floats]:
         [Scan(NEAR, view.scaled(1.5)), Scan(FAR, view.scaled(2)), Trace(view.scaled(0.7))]
     )
     centres = [seen[0].square.centre if seen else 0 for seen in scans]
-    return np.r_[np.real(centres), np.imag(centres), landmarks.points.ravel()]
+    return np.concatenate([np.real(centres), np.imag(centres), landmarks.points.ravel()])
 
 
 def results(processor: Processor, template: Template) -> tuple[Floats, Pixels]:

@@ -6,7 +6,7 @@ from itertools import cycle
 from fagans_fast.faces.confirmation import QUARTER_TURNS
 from fagans_fast.faces.detector import FAR, NEAR
 from fagans_fast.faces.looks import Scan
-from fagans_fast.faces.search import LEVELS_WHEN_EMPTY, RELIABLE, SMALLEST_SEARCH, ZOOM, _tiles
+from fagans_fast.faces.search import LEVELS_WHEN_EMPTY, RELIABLE, SMALLEST_SEARCH, ZOOM, tiles_over
 from fagans_fast.faces.square import Square
 from fagans_fast.photo import Photo
 
@@ -24,7 +24,7 @@ def _rounds(photo: Photo, min_face: float | None) -> Iterator[Scan]:
     smallest = min_face or max(side * RELIABLE * ZOOM**LEVELS_WHEN_EMPTY, 2 * SMALLEST_SEARCH)
     while side * RELIABLE > smallest * 1.001:
         side *= ZOOM
-        others += [Scan(FAR, tile) for tile in _tiles(photo, side)]
+        others += [Scan(FAR, tile) for tile in tiles_over(photo, side)]
     others += [Scan(FAR, whole.turned(turn)) for turn in QUARTER_TURNS[1:]]
     return cycle([scan for other in others for scan in (Scan(FAR, whole), other)])
 

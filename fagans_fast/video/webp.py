@@ -21,7 +21,9 @@ def _triples(*numbers: int) -> bytes:
 
 def is_lossless(data: bytes) -> bool:
     """Whether all its frames are."""
-    return all(value[16:20] == b"VP8L" for kind, value in still._chunks(data) if kind == b"ANMF")
+    return all(
+        value[16:20] == b"VP8L" for kind, value in still.read_chunks(data) if kind == b"ANMF"
+    )
 
 
 class WebpWriter:
@@ -40,7 +42,7 @@ class WebpWriter:
             self._file.write(b"RIFF\0\0\0\0WEBP" + _chunk(b"VP8X", struct.pack("<I", flags) + size))
             self._write_tags(b"ICCP")
             self._file.write(_chunk(b"ANIM", struct.pack("<IH", 0, self._plays)))
-        coded = still._coded(rgba if self._see_through else rgba[..., :3], self._lossless)
+        coded = still.coded_chunks(rgba if self._see_through else rgba[..., :3], self._lossless)
         header = _triples(0, 0) + size + _triples(milliseconds) + bytes([REPLACES])
         self._file.write(_chunk(b"ANMF", header + b"".join(_chunk(*c) for c in coded.items())))
 

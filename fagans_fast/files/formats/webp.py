@@ -26,7 +26,7 @@ QUALITY, METHOD = 95, 2
 Chunks = dict[bytes, Part]
 
 
-def _chunks(data: bytes) -> Iterator[tuple[bytes, Part]]:
+def read_chunks(data: bytes) -> Iterator[tuple[bytes, Part]]:
     position, end = 12, min(len(data), 8 + int.from_bytes(data[4:8], "little"))
     while position < end:
         kind, size = struct.unpack("<4sI", take(data, position, 8))
@@ -34,7 +34,7 @@ def _chunks(data: bytes) -> Iterator[tuple[bytes, Part]]:
         position += 8 + size + size % 2
 
 
-def _coded(stored: Pixels, lossless: bool) -> Chunks:
+def coded_chunks(stored: Pixels, lossless: bool) -> Chunks:
     if lossless:
         # Only Pillow keeps the colour of transparent pixels. Here, the quality is the effort.
         mode = "RGBA" if stored.shape[2] == 4 else "RGB"
@@ -45,7 +45,7 @@ def _coded(stored: Pixels, lossless: bool) -> Chunks:
         data = bytes(
             imagecodecs.webp_encode(packed(stored), QUALITY, lossless=False, method=METHOD)
         )
-    return {kind: value for kind, value in _chunks(data) if kind in PIXELS}
+    return {kind: value for kind, value in read_chunks(data) if kind in PIXELS}
 
 
 def _file(stored: Pixels, coded: Chunks, tags: Tags, others: Chunks) -> Parts:
@@ -78,7 +78,7 @@ class Webp(Container):
         return width & 0x3FFF, height & 0x3FFF
 
     def _read(self, data: bytes) -> None:
-        chunks = dict(_chunks(data))
+        chunks = dict(read_chunks(data))
         if b"ANIM" in chunks:
             raise ImageError(ANIMATED.format(self.NAME))
         self.stored = imagecodecs.webp_decode(data)
@@ -94,9 +94,9 @@ class Webp(Container):
 
     def rewrite(self, tags: Tags, *, changed: bool, strip: bool) -> Parts:
         self.lacks(*self.extras)
-        coded = _coded(self.stored, self.lossless) if changed else self._coded
+        coded = coded_chunks(self.stored, self.lossless) if changed else self._coded
         return _file(self.stored, coded, tags, {} if strip else self._others)
 
     @classmethod
     def create(cls, stored: Pixels, tags: Tags, *, cmyk: bool, lossless: bool) -> Parts:
-        return _file(stored, _coded(stored, lossless), tags, {})
+        return _file(stored, coded_chunks(stored, lossless), tags, {})
