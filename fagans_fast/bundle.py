@@ -18,10 +18,10 @@ from fagans_fast.errors import ModelError
 FORMAT = 2
 """Format 1 lacks `methods`, and the networks' inputs and outputs that came with it."""
 MANIFEST = "manifest.json"
-BUILT_IN = {
-    name: Path(__file__).parent / "models" / name for name in ("natural", "starter", "classic")
-}
-DEFAULT_MODEL = "natural"
+SHIPPED = Path(__file__).parent / "models"
+BUILT_IN = {name: SHIPPED / name for name in ("natural", "starter", "classic")}
+# A build for commercial use has only the last.
+DEFAULT_MODEL = "natural" if BUILT_IN["natural"].is_dir() else "classic"
 # The build writes these beside the extension, which an editable install keeps elsewhere.
 FACE_MODELS = Path(_core.__file__).parent / "models" / "faces"
 
@@ -35,7 +35,7 @@ def model_folder(model: ModelName | None) -> Path:
         raise TypeError(f"model must be a name or a folder, not {type(model).__name__}")
     if model in BUILT_IN:
         return BUILT_IN[str(model)]
-    if not Path(model).is_dir():
+    if model == "" or not Path(model).is_dir():
         names = ", ".join(map(repr, BUILT_IN))
         raise ValueError(f"model must be {names} or a model's folder, not {os.fspath(model)!r}")
     return Path(model)
@@ -56,9 +56,15 @@ class Bundle:
 
     @classmethod
     def open(cls, folder: Path) -> "Bundle":
+        if folder.parent == SHIPPED and not folder.exists():
+            raise ModelError(
+                f"the model {folder.name} is for non-commercial use, and this build leaves it out"
+            )
         path = folder / MANIFEST
         try:
             manifest = json.loads(path.read_bytes())
+            if not isinstance(manifest, dict):
+                raise TypeError("it is not a JSON object")
             if manifest["format"] not in range(1, FORMAT + 1):
                 raise ModelError(
                     f"{path} has format {manifest['format']!r}, and this release reads formats "

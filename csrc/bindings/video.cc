@@ -1,7 +1,128 @@
-#include "bindings/arrays.h"
+#include "bindings/render.h"
+#include "video/landmark_filter.h"
+#include "video/mesh_flow.h"
+#include "video/still_edit.h"
+#include "video/yuv.h"
 
 namespace fagans::bindings {
+namespace {
 
-void BindVideo(py::module_&) {}
+struct HeldFrame {
+  std::array<py::array, 3> planes;
+  YuvFrame frame;
+};
+
+HeldFrame Hold(const std::array<py::array, 3>& planes, std::array<int, 2> subsampling,
+               float red_share, float blue_share, float black, float luma_range, float chroma_range,
+               float neutral, float step) {
+  const auto [across, down] = subsampling;
+  for (const int factor : subsampling)
+    Require(factor == 1 || factor == 2 || factor == 4, "chroma is subsampled by 1, 2 or 4");
+  const YuvFrame frame{ToImage(planes[0]),
+                       {ToImage(planes[1]), ToImage(planes[2])},
+                       across,
+                       down,
+                       {red_share, blue_share, black, luma_range, chroma_range, neutral, step}};
+  const Image& luma = frame.luma;
+  Require(luma.channels == 1 && luma.depth != Depth::kFloat32, "luma is one plane of integers");
+  for (const Image& chroma : frame.chroma) {
+    Require(chroma.channels == 1 && chroma.depth == luma.depth &&
+                chroma.width == (luma.width + across - 1) / across &&
+                chroma.height == (luma.height + down - 1) / down,
+            "the chroma planes do not fit the luma");
+  }
+  return {planes, frame};
+}
+
+py::array_t<float> CropFrame(const HeldFrame& held, const Dense<float>& to_frame, int size,
+                             bool black_outside, bool rough, int threads) {
+  Require(size > 0 && size <= 4096 && size % kMaxLanes == 0,
+          "a crop's size must be a multiple of 16, up to 4096");
+  const CropOptions options{ToAffine(to_frame), size, false, black_outside, rough};
+  return ToArray(WithoutGil([&] { return CropYuv(held.frame, options, threads); }));
+}
+
+void RenderFrame(const HeldFrame& held, const std::vector<EditTuple<>>& edits,
+                 const std::optional<py::array>& mask, int threads) {
+  for (const py::array& plane : held.planes) Require(plane.writeable(), "a plane is read-only");
+  std::vector<Layer> layers;
+  for (const auto& [to_mesh, mesh, to_gain, gain, s] : edits) {
+    const Edit edit{ToAffine(to_mesh), ToPlanes(mesh, 2), ToAffine(to_gain), ToGain(gain)};
+    layers.emplace_back(edit, Strengths{s[0], s[1], s[2], s[3]}, false);
+  }
+  const std::optional<Image> keep = ToKeep(mask, held.frame.luma);
+  WithoutGil([&] { RenderYuv(held.frame, layers, keep, threads); });
+}
+
+struct Flow {
+  Planes planes;
+};
+
+Flow FlowBetween(const Dense<float>& before, const Dense<float>& after) {
+  const Polygon from = ToPolygon(before), to = ToPolygon(after);
+  Require(from.size() == to.size(), "both meshes must have the same points");
+  return {MeshFlow(from, to)};
+}
+
+py::array_t<float> Carry(const Flow& flow, const Dense<float>& maps, float margin) {
+  Require(maps.ndim() == 3 && maps.shape(0) > 0 && maps.shape(2) >= kMaxLanes,
+          "maps must be a stack of planes at least 16 wide");
+  const PlanesView planes =
+      ToSquarePlanes(maps, static_cast<int>(maps.shape(0)), static_cast<int>(maps.shape(2)));
+  return ToArray(CarryMaps(planes, margin, flow.planes.view()));
+}
+
+py::array_t<double> Follow(const Dense<double>& points, const Dense<double>& measured,
+                           double head_jitter, double point_jitter, double least) {
+  Require(points.ndim() == 2 && points.shape(1) == 3 && measured.size() == points.size(),
+          "both sets of landmarks must be N x 3");
+  py::array_t<double> moved({points.shape(0), points.shape(1)}, points.data());
+  FollowLandmarks({head_jitter, point_jitter, least}, measured.data(),
+                  static_cast<int>(points.shape(0)), moved.mutable_data());
+  return moved;
+}
+
+py::array_t<float> Eased(const Dense<float>& maps, const Dense<float>& towards, float share,
+                         float negligible) {
+  Require(maps.size() == towards.size(), "both maps must have one size");
+  py::array_t<float> eased(std::vector<py::ssize_t>(maps.shape(), maps.shape() + maps.ndim()));
+  EaseMaps(maps.data(), towards.data(), static_cast<int>(maps.size()), share, negligible,
+           eased.mutable_data());
+  return eased;
+}
+
+void Watch(StillEdit& still, const py::array& plane, const std::vector<std::array<int, 4>>& sides,
+           int threads) {
+  const Image image = ToImage(plane);
+  std::vector<Box> boxes;
+  for (const auto& [left, top, right, bottom] : sides) boxes.push_back({left, top, right, bottom});
+  WithoutGil([&] { still.Watch(image, boxes, threads); });
+}
+
+void Settle(StillEdit& still, const py::array& plane, float step, float largest, int threads) {
+  const Image image = ToTarget(plane, ToImage(plane));
+  WithoutGil([&] { still.Settle(image, step, largest, threads); });
+}
+
+}  // namespace
+
+void BindVideo(py::module_& module) {
+  py::class_<HeldFrame>(module, "YuvFrame")
+      .def(py::init(&Hold), "planes"_a, py::kw_only(), "subsampling"_a, "red_share"_a,
+           "blue_share"_a, "black"_a, "luma_range"_a, "chroma_range"_a, "neutral"_a, "step"_a)
+      .def("crop", CropFrame, "to_frame"_a, "size"_a, py::kw_only(), "black_outside"_a = false,
+           "rough"_a = false, "threads"_a = 1)
+      .def("render", RenderFrame, "edits"_a, py::kw_only(), "keep"_a = py::none(), "threads"_a = 1);
+  module.def("follow_landmarks", Follow, "points"_a, "measured"_a, py::kw_only(), "head_jitter"_a,
+             "point_jitter"_a, "least"_a);
+  module.def("ease_maps", Eased, "maps"_a, "towards"_a, "share"_a, "negligible"_a);
+  py::class_<Flow>(module, "MeshFlow")
+      .def(py::init(&FlowBetween), "before"_a, "after"_a)
+      .def("carry", Carry, "maps"_a, "margin"_a = 0);
+  py::class_<StillEdit>(module, "StillEdit")
+      .def(py::init<>())
+      .def("watch", Watch, "plane"_a, "boxes"_a, py::kw_only(), "threads"_a = 1)
+      .def("settle", Settle, "plane"_a, py::kw_only(), "step"_a, "largest"_a, "threads"_a = 1);
+}
 
 }  // namespace fagans::bindings

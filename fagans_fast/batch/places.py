@@ -54,6 +54,12 @@ class Place(ABC):
     def write(self, parts: Iterable[Part], mode: int = 0o666, *, durable: bool = True) -> None:
         """All or nothing."""
 
+    def scratch(self) -> IO[bytes]:
+        """A file to prepare this one in. It has no name, so not even a crash leaves it behind."""
+        import tempfile
+
+        return tempfile.TemporaryFile()
+
     def tidy(self, older_than: float) -> None:  # noqa: B027
         """Removes from the folder what interrupted writes have left."""
 
@@ -113,10 +119,15 @@ class OnDisk(Place):
 
     def write(self, parts: Iterable[Part], mode: int = 0o666, *, durable: bool = True) -> None:
         target = destination(self.path)
-        if target.exists() and not target.is_file():
-            raise OSError("it is not a regular file")
         target.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(target, parts, mode, durable=durable)
+
+    def scratch(self) -> IO[bytes]:
+        """On the same disk: the system's own temporary folder may be small, or held in memory."""
+        import tempfile
+
+        folder = next(folder for folder in destination(self.path).parents if folder.exists())
+        return tempfile.TemporaryFile(dir=folder)
 
     def is_same_file(self, other: Place) -> bool:
         return (

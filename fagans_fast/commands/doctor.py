@@ -2,32 +2,34 @@
 
 import argparse
 import platform
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 
 from fagans_fast import _core
-from fagans_fast.bundle import BUILT_IN, DEFAULT_MODEL, FACE_MODELS, Bundle
+from fagans_fast.bundle import BUILT_IN, DEFAULT_MODEL, FACE_MODELS, SHIPPED, Bundle, model_folder
+from fagans_fast.devices import tensorrt_package
 from fagans_fast.enhancer import Enhancer, usable_cores
 from fagans_fast.errors import ModelError
 from fagans_fast.network import load_runtime
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", type=Path, metavar="FOLDER", help="check this model too")
+    parser.add_argument("--model", metavar="FOLDER", help="check this model too")
 
 
 def show(label: str, text: object) -> None:
     print(f"{label:<21}{text}")
 
 
-def check_model(folder: Path) -> bool:
+def check_model(folder: Path, *, is_retoucher: bool) -> bool:
     try:
         bundle = Bundle.open(folder)
         for name in bundle.digests:
             bundle.read(name)
-        if folder != FACE_MODELS:
-            Enhancer(model=folder)
+        if is_retoucher:
+            Enhancer(model=folder, device="cpu")
     except ModelError as error:
         show(f"model {folder.name}", f"BROKEN: {error}")
         return False
@@ -37,11 +39,13 @@ def check_model(folder: Path) -> bool:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from importlib.metadata import version
+
     import cv2
     import imagecodecs
     import PIL
-    import pillow_heif
 
+    own = [] if arguments.model is None else [model_folder(arguments.model)]
     show("fagans_fast", _core.__version__)
     show("Python", f"{platform.python_version()} on {platform.system()} {platform.machine()}")
     show("NumPy", np.__version__)
@@ -49,7 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
     show("Pillow", PIL.__version__)
     show("libjpeg-turbo", _core.LIBJPEG_TURBO_VERSION)
     show("imagecodecs", imagecodecs.__version__)
-    show("libheif", pillow_heif.libheif_version())
+    show("pillow-heif", version("pillow-heif") if find_spec("pillow_heif") else "not installed")
     show("ONNX Runtime", load_runtime().__version__)
     show("Ceres", _core.CERES_VERSION)
     show("Highway", _core.HIGHWAY_VERSION)
@@ -59,6 +63,14 @@ def run(arguments: argparse.Namespace) -> int:
     cuda = _core.query_cuda()
     show("CUDA", cuda.version or "not built in")
     show("GPU", cuda.device or f"none: {cuda.problem}")
-    folders = [FACE_MODELS, *BUILT_IN.values(), *filter(None, [arguments.model])]
-    broken = [folder for folder in folders if not check_model(folder)]
+    show("TensorRT", tensorrt_package() or "not installed")
+    shipped = sorted({FACE_MODELS, *SHIPPED.iterdir()}, key=lambda folder: folder.name)
+    retouchers = [*BUILT_IN.values(), *own]
+    broken = [
+        folder
+        for folder in dict.fromkeys([*shipped, *own])
+        if not check_model(folder, is_retoucher=folder in retouchers)
+    ]
+    if not broken:
+        show("device auto", Enhancer().device_report)
     return 1 if broken else 0

@@ -1,57 +1,37 @@
-"""Retouch every face in photos, or in folders of them."""
+"""Retouch every face in photos and videos, or in folders of them."""
 
 import argparse
 from pathlib import Path
 
 from fagans_fast.bundle import BUILT_IN, DEFAULT_MODEL
-from fagans_fast.enhancer import DEVICES, METHODS, QUALITIES
+from fagans_fast.devices import DEVICES
+from fagans_fast.enhancer import METHODS
+from fagans_fast.option_texts import FLAGS, SLIDERS, face_numbers
+from fagans_fast.planning import QUALITIES
 from fagans_fast.sources import MAX_MEGAPIXELS
 
-SLIDERS = {
-    "strength": "the whole edit; 0 changes nothing, and above 1 it saturates",
-    "geometry": "the change of shape",
-    "appearance": "skin, eyes and lips together",
-    "skin": "the evening of the skin",
-    "eyes": "the definition of eyes and brows",
-    "lips": "the colour of the lips",
-}
-FLAGS = {
-    "strip_metadata": "keep only the colour profile and the orientation",
-    "json": "print a line of JSON for each file",
-    "compare": "write each face before and after, beside the output",
-    "report": "write one HTML contact sheet",
-    "save_edits": "write the edits beside the output, for --edits",
-    "layers": "write the gain and the displacement as 16-bit TIFF files",
-}
 # What a preset may hold.
 SETTINGS: dict[str, type] = {
-    **dict.fromkeys([*SLIDERS, "min_face", "max_megapixels"], float),
-    **dict.fromkeys(["keep", "model", "method", "quality", "device"], str),
+    **dict.fromkeys([*SLIDERS, "min_face", "max_megapixels", "crf"], float),
+    **dict.fromkeys(["keep", "model", "method", "quality", "device", "codec"], str),
     **dict.fromkeys(FLAGS, bool),
     "faces": list,
     "threads": int,
 }
 
 
-def face_numbers(text: str) -> list[int]:
-    try:
-        return [int(number) for number in text.replace(",", " ").split()]
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"expected numbers such as 0,2, not {text!r}") from None
-
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "inputs",
         nargs="+",
-        metavar="PHOTO",
-        help="a JPEG, PNG, WebP, TIFF, HEIC or AVIF file, or a folder",
+        metavar="INPUT",
+        help="a photo (JPEG, PNG, WebP, TIFF, HEIC, AVIF), a video, an animation, or a folder",
     )
     parser.add_argument(
         "-o",
         "--output",
         required=True,
-        help="a folder; or for one photo a file, whose ending gives the format",
+        help="a folder; or for one input a file, whose ending gives the format",
     )
     parser.add_argument(
         "--overwrite",
@@ -88,6 +68,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         outputs.add_argument(
             f"--{name.replace('_', '-')}", action=argparse.BooleanOptionalAction, help=meaning
         )
+    video = parser.add_argument_group("video")
+    video.add_argument(
+        "--codec", help="h264, hevc, vp9, av1, prores or ffv1; the default is the input's, or h264"
+    )
+    video.add_argument(
+        "--crf", type=float, metavar="N", help="lower is finer; the default is visually lossless"
+    )
     engine = parser.add_argument_group("engine")
     engine.add_argument(
         "--model",
@@ -95,7 +82,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         f"the default, {DEFAULT_MODEL}, is non-commercial",
     )
     engine.add_argument("--method", choices=METHODS, help="the default is the model's best")
-    engine.add_argument("--quality", choices=QUALITIES)
+    engine.add_argument(
+        "--quality", choices=QUALITIES, help="the default is best, and fast for video"
+    )
     engine.add_argument("--device", choices=DEVICES)
     engine.add_argument("--threads", type=int, metavar="N", help="the default is every core")
     engine.add_argument(

@@ -49,7 +49,10 @@ class NotAnImageError(ImageError):
 
 def container(name: str) -> type[Container]:
     """A format's libraries are loaded only when a file needs them."""
-    module = importlib.import_module(f"fagans_fast.files.formats.{name}")
+    try:
+        module = importlib.import_module(f"fagans_fast.files.formats.{name}")
+    except ModuleNotFoundError as error:  # Some remove pillow-heif, for its licence.
+        raise ImageError(f"{name.upper()} needs {error.name}, which is not installed") from error
     kind: type[Container] = getattr(module, name.title())
     return kind
 
@@ -71,7 +74,7 @@ def reading(kind: type[Container]) -> Iterator[None]:
 
 
 def check_size(width: int, height: int, max_megapixels: float) -> None:
-    if width * height > max_megapixels * 1e6:
+    if width * height / 1e6 > max_megapixels:
         raise ImageError(
             f"the image is too large: {width} x {height} is more than {max_megapixels:g} "
             "megapixels, the limit that --max-megapixels or max_megapixels sets"

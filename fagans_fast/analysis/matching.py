@@ -1,0 +1,127 @@
+"""Which photo a name in a table stands for."""
+
+import os
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from fagans_fast.analysis.data_set import RatingsError
+from fagans_fast.files.kinds import SUFFIXES
+
+# With some that cannot be read, so that they are reported as that and not as missing.
+ENDINGS = (*SUFFIXES, ".jfif", ".bmp", ".gif", ".jp2", ".jxl")
+# A spreadsheet makes 7 or 7.0 of 007.
+WHOLE_NUMBER = re.compile(r"0*([0-9]+?)(?:[.,]0+)?")
+
+
+def photos_in(folder: Path) -> Iterator[str]:
+    """Their paths within it. Links are followed, but into no folder twice."""
+    if not folder.is_dir():
+        raise RatingsError(f"{folder} is not a folder: give the folder that holds the rated photos")
+
+    def fail(error: OSError) -> None:
+        raise RatingsError(f"cannot list {error.filename}: {error.strerror}")
+
+    seen = set()
+    for parent, folders, files in os.walk(folder, onerror=fail, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if name[0] != ".")
+        prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
+        for name in sorted(files):
+            if name[0] != "." and name.lower().endswith(ENDINGS):
+                yield prefix + name
+
+
+def as_text(name: str) -> str:
+    """A file's name can hold bytes that are not text, which no table can store."""
+    return name.encode(errors="backslashreplace").decode()
+
+
+def _parts(name: str) -> list[str]:
+    plain = unicodedata.normalize("NFKC", name).casefold().replace("\\", "/")
+    return [part for part in plain.split("/") if part not in ("", ".", "..")] or [""]
+
+
+def _endings(folders: list[str], last: str) -> list[str]:
+    return ["/".join([*folders[start:], last]) for start in range(len(folders) + 1)]
+
+
+def _shared_ending(one: list[str], other: list[str]) -> int:
+    pairs = list(zip(reversed(one), reversed(other), strict=False))
+    return next((i for i, (a, b) in enumerate(pairs) if a != b), len(pairs))
+
+
+def _as_number(text: str) -> str | None:
+    return f"\0{number[1]}" if (number := WHOLE_NUMBER.fullmatch(text)) else None
+
+
+class Photos:
+    """A name may lack the ending, and may have fewer folders than the photo's path, or more."""
+
+    def __init__(self, folder: Path, paths: Iterable[str]) -> None:
+        self._files = {as_text(path): path for path in paths}
+        self.folder, self.paths = folder, list(self._files)
+        self._root = f"{folder.absolute()}/"
+        # Each way to write a photo's path, and each way to write its end. Two tell of a clash.
+        self._whole: dict[str, tuple[str, ...]] = {}
+        self._partial: dict[str, tuple[str, ...]] = {}
+        for path in self.paths:
+            *folders, file = _parts(path)
+            stem = file.rpartition(".")[0]
+            for last in filter(None, (file, stem, _as_number(stem))):
+                for start, key in enumerate(_endings(folders, last)):
+                    index = self._partial if start else self._whole
+                    index[key] = (*index.get(key, ())[:1], path)
+
+    def file(self, photo: str) -> str:
+        return self._root + self._files[photo]
+
+    def candidates(self, name: str) -> tuple[str, ...]:
+        if name in self._files:
+            return (name,)
+        *folders, file = _parts(name)
+        for last in filter(None, (file, _as_number(file))):
+            for start, key in enumerate(_endings(folders, last)):
+                if key in self._whole:
+                    return self._whole[key]
+                if not start and key in self._partial:
+                    return self._partial[key]
+        return ()
+
+    def match(self, names: Iterable[str]) -> tuple[dict[str, str], dict[str, str]]:
+        """Each name's photo, and for the other names why they have none."""
+        matched, problems = {}, {}
+        for name in names:
+            if len(found := self.candidates(name)) == 1:
+                matched[name] = found[0]
+            elif found:
+                problems[name] = f"fits several photos, such as {found[0]} and {found[1]}"
+            else:
+                problems[name] = "no such photo"
+        claims, contested = Counter(matched.values()), defaultdict(list)
+        for name, photo in matched.items():
+            if claims[photo] > 1:
+                contested[photo].append(name)
+        for photo, rivals in contested.items():
+            for name in set(rivals) - set(self._owners(photo, rivals)):
+                del matched[name]
+                problems[name] = "no such photo"
+        return matched, problems
+
+    def _owners(self, photo: str, names: list[str]) -> list[str]:
+        """`men/1.jpg` and `women/1.jpg` both end like `1.jpg`, but only one can be it."""
+        folders = {name: _parts(name)[:-1] for name in names}
+        longest = max(folders.values(), key=len)
+        if all(_shared_ending(parts, longest) == len(parts) for parts in folders.values()):
+            return names
+        real = _parts(self.file(photo))[:-1]
+        shared = {name: _shared_ending(parts, real) for name, parts in folders.items()}
+        best = max(shared.values())
+        if best < len(_parts(photo)):
+            return [name for name in names if shared[name] == len(folders[name])]
+        return [name for name in names if shared[name] in (best, len(folders[name]))]
