@@ -42,7 +42,10 @@ def _compact(
 ) -> bytes:
     spread = learners[:: max(len(learners) // CALIBRATION_FACES, 1)]
     content = to_onnx(network, {"crop": (3, size, size)}, ["output"])
-    return quantised(content, map(crops, spread.split(8)))
+    # Steps of 1/255 cost a probability nothing, but would tie the scores of similar shots.
+    return quantised(
+        content, map(crops, spread.split(8)), whole=isinstance(network, _Probabilities)
+    )
 
 
 def _outputs(content: bytes, crops: Iterable[Tensor]) -> Floats:

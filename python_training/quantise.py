@@ -21,15 +21,17 @@ class _Calibration:
         return None if crop is None else {"crop": crop.cpu().numpy()}
 
 
-def quantised(content: bytes, crops: Iterable[Tensor]) -> bytes:
-    """With the backbone in 8 bits. `crops` are batches of training faces, to set the ranges."""
+def quantised(content: bytes, crops: Iterable[Tensor], *, whole: bool) -> bytes:
+    """In 8 bits: its output too if `whole`, or else only its convolutional layers.
+
+    `crops` are batches of training faces, to set the ranges.
+    """
     load_runtime()
     from onnxruntime import quantization
 
     model = onnx.load_from_string(content)
-    layers = [
-        node for node in model.graph.node if node.op_type in ("Conv", "Relu", "MaxPool", "Add")
-    ]
+    kinds = ("Conv", "Relu", "MaxPool", "Add")
+    layers = [node.name for node in model.graph.node if node.op_type in kinds]
     logging.disable(logging.WARNING)  # It advises a step that the exporter has done already.
     try:
         with TemporaryDirectory() as folder:
@@ -42,13 +44,9 @@ def quantised(content: bytes, crops: Iterable[Tensor]) -> bytes:
                 # Weights of the full 8 bits overflow on processors without VNNI.
                 reduce_range=True,
                 activation_type=quantization.QuantType.QUInt8,
-                nodes_to_quantize=[node.name for node in layers if _in_backbone(node.name)],
+                nodes_to_quantize=None if whole else layers,
                 extra_options={"CalibMovingAverage": True},
             )
             return path.read_bytes()
     finally:
         logging.disable(logging.NOTSET)
-
-
-def _in_backbone(name: str) -> bool:
-    return name.startswith(("/conv1", "/layer", "/Relu", "/MaxPool"))

@@ -114,12 +114,14 @@ def test_faces_can_be_chosen_and_small_ones_are_skipped():
 
 def test_a_translation_survives_saving_and_pickling(tmp_path):
     older = translator("older")
-    save_edits(tmp_path / "edits.npz", older.plan(portrait()))
+    save_edits(older.plan(portrait()), tmp_path / "edits.npz")
     again = older.render(portrait(), load_edits(tmp_path / "edits.npz"))
     assert difference(again, older(portrait())).max() <= 1
     assert np.array_equal(pickle.loads(pickle.dumps(older))(portrait()), older(portrait()))
     with pytest.raises(ValueError, match="to must be one of 'heavy-makeup'"):
         Translator("younger")
+    with pytest.raises(TypeError, match="not video"):
+        older.stream()
 
 
 def test_the_command_writes_beside_the_photo_and_replaces_nothing(tmp_path, monkeypatch, capsys):

@@ -54,7 +54,7 @@ class Reader(ABC, Generic[Record]):
     """One object serves any number of threads."""
 
     def __init__(self, kind: str, model: ModelName | None, threads: int | None) -> None:
-        self._finder = Enhancer(model="classic", threads=threads)
+        self._finder = Enhancer(model="classic", threads=threads, device="cpu")
         self.threads = self._finder.threads
         self.model = open_model(kind, model)
         files = json.dumps([self.model.digests, Bundle.open(FACE_MODELS).digests], sort_keys=True)

@@ -18,6 +18,8 @@ class TranslationRun(Run):
         *,
         overwrite: bool,
     ) -> None:
-        super().__init__(inputs, output, {**settings, "model": "classic"}, overwrite=overwrite)
+        super().__init__(
+            inputs, output, {**settings, "model": "classic", "device": "cpu"}, overwrite=overwrite
+        )
         translator = Translator(to, settings.get("model"), self._recipe.enhancer.threads)
         self._recipe = replace(self._recipe, enhancer=translator)

@@ -1,7 +1,8 @@
 """Plans a translation as an ordinary edit: a patch and a mesh, for the renderer."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -14,7 +15,8 @@ from fagans_fast.faces.square import similarity
 from fagans_fast.network import Network
 from fagans_fast.options import check_choice
 from fagans_fast.photo import Photo
-from fagans_fast.planning import FaceChoice, shape_share
+from fagans_fast.planning import Search, shape_share
+from fagans_fast.processor import Processor
 from fagans_fast.shipped import open_model
 from fagans_fast.translation.regions import SIZE, regions
 from fagans_fast.translation.targets import TARGETS
@@ -57,7 +59,7 @@ class Translator(Enhancer):
     def __init__(self, to: str, model: ModelName | None = None, threads: int | None = None) -> None:
         check_choice("to", to, TARGETS)
         # Retouching decides which faces can be edited, and this model does so without a network.
-        super().__init__(model="classic", threads=threads)
+        super().__init__(model="classic", threads=threads, device="cpu")
         self.model, self.method = open_model("translator", model), to
         self._frame = Template.of(self.model)
         self._generator = Network(self.model, "translator.onnx", self.threads)
@@ -66,12 +68,14 @@ class Translator(Enhancer):
     def __reduce__(self) -> tuple[Any, ...]:
         return Translator, (self.method, self.model.folder.absolute(), self.threads)
 
+    def stream(self, **options: Any) -> NoReturn:
+        raise TypeError("a Translator takes photos, not video")
+
     def _plan(
-        self, photo: Photo, quality: str, min_face: float | None, faces: FaceChoice
-    ) -> list[Face]:
-        return [
-            self._translated(photo, face) for face in super()._plan(photo, quality, min_face, faces)
-        ]
+        self, processor: Processor, photos: Sequence[Photo], search: Search
+    ) -> list[list[Face]]:
+        plans = zip(photos, super()._plan(processor, photos, search), strict=True)
+        return [[self._translated(photo, face) for face in faces] for photo, faces in plans]
 
     def _translated(self, photo: Photo, face: Face) -> Face:
         if face.skipped or face.reduced:  # Paint needs landmarks that are beyond doubt.

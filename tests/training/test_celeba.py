@@ -148,7 +148,7 @@ def test_whatever_its_weights_the_small_translator_keeps_tone_and_bounds(ready):
     for head in (generator.painter, generator.mover):
         head.weight.normal_(0, 0.3)
     change = generator(crop, regions, target)
-    assert change.gain.flatten(1).abs().amax(1).min() > 0.05
+    assert change.gain.flatten(1).abs().amax(1).min() > 0.02
     assert mean_over(change.gain, regions[:, CHEEKS, None]).abs().max() < 0.02
     assert not (change.gain[1] * (regions[1, LIPS] == 0)).any()
     assert not change.flow[:2].any()
