@@ -2,7 +2,7 @@
 
 import argparse
 
-from fagans_fast.commands.enhance import FLAGS, face_numbers
+from fagans_fast.option_texts import FLAGS, face_numbers
 from fagans_fast.translation.targets import TARGETS
 
 OWN_FLAGS = ("strip_metadata", "json", "compare", "report")

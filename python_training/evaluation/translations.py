@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
+from scipy.spatial.distance import cdist
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -79,13 +80,22 @@ def _trials(run: Run, model: Path, limit: int) -> Iterator[dict[str, Any]]:
                 "file": faces.path(index).name,
                 "male": bool(faces.labels[index, NAMES.index("Male")]),
                 "edited": face.edit is not None,
-                "identity": np.linalg.norm(np.subtract(*map(judge.identity, crops))),
+                "descriptors": np.stack([judge.identity(crop) for crop in crops]),
                 "tone": np.linalg.norm(np.subtract(*(skin_colour(crop, skin) for crop in crops))),
             } | {
                 f"{witness} {when}": answer
                 for when, answers in zip(("before", "after"), seen, strict=True)
                 for witness, answer in zip(WITNESSES, answers, strict=True)
             }
+
+
+def _with_identity(trials: pd.DataFrame) -> pd.DataFrame:
+    """Of one edit. A face is recognised if, of all the originals, its own is the nearest."""
+    before, after = np.stack(list(trials["descriptors"]), 1)
+    distances = cdist(after, before)
+    return trials.drop(columns="descriptors").assign(
+        identity=distances.diagonal(), recognised=distances.diagonal() == distances.min(1)
+    )
 
 
 def _summary(trials: pd.DataFrame) -> dict[str, float]:
@@ -101,13 +111,16 @@ def _summary(trials: pd.DataFrame) -> dict[str, float]:
         **rates,
         "identity": edited["identity"].mean(),
         "same person": (edited["identity"] < ANOTHER_PERSON).mean(),
+        "recognised": edited["recognised"].mean(),
         "tone": edited["tone"].mean(),
     }
 
 
 def evaluate_translator(run: Run, model: Path, limit: int) -> None:
     """Through the product, on up to `limit` test faces for each edit that lack its attribute."""
-    trials, path = pd.DataFrame(_trials(run, model, limit)), run.folder / "translations.csv"
+    edits = pd.DataFrame(_trials(run, model, limit)).groupby("edit", sort=False)
+    trials = pd.concat([_with_identity(own) for _, own in edits])
+    path = run.folder / "translations.csv"
     write_csv(path, trials.columns, trials.itertuples(index=False))
     rows = {}
     for edit, own in trials.groupby("edit", sort=False):

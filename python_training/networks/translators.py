@@ -136,8 +136,8 @@ class SmallTranslator(nn.Module):
 
     def forward(self, crop: Tensor, regions: Tensor, target: Tensor) -> Change:
         """The mean of its answers to the face and to its mirror image, or edits grow lopsided."""
-        both = (torch.cat([planes, planes.flip(3)]) for planes in (crop, regions))
-        planes, flow = self._decide(*both, torch.cat([target, target]))
+        crops, masks = (torch.cat([planes, planes.flip(3)]) for planes in (crop, regions))
+        planes, flow = self._decide(crops, masks, torch.cat([target, target]))
         with torch.autocast(crop.device.type, enabled=False):
             light, others = planes.split([self.PLANES[0], sum(self.PLANES[1:])], 1)
             light, others = _folded(functional.pixel_shuffle(light, 2)), _folded(others)
