@@ -23,6 +23,18 @@ def train(command, run, *arguments, settings=()):
     return main([command, str(run), "--device", "cpu", *map(str, arguments), *changes])
 
 
+def see_no_cover(path):
+    """After so few steps it is chance whether a face counts as covered, and so gets no warp."""
+    from safetensors import safe_open
+    from safetensors.torch import load_file, save
+
+    with safe_open(path, "pt") as stored:
+        notes = stored.metadata()
+    weights = {name: values.clone() for name, values in load_file(path).items()}
+    weights["masks.bias"].chunk(2)[1].add_(100)
+    path.write_bytes(save(weights, notes))
+
+
 def variation(seed):
     rng = np.random.default_rng(seed)
     transform = cv2.getRotationMatrix2D((240, 240), rng.uniform(-15, 15), rng.uniform(0.8, 1.2))
@@ -65,8 +77,11 @@ def fresh(prepared, tmp_path):
 def trained(prepared, tmp_path_factory):
     """At a high rate, so that a few steps leave every output far from where it starts."""
     run = shutil.copytree(prepared, tmp_path_factory.mktemp("default") / "run")
-    for command in (*STAGES, "export"):
+    for command in STAGES:
         assert train(command, run, settings=["*.rate=0.02", "*.anneal=false", "skin.steps=40"]) == 0
+    for stage in ("appearance", "unified"):
+        see_no_cover(run / f"{stage}.safetensors")
+    assert train("export", run) == 0
     return run
 
 
