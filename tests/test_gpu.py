@@ -353,11 +353,10 @@ def test_a_real_gpu_recovers_from_running_out_of_memory(retouched):
     assert_agree(gpu(portrait()), retouched, portrait())
 
 
-def test_the_gpus_benchmark_runs_on_the_stand_in(monkeypatch):
+def test_the_gpus_benchmark_runs_on_the_stand_in():
     pytest.importorskip("torch")
     from benchmarks import gpu
 
-    monkeypatch.setattr(gpu, "in_precision", lambda network: network.bundle.read(network.name))
     assert [frame.shape for frame in gpu.frames().values()] == [(224, 224, 3), (2160, 3840, 3)]
     rows = gpu.rows("stand-in", {"224 px": small()}, batch=2, rounds=1)
     assert [row[-1] for row in rows if "ms" in row[2] or "faces" in row[2]] == ["NO", "NO"]

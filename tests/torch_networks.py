@@ -14,7 +14,9 @@ def padded(x, pads, value=0.0):
 def conv(x, weight, bias=None, *, pads=(0,) * 4, strides=1, dilations=1, group=1, **_):
     even = pads[:2] == pads[2:]
     x, padding = (x, pads[:2]) if even else (padded(x, pads), 0)
-    return functional.conv2d(x, weight, bias, strides, padding, dilations, group)
+    # A tensor core sums in single precision too, and a CPU is slow in half.
+    operands = (t if t is None or t.is_cuda else t.float() for t in (x, weight, bias))
+    return functional.conv2d(*operands, strides, padding, dilations, group).to(x.dtype)
 
 
 def resize(x, _, scales, *, mode, coordinate_transformation_mode="half_pixel", **__):
