@@ -1,33 +1,16 @@
-"""Runs every benchmark and prints the tables. The exit status is 1 if a target is missed."""
+"""Runs every benchmark that needs no GPU, or those named. It fails if a target is missed."""
 
-import json
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
-from benchmarks import files, memory, report
-from fagans_fast import _core
-from fagans_fast.enhancer import usable_cores
-from fagans_fast.network import load_runtime
 from tests.photos import SHARED
+
+PARTS = ("photos", "files", "matrix", "video", "web", "attributes", "analysis", "study", "gpu_host")
 
 if not SHARED.is_dir():
     sys.exit(f"The benchmarks need the baseline and the photos in {SHARED}.")
-load_runtime()  # Its setting against telemetry then reaches the baseline too.
-python = [sys.executable, "-B", "-m"]
-with tempfile.TemporaryDirectory() as folder:
-    path = Path(folder, "results.json")
-    options = ["-q", "--disable-warnings", "--benchmark-quiet", f"--benchmark-json={path}"]
-    subprocess.run([*python, "pytest", "benchmarks", *options], check=True)
-    results = json.loads(path.read_text())
-extra = {
-    name: float(subprocess.check_output([*python, "benchmarks.memory", name]))
-    for name in memory.PHOTOS
-}
-
-processor = results["machine_info"]["cpu"]["brand_raw"]
-print(f"\n{processor}, {usable_cores()} cores, {_core.instruction_sets()[0]}")
-times = report.milliseconds(results)
-report.print_paper_table(times)
-sys.exit(not all([report.print_targets(times, extra), files.print_targets()]))
+runs = [
+    subprocess.run([sys.executable, "-B", "-m", f"benchmarks.{part}"], check=False)
+    for part in sys.argv[1:] or PARTS
+]
+sys.exit(any(run.returncode for run in runs))

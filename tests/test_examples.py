@@ -12,6 +12,7 @@ from PIL import Image, ImageCms
 from tests.photos import portrait
 from tests.samples import tags
 
+STREAM_TESTS = Path(__file__).with_name("test_stream.py")
 DOCS = Path(__file__).parents[1] / "docs"
 
 
@@ -33,7 +34,7 @@ def folder(tmp_path):
 def test_each_example_is_linked_and_tested():
     for example in (DOCS / "examples").glob("*.py"):
         assert f"(examples/{example.name})" in (DOCS / "embedding.md").read_text()
-        assert f"test_{example.stem}" in globals()
+        assert f"test_{example.stem}" in globals() or example.name in STREAM_TESTS.read_text()
 
 
 def test_with_opencv(tmp_path, retouched):
