@@ -61,3 +61,6 @@ endef
 
 .venv-benchmark/installed-%: $(SOURCES) | .venv-benchmark/pyvenv.cfg
 	$(install)
+
+.venv-sanitize/installed-%: $(SOURCES) | .venv-sanitize/pyvenv.cfg
+	$(install)
