@@ -3,17 +3,15 @@
 import os
 from pathlib import Path
 
-from fagans_fast.bundle import Bundle, ModelName
+from fagans_fast.bundle import SHIPPED, Bundle, ModelName
 from fagans_fast.errors import ModelError
-
-MODELS = Path(__file__).parent / "models"
 
 
 def open_model(kind: str, model: ModelName | None) -> Bundle:
     """A model of this kind holds `<kind>.onnx`. None is the built-in one."""
     if not isinstance(model, str | os.PathLike | None):
         raise TypeError(f"model must be a folder, not {type(model).__name__}")
-    bundle = Bundle.open(MODELS / kind if model is None else Path(model))
+    bundle = Bundle.open(SHIPPED / kind if model is None else Path(model))
     if f"{kind}.onnx" not in bundle.digests:
         raise ModelError(f"{bundle.folder} holds a model of another kind: it lacks {kind}.onnx")
     return bundle
