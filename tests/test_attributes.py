@@ -12,9 +12,8 @@ from PIL import Image
 
 from fagans_fast import ModelError
 from fagans_fast.attributes import NAMES, AttributeReader, Scorer, read_folder
-from fagans_fast.bundle import BUILT_IN, Bundle
+from fagans_fast.bundle import BUILT_IN, SHIPPED, Bundle
 from fagans_fast.cli import main
-from fagans_fast.shipped import MODELS
 from tests.photos import DATA, london, needs_shared, portrait, resized
 from tests.samples import encoded, shoot, tags
 
@@ -182,7 +181,7 @@ def test_a_mistake_is_explained_and_costs_nothing(photos, arguments, message, ca
 
 
 def test_a_model_is_checked_and_known_by_its_weights(reader, scorer, tmp_path):
-    folder = shutil.copytree(MODELS / "attributes", tmp_path / "模型")
+    folder = shutil.copytree(SHIPPED / "attributes", tmp_path / "模型")
     assert AttributeReader(folder).digest == reader.digest != scorer.digest
     (folder / "attributes.onnx").write_bytes(b"cut")
     with pytest.raises(ModelError, match=r"attributes\.onnx .* is damaged"):
@@ -192,7 +191,7 @@ def test_a_model_is_checked_and_known_by_its_weights(reader, scorer, tmp_path):
 
 
 def test_the_models_state_their_terms_and_stay_under_thirty_megabytes():
-    for bundle in (Bundle.open(MODELS / kind) for kind in KINDS):
+    for bundle in (Bundle.open(SHIPPED / kind) for kind in KINDS):
         assert "Non-commercial" in bundle.terms
         assert not bundle.commercial_use
-    assert sum(file.stat().st_size for kind in KINDS for file in (MODELS / kind).iterdir()) < 3e7
+    assert sum(file.stat().st_size for kind in KINDS for file in (SHIPPED / kind).iterdir()) < 3e7
