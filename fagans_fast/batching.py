@@ -24,6 +24,10 @@ def groups(images: Any, outs: Any, most: int) -> Iterator[list[tuple[Any, Any]]]
         return
     if outs is not None and length_hint(outs, -1) != length_hint(images, -2):
         raise ValueError("out must hold one array for each image")
+    if isinstance(images, np.ndarray) and isinstance(outs, np.ndarray):
+        in_place = (outs.ctypes.data, outs.strides) == (images.ctypes.data, images.strides)
+        if not in_place and np.may_share_memory(images, outs):
+            images = images.copy()  # Or one image's result would replace another before its turn.
     group: list[tuple[Any, Any]] = []
     size = 0
     for index, image in enumerate(images):

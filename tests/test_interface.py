@@ -239,6 +239,12 @@ def test_a_batch_gives_what_single_calls_do(enhancer, retouched):
     assert enhancer.enhance_batch([]) == []
 
 
+def test_a_batchs_out_may_overlap_it(enhancer, retouched):
+    stack = np.stack([portrait(), np.zeros_like(portrait())])
+    enhancer.enhance_batch(stack, out=stack[::-1])
+    assert np.array_equal(stack, [np.zeros_like(retouched), retouched])
+
+
 @pytest.mark.parametrize(
     ("images", "out", "message"),
     [
