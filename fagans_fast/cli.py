@@ -7,17 +7,23 @@ import io
 import logging
 import sys
 from collections.abc import Sequence
-from importlib import import_module
-from importlib.util import find_spec
 
 from fagans_fast import __version__
+from fagans_fast.commands import (
+    analyze,
+    attributes,
+    doctor,
+    enhance,
+    score,
+    serve,
+    study,
+    translate,
+)
 from fagans_fast.errors import FagansError, one_line
 
-NAMES = ("enhance", "serve", "attributes", "score", "analyze", "translate", "study", "doctor")
 COMMANDS = {
-    name: import_module(module)
-    for name in NAMES
-    if find_spec(module := f"fagans_fast.commands.{name}")
+    module.__name__.rpartition(".")[2]: module
+    for module in (enhance, serve, attributes, score, analyze, translate, study, doctor)
 }
 
 

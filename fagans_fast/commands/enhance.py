@@ -79,7 +79,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     engine.add_argument(
         "--model",
         help=f"{', '.join(BUILT_IN)} or a model's folder; "
-        f"the default, {DEFAULT_MODEL}, is non-commercial",
+        f"the default is {DEFAULT_MODEL}, and only classic allows commercial use",
     )
     engine.add_argument("--method", choices=METHODS, help="the default is the model's best")
     engine.add_argument(
