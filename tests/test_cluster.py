@@ -152,4 +152,6 @@ def test_without_the_extra_it_says_what_to_install():
     shoot({"a.jpg": FACE})
     script = "import sys; sys.modules['ray'] = None; from fagans_fast.cli import main; main()"
     command = [sys.executable, "-c", script, "enhance", "a.jpg", "-o", "b.jpg", "--ray", "auto"]
-    assert "fagans_fast[cluster]" in subprocess.run(command, capture_output=True, text=True).stderr
+    assert (
+        "pip install '.[cluster]'" in subprocess.run(command, capture_output=True, text=True).stderr
+    )

@@ -19,7 +19,7 @@ os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 try:
     import ray
 except ImportError:
-    raise FagansError("--ray needs: pip install 'fagans_fast[cluster]'") from None
+    raise FagansError("--ray needs an extra: pip install '.[cluster]'") from None
 
 # A task's files are a few seconds of work, and all cores get several tasks.
 MOST_FILES_A_TASK, TASKS_A_CORE = 64, 4

@@ -25,7 +25,7 @@ from fagans_fast.video import kinds
 if TYPE_CHECKING:
     from fagans_fast.video.order import Order
 
-WITHOUT_EXTRA = "it is passed over, since videos need: pip install 'fagans_fast[video]'"
+WITHOUT_EXTRA = "it is passed over, since videos need an extra: pip install '.[video]'"
 
 
 def _fingerprint(file: IO[bytes], stamp: str = "") -> Fingerprint:

@@ -12,7 +12,7 @@ from fagans_fast.files.buffers import Part
 try:
     from pyarrow import fs
 except ImportError:
-    raise FagansError("object stores need: pip install 'fagans_fast[cluster]'") from None
+    raise FagansError("object stores need an extra: pip install '.[cluster]'") from None
 
 # Their objects appear whole or not at all.
 SCHEMES = ("s3", "gs", "gcs")
