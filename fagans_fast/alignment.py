@@ -8,6 +8,7 @@ from fagans_fast.arrays import Floats
 from fagans_fast.bundle import Bundle
 from fagans_fast.errors import ModelError
 from fagans_fast.faces.anatomy import POINT_COUNT
+from fagans_fast.faces.square import towards
 
 
 class Pose(NamedTuple):
@@ -31,6 +32,14 @@ class Alignment:
     to_front: Floats
     """(3, 3): `points @ to_front` faces the camera, at the template's size."""
     pose: Pose
+
+    @property
+    def to_crop(self) -> Floats:
+        return towards(self.scale, self.shift)
+
+    def placement(self, step: float) -> tuple[complex, complex]:
+        """The scale and shift of the same crop, with pixels `step` times as wide."""
+        return self.scale * step, self.shift + self.scale * (step - 1) / 2 * (1 + 1j)
 
 
 class Template:

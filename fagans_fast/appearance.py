@@ -13,7 +13,7 @@ from fagans_fast.bundle import Bundle
 from fagans_fast.edit import GAIN_PLANES
 from fagans_fast.errors import ModelError
 from fagans_fast.faces import anatomy
-from fagans_fast.faces.square import similarity
+from fagans_fast.faces.square import towards
 from fagans_fast.healing import HEALER, SpotHealer
 from fagans_fast.network import Network
 from fagans_fast.photo import Photo
@@ -34,7 +34,7 @@ def region_masks(points: Floats) -> Floats:
 def crop_placement(face: Alignment, *, fine: bool) -> tuple[complex, complex, int]:
     """The arguments of `Photo.crop` for a face. `fine` doubles the resolution."""
     if fine:
-        return face.scale / 2, face.shift - face.scale * (0.25 + 0.25j), 2 * _core.CROP_SIZE
+        return *face.placement(1 / 2), 2 * _core.CROP_SIZE
     return face.scale, face.shift, _core.CROP_SIZE
 
 
@@ -80,7 +80,7 @@ class Subject(NamedTuple):
     def to_gain(self, left: int, top: int) -> Floats:
         """The transform from the photo to the part of the crop that starts there."""
         scale, shift, _ = crop_placement(self.face, fine=self.fine)
-        return similarity(1 / scale, -shift / scale - complex(left, top))
+        return towards(scale, shift, complex(left, top))
 
 
 class Look(Protocol):
@@ -105,7 +105,7 @@ def painted_gain(subject: Subject, decision: Decision, exposure: float) -> tuple
     planes = np.pad(decision.patch, ((GAIN_PLANES, 0), (0, 0), (0, 0)))
     planes[GAIN_PLANES:-1] /= exposure
     planes[-1] *= subject.share
-    return subject._replace(fine=False).to_gain(0, 0), planes
+    return subject.face.to_crop, planes
 
 
 def _first_five(amounts: Floats | float, dials: Floats | float) -> Decision:

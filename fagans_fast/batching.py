@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fagans_fast.arrays import safe_from
 from fagans_fast.sources import is_on_card
 
 # Of arrays on the host. A group's copies lie on the GPU together.
@@ -25,21 +26,14 @@ def groups(images: Any, outs: Any, most: int) -> Iterator[list[tuple[Any, Any]]]
     if outs is not None and length_hint(outs, -1) != length_hint(images, -2):
         raise ValueError("out must hold one array for each image")
     if isinstance(images, np.ndarray) and isinstance(outs, np.ndarray):
-        in_place = (outs.ctypes.data, outs.strides) == (images.ctypes.data, images.strides)
-        if not in_place and np.may_share_memory(images, outs):
-            images = images.copy()  # Or one image's result would replace another before its turn.
+        images = safe_from(images, outs)
     group: list[tuple[Any, Any]] = []
     size = 0
     for index, image in enumerate(images):
         group.append((image, None if outs is None else outs[index]))
-        # What a file holds is not known yet, so it counts as a large photo.
-        size += (
-            image.nbytes
-            if isinstance(image, np.ndarray)
-            else 0
-            if is_on_card(image)
-            else MOST_BYTES // 16
-        )
+        if not is_on_card(image):
+            # What a file holds is not known yet, so it counts as a large photo.
+            size += image.nbytes if isinstance(image, np.ndarray) else MOST_BYTES // 16
         if len(group) == most or size >= MOST_BYTES:
             yield group
             group, size = [], 0

@@ -84,7 +84,11 @@ def only_warp(layers: Sequence[Layer]) -> list[Layer]:
 
 def seen_from(box: Box, layers: Sequence[Layer]) -> list[Layer]:
     """The layers, for the part of the photo in `box`."""
-    to_photo = np.array([[1, 0, box[0]], [0, 1, box[1]], [0, 0, 1]])
+    return placed(layers, np.array([[1, 0, box[0]], [0, 1, box[1]], [0, 0, 1]]))
+
+
+def placed(layers: Sequence[Layer], to_photo: Floats) -> list[Layer]:
+    """The layers, over pixels from which that 3 x 3 matrix leads to the photo's."""
     return [
         (to_mesh @ to_photo, mesh, to_gain @ to_photo, gain, amounts)
         for to_mesh, mesh, to_gain, gain, amounts in layers

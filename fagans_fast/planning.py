@@ -14,7 +14,6 @@ from fagans_fast.bundle import Bundle
 from fagans_fast.edit import NO_MESH, Edit, Face, Reason
 from fagans_fast.faces.confirmation import Sighting
 from fagans_fast.faces.search import SMALLEST_SEARCH, search
-from fagans_fast.faces.square import similarity
 from fagans_fast.geometry import GeometryBranch
 from fagans_fast.helpers import Errand
 from fagans_fast.options import check_choice, check_face_numbers, check_number
@@ -148,8 +147,7 @@ class Planner:
                 if warp and clear > 0:
                     to_mesh, mesh = warp
                     mesh *= frontal * clear * subject.share
-            to_crop = similarity(1 / subject.face.scale, -subject.face.shift / subject.face.scale)
-            edit = Edit(to_crop, to_mesh, mesh, to_gain, planes)
+            edit = Edit(subject.face.to_crop, to_mesh, mesh, to_gain, planes)
             faces.append(replace(face, edit=edit, reduced=reduced))
         return faces
 

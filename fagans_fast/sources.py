@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from fagans_fast import _core
-from fagans_fast.arrays import Box, Pixels
+from fagans_fast.arrays import Box, Pixels, is_same_view, safe_from
 from fagans_fast.options import check_flag, check_number
 from fagans_fast.photo import Photo
 from fagans_fast.pixels import check_out, check_pixels, with_channels
@@ -105,11 +105,9 @@ def _from_array(image: Pixels, out: Pixels | None, bgr: bool, threads: int) -> S
     pixels = with_channels(np.asarray(image))
     target = np.empty(pixels.shape, pixels.dtype) if out is None else with_channels(np.asarray(out))
     result = target.reshape(image.shape) if out is None else out
-    in_place = False
+    in_place = out is not None and is_same_view(pixels, target)
     if out is not None:
-        in_place = target.ctypes.data == pixels.ctypes.data and target.strides == pixels.strides
-        if not in_place and np.may_share_memory(pixels, target):
-            pixels = pixels.copy()
+        pixels = safe_from(pixels, target)
 
     def canvas() -> Pixels:
         if not in_place:

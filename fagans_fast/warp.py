@@ -8,7 +8,7 @@ from fagans_fast import _core
 from fagans_fast.alignment import Alignment
 from fagans_fast.arrays import Floats
 from fagans_fast.faces import anatomy
-from fagans_fast.faces.square import similarity
+from fagans_fast.faces.square import towards
 
 CELL = 4
 """The mesh's spacing, in the crop's pixels."""
@@ -50,7 +50,7 @@ class Warp:
     def all(
         self, faces: Sequence[tuple[Alignment, Floats, tuple[int, int]]], threads: int = 1
     ) -> list[tuple[Floats, Floats]]:
-        places, requests = [], []
+        requests = []
         for face, moves, (width, height) in faces:
             scale = 1 / (face.scale * CELL)
             right, bottom = width - 1, 1j * (height - 1)
@@ -59,9 +59,8 @@ class Warp:
             ]
             frame = np.array(corners, np.complex64).view(np.float32).reshape(4, 2)
             requests.append((face.points[:, :2] / CELL, moves / CELL, frame))
-            places.append((scale, -face.shift * scale))
         meshes = _core.dense_meshes(self._rules, requests, threads=threads)
         return [
-            (similarity(scale, shift - complex(left, top)), mesh)
-            for (scale, shift), (mesh, left, top) in zip(places, meshes, strict=True)
+            (towards(face.scale * CELL, face.shift, complex(left, top)), mesh)
+            for (face, _, _), (mesh, left, top) in zip(faces, meshes, strict=True)
         ]

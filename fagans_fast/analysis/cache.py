@@ -6,7 +6,6 @@ import sqlite3
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ import numpy as np
 
 from fagans_fast.arrays import Floats
 from fagans_fast.attributes import NAMES
-from fagans_fast.batch.records import digest, name_digest
+from fagans_fast.batch.records import digest, name_digest, pieces
 from fagans_fast.errors import FagansError, saying
 
 APPLICATION, FORMAT = int.from_bytes(b"FAGa"), 1
@@ -74,7 +73,7 @@ class Cache:
                 contents[file] = known[stamp]
                 continue
             with _noting(problems, file), Path(file).open("rb") as stream:
-                contents[file] = digest(iter(partial(stream.read, 2**22), b""))
+                contents[file] = digest(pieces(stream))
                 self._new_files.append((stamp, contents[file]))
         return contents, problems
 

@@ -2,10 +2,8 @@
 
 import hashlib
 import json
-import os
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -17,9 +15,8 @@ from fagans_fast.bundle import FACE_MODELS, Bundle, ModelName
 from fagans_fast.edit import Face
 from fagans_fast.enhancer import Enhancer
 from fagans_fast.errors import ModelError
-from fagans_fast.files.image_file import ImageFile
 from fagans_fast.network import Network
-from fagans_fast.options import check_number
+from fagans_fast.planning import Search
 from fagans_fast.shipped import open_model
 from fagans_fast.sources import MAX_MEGAPIXELS, open_source
 
@@ -75,18 +72,11 @@ class Reader(ABC, Generic[Record]):
         max_megapixels: float = MAX_MEGAPIXELS,
     ) -> list[Record]:
         """Every face, from left to right. The arguments are those of `Enhancer.plan`."""
-        check_number("max_megapixels", max_megapixels, 0)
-        # Decoded here, a file is not decoded twice.
-        if isinstance(image, str | os.PathLike):
-            image = ImageFile.open(Path(image), max_megapixels, self.threads)
-        elif isinstance(image, bytes | bytearray | memoryview):
-            image = ImageFile(bytes(image), max_megapixels, self.threads)
-        opening: dict[str, Any] = {"bgr": bgr, "max_megapixels": max_megapixels}
-        photo = open_source(image, self.threads, **opening).photo
+        photo = open_source(image, self.threads, bgr=bgr, max_megapixels=max_megapixels).photo
+        with self._finder._processor() as processor:
+            (faces,) = self._finder._plan(processor, [photo], Search(quality, min_face, ()))
         records = []
-        for face in self._finder.plan(
-            image, quality=quality, min_face=min_face, faces=(), **opening
-        ):
+        for face in faces:
             place = self._template.align(face.landmarks)
             crop = photo.crop(place.scale, place.shift, self._size)
             records.append(self._record(face, self._network(crop=crop[None])[0][0]))

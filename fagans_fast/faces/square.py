@@ -15,6 +15,11 @@ def similarity(scale: complex, shift: complex) -> Floats:
     return np.array([[scale.real, -scale.imag, shift.real], [scale.imag, scale.real, shift.imag]])
 
 
+def towards(scale: complex, shift: complex, corner: complex = 0) -> Floats:
+    """From the photo to a grid whose point z lies at scale * z + shift, counted from `corner`."""
+    return similarity(1 / scale, -shift / scale - corner)
+
+
 def as_complex(points: Floats) -> np.ndarray:
     return np.asarray(points[..., 0] + 1j * points[..., 1])
 

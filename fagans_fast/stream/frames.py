@@ -9,7 +9,7 @@ import numpy as np
 from fagans_fast import _core
 from fagans_fast.arrays import Floats, Pixels
 from fagans_fast.colour import ColourSpace
-from fagans_fast.drawing import draw, only_warp
+from fagans_fast.drawing import draw, only_warp, placed
 from fagans_fast.faces.square import similarity
 from fagans_fast.photo import Photo
 from fagans_fast.rendering import Layer
@@ -124,11 +124,7 @@ class Frame:
         """Layers of the picture that is shown, over the stored samples."""
         if self.display is None:
             return layers
-        to_shown = np.linalg.inv(self.display.to_stored)
-        return [
-            (to_mesh @ to_shown, mesh, to_gain @ to_shown, gain, amounts)
-            for to_mesh, mesh, to_gain, gain, amounts in layers
-        ]
+        return placed(layers, np.linalg.inv(self.display.to_stored))
 
     def draw(self, layers: Sequence[Layer], keep: Pixels | None, original: "Frame") -> None:
         """`layers` and `keep` are as stored. `original` is this frame, or what it is a copy of."""

@@ -23,9 +23,7 @@ BLOB = (0.04, 0.08)
 
 def glimpse(photo: Photo, face: Alignment) -> Floats:
     """Log intensities over the face's crop."""
-    factor = CROP_SIZE / SIZE
-    shift = face.shift + face.scale * (factor - 1) / 2 * (1 + 1j)
-    crop = photo.crop(face.scale * factor, shift, SIZE, rough=True)
+    crop = photo.crop(*face.placement(CROP_SIZE / SIZE), SIZE, rough=True)
     logs: Floats = np.log(crop + np.float32(BLACK))
     return logs
 

@@ -7,7 +7,6 @@ from functools import partial
 from fagans_fast.appearance import Decision, Look, Subject
 from fagans_fast.arrays import Floats
 from fagans_fast.edit import NO_MESH, Edit, Face, Reason
-from fagans_fast.faces.square import similarity
 from fagans_fast.photo import Photo
 from fagans_fast.planning import (
     FINE_SIZE,
@@ -168,7 +167,6 @@ class Retoucher:
         state, alignment, reduced = self._states[track], subject.face, face.reduced
         self._latest[track] = subject
         warp = shape.as_mesh(alignment, state.steadier.moves * state.level)
-        to_crop = similarity(1 / alignment.scale, -alignment.shift / alignment.scale)
         if self._planner.geometry is not None and reduced is None:
             if shape_share(face.pose) < 1:
                 reduced = Reason.TURNED_AWAY
@@ -176,4 +174,6 @@ class Retoucher:
                 reduced = Reason.COVERED
         to_gain, planes = gain()
         to_mesh, mesh = warp or (to_gain, NO_MESH)
-        return replace(face, edit=Edit(to_crop, to_mesh, mesh, to_gain, planes), reduced=reduced)
+        return replace(
+            face, edit=Edit(alignment.to_crop, to_mesh, mesh, to_gain, planes), reduced=reduced
+        )

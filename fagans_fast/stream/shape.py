@@ -8,7 +8,7 @@ from fagans_fast._core import CROP_SIZE
 from fagans_fast.alignment import Alignment
 from fagans_fast.arrays import Floats
 from fagans_fast.edit import NO_MESH
-from fagans_fast.faces.square import similarity
+from fagans_fast.faces.square import towards
 from fagans_fast.warp import CELL
 
 MARGIN = 32
@@ -80,6 +80,5 @@ def as_mesh(face: Alignment, moves: Floats) -> tuple[Floats, Floats] | None:
     inner = moves[:, top + 1 : rows[-1] + 2, left + 1 : columns[-1] + 2]
     mesh = np.zeros(np.maximum(np.add(inner.shape, (0, 2, 2)), NO_MESH.shape), np.float32)
     mesh[:, 1 : 1 + inner.shape[1], 1 : 1 + inner.shape[2]] = inner
-    scale = 1 / (face.scale * CELL)
     corner = complex(VERTICES[left], VERTICES[top]) / CELL
-    return similarity(scale, -face.shift * scale - corner), mesh
+    return towards(face.scale * CELL, face.shift, corner), mesh

@@ -11,7 +11,7 @@ from fagans_fast.arrays import Floats
 from fagans_fast.bundle import ModelName
 from fagans_fast.edit import GAIN_PLANES, Edit, Face, Reason
 from fagans_fast.enhancer import Enhancer
-from fagans_fast.faces.square import similarity
+from fagans_fast.faces.square import towards
 from fagans_fast.network import Network
 from fagans_fast.options import check_choice
 from fagans_fast.photo import Photo
@@ -82,8 +82,7 @@ class Translator(Enhancer):
             return replace(face, edit=None, skipped=face.skipped or face.reduced, reduced=None)
         place = self._frame.align(face.landmarks)
         zoom = min(max(round(abs(place.scale)), 1), FINEST)
-        scale = place.scale / zoom
-        shift = place.shift + (scale - place.scale) / 2 * (1 + 1j)
+        scale, shift = place.placement(1 / zoom)
         fine = photo.crop(scale, shift, zoom * SIZE)
         painted, flow = self._generator(
             crop=photo.crop(place.scale, place.shift, SIZE)[None],
@@ -95,16 +94,11 @@ class Translator(Enhancer):
         planes[GAIN_PLANES:] = thinnest_patch(fine, painted[0])
         frontal = shape_share(face.pose)
         edit = Edit(
-            to_crop=_towards(place.scale, place.shift),
-            to_mesh=_towards(place.scale * CELL, place.shift),
+            to_crop=place.to_crop,
+            to_mesh=towards(place.scale * CELL, place.shift),
             mesh=frontal * _mesh(flow[0]),
-            to_gain=_towards(scale, shift),
+            to_gain=towards(scale, shift),
             gain=planes,
         )
         reduced = Reason.TURNED_AWAY if frontal < 1 and flow.any() else None
         return replace(face, edit=edit, reduced=reduced)
-
-
-def _towards(scale: complex, shift: complex) -> Floats:
-    """From the photo to a grid whose point z lies at scale * z + shift."""
-    return similarity(1 / scale, -shift / scale)
