@@ -1,5 +1,6 @@
 """Retouches an animated GIF or WebP."""
 
+import math
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,13 +11,13 @@ from PIL import GifImagePlugin, Image, WebPImagePlugin
 
 from fagans_fast.arrays import Pixels
 from fagans_fast.colour import colour_space
-from fagans_fast.files import exif
+from fagans_fast.errors import ImageError
+from fagans_fast.files import exif, xmp
 from fagans_fast.files.kinds import check_size
 from fagans_fast.files.tags import Tags
 from fagans_fast.photo import Photo
 from fagans_fast.stream.frames import Frame
-from fagans_fast.video import webp
-from fagans_fast.video.gif import GifWriter
+from fagans_fast.video import gif, webp
 from fagans_fast.video.kinds import GIF, WEBP, Kind, VideoError
 from fagans_fast.video.order import Order
 
@@ -34,23 +35,6 @@ def _reading() -> Iterator[None]:
         raise VideoError(f"the animation is too large: {error}") from error
 
 
-def _check_blocks(gif: bytes) -> None:
-    """Pillow takes a GIF that ends between two frames for a shorter one."""
-
-    def table_size(flags: int) -> int:
-        return 3 << (flags % 8 + 1) if flags >= 128 else 0
-
-    try:
-        position = 13 + table_size(gif[10])
-        while (block := gif[position]) != ord(";"):
-            position += 11 + table_size(gif[position + 9]) if block == ord(",") else 2
-            while size := gif[position]:
-                position += 1 + size
-            position += 1
-    except IndexError:
-        raise EOFError("it has no end") from None
-
-
 class _Animation:
     def __init__(self, file: IO[bytes], kind: Kind, max_megapixels: float) -> None:
         file.seek(0)
@@ -61,11 +45,11 @@ class _Animation:
             reader = GifImagePlugin.GifImageFile if kind is GIF else WebPImagePlugin.WebPImageFile
             self._image = reader(file)
             self.lossless = kind is GIF or webp.is_lossless(data)
-            if kind is GIF:
-                _check_blocks(data)
+            packet = gif.read_xmp(data) if kind is GIF else self._image.info.get("xmp")
         info = self.info = dict(self._image.info)
         tags = info.get("exif", b"").removeprefix(exif.PREFIX)
-        self.tags = Tags(info.get("icc_profile") or None, tags or None, info.get("xmp") or None)
+        self.tags = Tags(info.get("icc_profile") or None, tags or None, packet or None)
+        self.marked = bool(packet and xmp.has_mark(packet))
         self.space = colour_space(self.tags.icc, 4)
         loop = info.get("loop")
         # A GIF counts the repeats, and a WebP the plays. For both, 0 is for ever.
@@ -89,9 +73,9 @@ def _shown_for(milliseconds: int) -> float:
 
 def _writer(
     file: IO[bytes], source: _Animation, order: Order, see_through: bool
-) -> GifWriter | webp.WebpWriter:
+) -> gif.GifWriter | webp.WebpWriter:
     if order.kind is WEBP:
-        tags = source.tags.stripped() if order.strip_metadata else source.tags.retouched()
+        tags = source.tags.stripped() if order.strip_metadata else source.tags
         return webp.WebpWriter(
             file, tags, source.plays, see_through=see_through, lossless=source.lossless
         )
@@ -100,7 +84,15 @@ def _writer(
     info = {} if source.plays == 1 else {"loop": max(source.plays - 1, 0)}
     if "comment" in source.info and not order.strip_metadata:
         info["comment"] = source.info["comment"]
-    return GifWriter(file, info, see_through=see_through)
+    return gif.GifWriter(file, info, see_through=see_through)
+
+
+def has_mark(file: IO[bytes], kind: Kind) -> bool:
+    """Whether we retouched it. False for a file that cannot be read."""
+    try:
+        return _Animation(file, kind, math.inf).marked
+    except ImageError:
+        return False
 
 
 def retouch(file: IO[bytes], kind: Kind, order: Order) -> None:
@@ -111,11 +103,16 @@ def retouch(file: IO[bytes], kind: Kind, order: Order) -> None:
         length += _shown_for(milliseconds)
     output = _writer(order.output, source, order, see_through)
     comparison = order.comparison and _writer(order.comparison, source, order, see_through)
+    unmarked = not order.strip_metadata
     for before, milliseconds in source.frames():
         after = before.copy()
         planes = [after if see_through else after[..., :3]]
         order.retouch(Frame(planes, order.threads, space=source.space), seconds, length)
         seconds += _shown_for(milliseconds)
+        if unmarked and (order.changed or source.marked):
+            unmarked = False
+            for writer in filter(None, (output, comparison)):
+                writer.mark()
         output.add(after, before, milliseconds)
         if comparison:
             comparison.add(np.hstack([before, after]), np.hstack([before, before]), milliseconds)
@@ -127,3 +124,15 @@ def retouch(file: IO[bytes], kind: Kind, order: Order) -> None:
 def first_picture(file: IO[bytes], kind: Kind, max_megapixels: float) -> Photo:
     source = _Animation(file, kind, max_megapixels)
     return Photo(next(source.frames())[0], space=source.space)
+
+
+def sample_frames(file: IO[bytes], kind: Kind, max_megapixels: float, count: int) -> list[Photo]:
+    """What is shown in the middles of `count` equal parts of its length."""
+    source = _Animation(file, kind, max_megapixels)
+    ends = np.cumsum([_shown_for(milliseconds) for _, milliseconds in source.frames()])
+    wanted = np.searchsorted(ends, ends[-1] * (np.arange(count) + 0.5) / count, "right").tolist()
+    return [
+        Photo(rgba, space=source.space)
+        for number, (rgba, _) in enumerate(source.frames())
+        for _ in range(wanted.count(number))
+    ]

@@ -6,8 +6,9 @@ from typing import IO
 import av
 import numpy as np
 
+from fagans_fast.errors import ImageError
 from fagans_fast.photo import Photo
-from fagans_fast.video import reading, writing
+from fagans_fast.video import mark, reading, sampling, writing
 from fagans_fast.video.kinds import Kind
 from fagans_fast.video.order import Order
 from fagans_fast.video.planes import Viewer, arrays, converted, quarter_turns
@@ -35,7 +36,22 @@ class _SideBySide:
             whole[np.s_[-len(part) :] if right != self._backwards else np.s_[: len(part)]] = part
 
 
+def has_mark(file: IO[bytes], kind: Kind) -> bool:
+    """Whether we retouched it. False for a file that cannot be read."""
+    try:
+        return mark.is_in(*reading.opening(file, kind))
+    except ImageError:
+        return False
+
+
 def retouch(file: IO[bytes], kind: Kind, order: Order) -> None:
+    _write(file, kind, order)
+    if not (order.changed or order.strip_metadata or has_mark(file, kind)):
+        for output in filter(None, (order.output, order.comparison)):
+            mark.withdraw(output, order.kind)
+
+
+def _write(file: IO[bytes], kind: Kind, order: Order) -> None:
     with ExitStack() as stack:
         source = stack.enter_context(
             reading.opened(file, kind, order.max_megapixels, order.codec_threads)
@@ -68,7 +84,19 @@ def retouch(file: IO[bytes], kind: Kind, order: Order) -> None:
             output.show(frame)
 
 
+def _photo(source: reading.Source, frame: av.VideoFrame) -> Photo:
+    viewer, first = Viewer(source, 1), source.first
+    return viewer.pictures(converted(frame, viewer.format, first.width, first.height))[0].photo
+
+
 def first_picture(file: IO[bytes], kind: Kind, max_megapixels: float) -> Photo:
     with reading.opened(file, kind, max_megapixels, 1) as source:
-        viewer, first = Viewer(source, 1), source.first
-        return viewer.pictures(converted(first, viewer.format, first.width, first.height))[0].photo
+        return _photo(source, source.first)
+
+
+def sample_frames(file: IO[bytes], kind: Kind, max_megapixels: float, count: int) -> list[Photo]:
+    """What is shown in the middles of `count` equal parts of its length."""
+    with reading.opened(file, kind, max_megapixels, 1) as source:
+        moments = sampling.moments(source, count)
+    with reading.opened(file, kind, max_megapixels, 1) as source:
+        return [_photo(source, frame) for frame in sampling.frames_at(source, moments)]

@@ -7,6 +7,9 @@ from typing import IO
 from fagans_fast.video.kinds import Kind, VideoError
 
 CUT_SHORT = "the video is cut short: it was not copied or recorded to its end"
+DAMAGED = "the video is damaged at byte {:,}"
+UNKNOWN = -1
+"""The size of a live recording's segment and clusters."""
 PACKET_SIZES = {".ts": 188, ".mts": 192}
 SEGMENT, CLUSTER = 0x18538067, 0x1F43B675
 # What a cluster may hold: its time, position, the last one's size, blocks, padding and a checksum.
@@ -53,23 +56,28 @@ def _check_riff(file: IO[bytes], end: int) -> None:
             raise VideoError(CUT_SHORT)
 
 
+def element(file: IO[bytes], position: int) -> tuple[int, int, int]:
+    """A Matroska element's name, and its content's start and size."""
+    header = _header(file, position)
+    name_length = 9 - header[0].bit_length()
+    size_length = 9 - header[name_length].bit_length()
+    if name_length > 4 or size_length > 8:
+        raise VideoError(DAMAGED.format(position))
+    name, all_ones = int.from_bytes(header[:name_length]), 2 ** (7 * size_length) - 1
+    size = int.from_bytes(header[name_length : name_length + size_length]) & all_ones
+    if size == all_ones and name in (SEGMENT, CLUSTER):
+        size = UNKNOWN
+    return name, position + name_length + size_length, size
+
+
 def _check_elements(file: IO[bytes], end: int) -> None:
     position, cluster_end = 0, 0
     while position < end:
-        header = _header(file, position)
-        name_length = 9 - header[0].bit_length()
-        size_length = 9 - header[name_length].bit_length()
-        name = int.from_bytes(header[:name_length])
-        if (
-            name_length > 4
-            or size_length > 8
-            or (position < cluster_end and name not in IN_CLUSTER)
-        ):
-            raise VideoError(f"the video is damaged at byte {position:,}")
-        unknown = 2 ** (7 * size_length) - 1  # A live recording gives this size.
-        size = int.from_bytes(header[name_length : name_length + size_length]) & unknown
-        position += name_length + size_length
-        if size == unknown and name in (SEGMENT, CLUSTER):
+        name, start, size = element(file, position)
+        if position < cluster_end and name not in IN_CLUSTER:
+            raise VideoError(DAMAGED.format(position))
+        position = start
+        if size == UNKNOWN:
             continue
         if position + size > end:
             raise VideoError(CUT_SHORT)

@@ -1,4 +1,7 @@
-"""Writes a GIF frame by frame. Pillow's own way would merge frames, and choose all colours anew."""
+"""Checks a GIF's blocks, and writes a GIF frame by frame.
+
+Pillow's own way would merge frames, and choose all colours anew.
+"""
 
 from typing import IO, Any
 
@@ -6,12 +9,36 @@ import numpy as np
 from PIL import GifImagePlugin, Image
 
 from fagans_fast.arrays import Pixels
+from fagans_fast.files import xmp
 
 UNDRAWN = 255
 """The index that leaves a pixel as it was."""
 AT_ONCE = 256
 """Colours. A larger product would wake BLAS's threads, which then spin."""
 LEAVE, CLEAR = 1, 2
+# XMP is not cut into sub-blocks. Wherever in this ramp a reader lands, it is led to the end.
+XMP_START, XMP_END = b"!\xff\x0bXMP DataXMP", bytes([1, *range(255, -1, -1), 0])
+
+
+def read_xmp(gif: bytes) -> bytes | None:
+    """Walks all blocks, since Pillow takes a GIF that ends between two frames for a shorter one."""
+
+    def table_size(flags: int) -> int:
+        return 3 << (flags % 8 + 1) if flags >= 128 else 0
+
+    found = None
+    try:
+        position = 13 + table_size(gif[10])
+        while (block := gif[(start := position)]) != ord(";"):
+            position += 11 + table_size(gif[position + 9]) if block == ord(",") else 2
+            while size := gif[position]:
+                position += 1 + size
+            position += 1
+            if gif.startswith(XMP_START, start):
+                found = gif[start + len(XMP_START) : position].removesuffix(XMP_END)
+    except IndexError:
+        raise EOFError("it has no end") from None
+    return found
 
 
 def _codes(rgba: Pixels) -> Pixels:
@@ -47,6 +74,11 @@ class GifWriter:
     def __init__(self, file: IO[bytes], info: dict[str, Any], *, see_through: bool) -> None:
         self._file, self._info, self._see_through = file, info, see_through
         self._last: Pixels | None = None
+        self._mark = b""
+
+    def mark(self) -> None:
+        """As retouched. It stands before the next frame."""
+        self._mark = XMP_START + xmp.marked(None) + XMP_END
 
     def add(self, rgba: Pixels, original: Pixels, milliseconds: int) -> None:
         codes = _codes(rgba)
@@ -62,6 +94,8 @@ class GifWriter:
         if self._last is None:
             image.info["version"] = b"89a"
             self._file.writelines(GifImagePlugin.getheader(image.copy(), info=self._info)[0])
+        self._file.write(self._mark)
+        self._mark = b""
         options: dict[str, Any] = {"disposal": CLEAR if self._see_through else LEAVE}
         if not whole:
             options["transparency"] = UNDRAWN

@@ -1,6 +1,6 @@
 """Opens a video, and decodes it without glossing over damage."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
@@ -65,6 +65,12 @@ def _packets(container: InputContainer, video: VideoStream) -> Iterator[Packet]:
         yield packet
 
 
+def opening(file: IO[bytes], kind: Kind) -> tuple[dict[str, str], Packet]:
+    """The video track's tags and its first packet, with nothing decoded or checked."""
+    with _opened(file, kind, 1) as (container, video), failing("the video is damaged"):
+        return dict(video.metadata), next(container.demux(video), av.Packet())
+
+
 @dataclass(frozen=True)
 class Source:
     container: InputContainer
@@ -97,11 +103,17 @@ class Source:
         matrix = self.side_data("DISPLAYMATRIX")
         return None if matrix is None else np.frombuffer(bytes(matrix), np.int32).tolist()
 
-    def contents(self) -> Iterator["av.VideoFrame | Packet"]:
-        """The video's frames, with rising timestamps, among the packets of all other tracks."""
+    def packets(self) -> Iterator[Packet]:
+        return _packets(self.container, self.video)
+
+    def contents(self, packets: Iterable[Packet] = ()) -> Iterator["av.VideoFrame | Packet"]:
+        """The video's frames, with rising timestamps, among the packets of all other tracks.
+
+        By default from all the packets.
+        """
         last = None
         try:
-            for packet in _packets(self.container, self.video):
+            for packet in packets or self.packets():
                 if packet.is_corrupt:
                     raise av.InvalidDataError(0, "a packet is incomplete")
                 if packet.stream.index != self.video.index:

@@ -9,6 +9,7 @@ from fagans_fast.files.formats import webp as still
 from fagans_fast.files.tags import Tags
 
 ANIMATED, REPLACES = 0x02, 0x02
+FLAGS_AT = 20
 
 
 def _chunk(kind: bytes, value: Part) -> bytes:
@@ -32,14 +33,20 @@ class WebpWriter:
     ) -> None:
         self._file, self._plays = file, plays
         self._see_through, self._lossless = see_through, lossless
-        self._tags = {b"ICCP": tags.icc, b"EXIF": tags.exif, b"XMP ": tags.xmp}
+        self._tags = tags
+
+    def mark(self) -> None:
+        """As retouched."""
+        self._tags = self._tags.retouched()
+
+    @property
+    def _chunks(self) -> dict[bytes, bytes | None]:
+        return {b"ICCP": self._tags.icc, b"EXIF": self._tags.exif, b"XMP ": self._tags.xmp}
 
     def add(self, rgba: Pixels, original: Pixels, milliseconds: int) -> None:
         size = _triples(rgba.shape[1] - 1, rgba.shape[0] - 1)
         if not self._file.tell():
-            flags = sum(flag for kind, flag in still.FLAGS.items() if self._tags[kind])
-            flags += ANIMATED + still.HAS_ALPHA * self._see_through
-            self._file.write(b"RIFF\0\0\0\0WEBP" + _chunk(b"VP8X", struct.pack("<I", flags) + size))
+            self._file.write(b"RIFF\0\0\0\0WEBP" + _chunk(b"VP8X", bytes(4) + size))
             self._write_tags(b"ICCP")
             self._file.write(_chunk(b"ANIM", struct.pack("<IH", 0, self._plays)))
         coded = still.coded_chunks(rgba if self._see_through else rgba[..., :3], self._lossless)
@@ -51,6 +58,9 @@ class WebpWriter:
         size = self._file.tell() - 8
         self._file.seek(4)
         self._file.write(struct.pack("<I", size))
+        flags = sum(flag for kind, flag in still.FLAGS.items() if self._chunks[kind])
+        self._file.seek(FLAGS_AT)
+        self._file.write(bytes([flags + ANIMATED + still.HAS_ALPHA * self._see_through]))
 
     def _write_tags(self, *kinds: bytes) -> None:
-        self._file.writelines(_chunk(kind, value) for kind in kinds if (value := self._tags[kind]))
+        self._file.writelines(_chunk(k, value) for k in kinds if (value := self._chunks[k]))

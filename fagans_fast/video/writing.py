@@ -8,6 +8,7 @@ from typing import IO, Any
 import av
 from av.container import OutputContainer
 
+from fagans_fast.video import mark
 from fagans_fast.video.encoding import VideoTrack
 from fagans_fast.video.order import Order
 from fagans_fast.video.reading import Packet, Source, failing
@@ -57,6 +58,9 @@ class Output:
                 continue
             made.metadata.update(_kept(stream.metadata, order))
             made.disposition = stream.disposition
+        self._unmarked_codec: str | None = None
+        if not order.strip_metadata:
+            self._mark(order)
         container.metadata.update(_kept(source.container.metadata, order))
         container.set_chapters(source.container.chapters())
         if order.kind.demuxer == "mov" and {key.lower() for key in container.metadata} - MP4_KEYS:
@@ -68,9 +72,23 @@ class Output:
         with failing(f"a {order.kind.suffix} file cannot hold this video"):
             container.start_encoding()
 
-    def show(self, frame: av.VideoFrame) -> None:
+    def _mark(self, order: Order) -> None:
+        codec = self._video.stream.codec_context.codec.canonical_name
+        if key := mark.KEYS.get(order.kind.demuxer or ""):
+            mark.add_to_tags(self._video.stream.metadata, key)
+        elif codec in mark.IN_FRAME:
+            self._unmarked_codec = codec
+        else:
+            order.note(f"the output lacks our mark, which {codec} cannot hold in this container")
+
+    def show(self, frame: av.VideoFrame | None) -> None:
+        """Takes None at the end."""
         with failing(CANNOT_WRITE):
-            self._write(self._video.encode(frame))
+            packets = self._video.encode(frame)
+            if packets and self._unmarked_codec:
+                packets[0] = mark.add_to_frame(packets[0], self._unmarked_codec)
+                self._unmarked_codec = None
+            self._write(packets)
 
     def carry(self, index: int, packet: Packet) -> None:
         """A packet of the input's track `index`."""
@@ -79,8 +97,8 @@ class Output:
                 self._write(track.convert(packet))
 
     def finish(self) -> None:
+        self.show(None)
         with failing(CANNOT_WRITE):
-            self._write(self._video.encode(None))
             for track in self._tracks.values():
                 self._write(track.convert(None))
             self._container.close()
