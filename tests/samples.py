@@ -1,6 +1,8 @@
 """Files for the tests, written and read by other code than the package's own."""
 
 import io
+import json
+import shutil
 import struct
 import subprocess
 import sys
@@ -9,9 +11,12 @@ from pathlib import Path
 import imagecodecs
 import numpy as np
 import pillow_heif
+import pytest
 from PIL import ExifTags, Image, ImageCms, ImageOps, PngImagePlugin
 
 from fagans_fast.cli import main
+from fagans_fast.files import kinds
+from fagans_fast.files.image_file import ImageFile
 from tests.photos import portrait, resized
 
 pillow_heif.register_heif_opener()
@@ -23,6 +28,7 @@ RETOUCHED = b"http://cv.iptc.org/newscodes/digitalsourcetype/algorithmicallyEnha
 CAPTION = b"\x1c\x02\x78\x00\x07Crew 93"
 # The last rows of `on_wall`, which no edit reaches.
 WALL = slice(-160, None)
+needs_exiftool = pytest.mark.skipif(not shutil.which("exiftool"), reason="needs exiftool")
 
 
 def on_wall(image=None):
@@ -97,6 +103,31 @@ def resources(values):
 
 def thumbnail():
     return encoded(resized(portrait(), 0.1), "JPEG")
+
+
+def small_portrait():
+    return resized(portrait(), 0.125)
+
+
+def rewritten(data, to=None, *, changed=True, strip=False, notes=None):
+    """As if a face had been retouched. `to` names a format, and `notes` is added to."""
+    file = ImageFile(data, 250)
+    file.will_change([(0, 0, 1, 1)] * changed)
+    out = b"".join(file.encode(to and kinds.container(to), strip=strip))
+    if notes is not None:
+        notes += file.notes
+    return out
+
+
+def exiftool(data, *arguments):
+    command = ["exiftool", *arguments, "-"]
+    return subprocess.run(command, input=data, capture_output=True, check=True).stdout
+
+
+def read_tags(data, *arguments):
+    """As exiftool reads them, by group and name."""
+    (found,) = json.loads(exiftool(data, "-json", "-a", "-G1", "-n", "-u", *arguments))
+    return found
 
 
 def rgb_profile(primaries, gamma, white=(0.3127, 0.329)):

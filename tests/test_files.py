@@ -37,6 +37,7 @@ from tests.samples import (
 # How to store a picture so that each EXIF orientation displays it upright.
 STORED = dict(enumerate([None, *(Image.Transpose(n) for n in (0, 3, 1, 5, 2, 6, 4))], 1))
 SOURCE_TYPE = "{http://iptc.org/std/Iptc4xmpExt/2008-02-29/}DigitalSourceType"
+MARK = "{urn:fagans-fast:xmp:1.0/}Retouched"
 
 
 def stored(orientation, pixels):
@@ -122,7 +123,8 @@ def test_a_file_keeps_its_format_profile_and_tags_and_is_marked(format):
     for key in ("icc_profile", "dpi", "Title"):
         assert out.info.get(key) == before.info.get(key)
     assert (CAPTION in result) == (format in ("JPEG", "TIFF"))
-    assert properties(out.info["xmp"]) == properties(xmp()) | {SOURCE_TYPE: RETOUCHED.decode()}
+    marks = {SOURCE_TYPE: RETOUCHED.decode(), MARK: "True"}
+    assert properties(out.info["xmp"]) == properties(xmp()) | marks
     assert difference(np.array(out), np.array(before)).max() > 10
 
 
@@ -198,7 +200,9 @@ def test_the_mark_never_hides_a_stronger_one(old, kept, as_element):
     space = 'xmlns:e="http://iptc.org/std/Iptc4xmpExt/2008-02-29/"'
     element = xmp(space, f"<e:DigitalSourceType>{value}</e:DigitalSourceType>")
     packet = element if as_element else xmp(f'{space} e:DigitalSourceType="{value}"')
-    assert packets.marked(packet) == (packet if kept else packet.replace(value.encode(), RETOUCHED))
+    out = packets.marked(packet)
+    assert (out.count(value.encode()), out.count(RETOUCHED)) == (kept, not kept)
+    assert packets.has_mark(out)
 
 
 def raw_file(**options):

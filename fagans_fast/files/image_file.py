@@ -11,7 +11,7 @@ import numpy as np
 from fagans_fast.arrays import Box, Pixels
 from fagans_fast.colour import colour_space
 from fagans_fast.errors import ImageError
-from fagans_fast.files import kinds
+from fagans_fast.files import kinds, xmp
 from fagans_fast.files.buffers import FileView, Parts
 from fagans_fast.files.formats.container import CAPTIONS, Container, rescaled
 from fagans_fast.files.lazy import LazyPhoto
@@ -55,6 +55,11 @@ class ImageFile:
             raise ImageError(f"cannot read {path}: {error.strerror}") from None
         except ImageError as error:
             raise ImageError(f"{path}: {error}") from None
+
+    @property
+    def has_mark(self) -> bool:
+        """Whether the file, as it was read, is one that we have retouched."""
+        return xmp.has_mark(self._file.tags.xmp)
 
     @property
     def notes(self) -> list[str]:

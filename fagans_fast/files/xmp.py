@@ -1,66 +1,158 @@
-"""XMP is edited as text, so that all else in it stays byte for byte."""
+"""What XMP says of retouching, of previews, and of the other parts of its file."""
 
-import re
+import hashlib
+from collections.abc import Callable
 
-SOURCE_TYPES = b"http://cv.iptc.org/newscodes/digitalsourcetype/"
-RETOUCHED = SOURCE_TYPES + b"algorithmicallyEnhanced"
+from fagans_fast.files.embedded import SHORTEST, holds_picture
+from fagans_fast.files.rdf import Node, Packet
+
+# By their usual prefixes, which also stand for them in a packet that does not declare them.
+NAMESPACES = {
+    "fagans": "urn:fagans-fast:xmp:1.0/",
+    "Iptc4xmpExt": "http://iptc.org/std/Iptc4xmpExt/2008-02-29/",
+    "xmp": "http://ns.adobe.com/xap/1.0/",
+    "xmpGImg": "http://ns.adobe.com/xap/1.0/g/img/",
+    "xmpNote": "http://ns.adobe.com/xmp/note/",
+    "tiff": "http://ns.adobe.com/tiff/1.0/",
+    "dcterms": "http://purl.org/dc/terms/",
+    "hdrgm": "http://ns.adobe.com/hdr-gain-map/1.0/",
+    "HDRGainMap": "http://ns.apple.com/HDRGainMap/1.0/",
+    "GAudio": "http://ns.google.com/photos/1.0/audio/",
+    "GCamera": "http://ns.google.com/photos/1.0/camera/",
+    "GDepth": "http://ns.google.com/photos/1.0/depthmap/",
+    "GImage": "http://ns.google.com/photos/1.0/image/",
+    "Container": "http://ns.google.com/photos/1.0/container/",
+    "Item": "http://ns.google.com/photos/1.0/container/item/",
+    "Device": "http://ns.google.com/photos/dd/1.0/device/",
+    "DepthMap": "http://ns.xdm.org/photos/1.0/depthmap/",
+}
+PREFIXES = {space.rstrip("/"): prefix for prefix, space in NAMESPACES.items()}
+MARK, SOURCE_TYPE = "fagans:Retouched", "Iptc4xmpExt:DigitalSourceType"
+EXTENDED = "xmpNote:HasExtendedXMP"
+SOURCE_TYPES = "http://cv.iptc.org/newscodes/digitalsourcetype/"
+RETOUCHED = SOURCE_TYPES + "algorithmicallyEnhanced"
 # These say less than ours does. Any other, such as a mark of generative AI, stays.
-PLAIN_SOURCE = re.compile(
-    rb"""(:DigitalSourceType\b[^<]{0,20}?)https?://cv\.iptc\.org/newscodes/digitalsourcetype/"""
-    rb"""(digitalCapture|computationalCapture|\w+Film|print|(minorH|h)umanEdits)\b"""
-)
-MARK = (
-    b'<%(rdf)s:Description %(rdf)s:about=%(about)s xmlns:Iptc4xmpExt="http://iptc.org/std/'
-    b'Iptc4xmpExt/2008-02-29/" Iptc4xmpExt:DigitalSourceType="' + RETOUCHED + b'"/>'
-)
-EMPTY = (
-    '<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?><x:xmpmeta xmlns:x="adobe:ns:meta/">'
-    '<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"></rdf:RDF></x:xmpmeta>'
-    '<?xpacket end="w"?>'
-).encode()
+PLAIN_SOURCES = {
+    *("", "digitalCapture", "computationalCapture", "negativeFilm", "positiveFilm", "print"),
+    *("minorHumanEdits", "humanEdits"),
+}
+PREVIEWS = ("xmp:Thumbnails", "xmp:PageInfo", "xmpGImg:", "GImage:")
+MAPS_AND_SOUND = ("GDepth:", "DepthMap:", "GAudio:")
+# These announce a video, a further picture or Content Credentials elsewhere in the file.
+DROPPED_PARTS = ("GCamera:MotionPhoto", "GCamera:MicroVideo", "Device:Container", "Device:Cameras")
+DROPPED_PARTS += ("Device:Profiles",)
+GAIN_MAP = ("hdrgm:", "HDRGainMap:")
 
 
-def without(xmp: bytes, name: bytes) -> bytes:
-    """Less the properties whose prefixed names match the pattern, as elements or attributes."""
-    xmp = re.sub(rb"(?s)<(%s)(\s[^<>]*)?(/>|>.*?</\1>)" % name, b"", xmp)
-    return re.sub(rb"""\s(?:%s)\s*=\s*("[^"]*"|'[^']*')""" % name, b"", xmp)
+def _name(node: Node) -> str:
+    """With the usual prefix of its namespace, whichever the packet uses."""
+    return f"{PREFIXES.get(node.space.rstrip('/'), node.space)}:{node.local}"
 
 
-def without_previews(xmp: bytes) -> bytes:
-    return without(xmp, rb"(?:xmp|xap):(?:Thumbnails|PageInfo)")
+def _property(name: str, text: str) -> Node:
+    return Node(name, NAMESPACES[name.partition(":")[0]], text, is_attribute=True)
 
 
-def without_listed_files(xmp: bytes, keep_gain_map: bool) -> bytes:
-    """Less the entries for what a phone appends to a JPEG, such as a motion photo's video."""
-    kept = re.compile(rb"""Semantic(=["']|>)(Primary%s)""" % (b"|GainMap" * keep_gain_map))
-    xmp = re.sub(
-        rb"(?s)<rdf:li\b[^<>]*>\s*<\w*Container:Item\b.*?</rdf:li>",
-        lambda item: item[0] if kept.search(item[0]) else b"",
-        xmp,
-    )
-    xmp = without(xmp, rb"G?Camera:(?:MotionPhoto|MicroVideo)\w*")
-    return xmp if keep_gain_map else without(xmp, rb"hdrgm:Version")
+def _holder(node: Node) -> Node:
+    """Of a property's value, which may be a link, or have qualifiers."""
+    return next((one for one in node.walk() if one.is_rdf("resource") or one.is_rdf("value")), node)
+
+
+def _values(properties: list[Node], name: str) -> list[str]:
+    return [_holder(one).text.strip() for one in properties if _name(one) == name]
+
+
+def _without(xmp: bytes, unwanted: Callable[[Node], bool]) -> bytes:
+    packet = Packet(xmp)
+    return packet.written() if packet.root.prune(unwanted) else xmp
+
+
+def has_mark(xmp: bytes | None) -> bool:
+    """Whether we have retouched the picture."""
+    return bool(xmp and _values(Packet(xmp).properties(), MARK))
 
 
 def marked(xmp: bytes | None) -> bytes:
-    """Says that the picture is retouched. What no reader would take for XMP is left as it is."""
-    xmp = xmp or EMPTY
-    xmp = re.sub(rb"""\s\w+:DigitalSourceType=(""|'')""", b"", xmp)
-    if b":DigitalSourceType" in xmp:
-        return PLAIN_SOURCE.sub(rb"\1" + RETOUCHED, xmp)
-    xmp = re.sub(rb"<(\w+:RDF)\b([^<>]*)/>", rb"<\1\2></\1>", xmp)
-    if not (end := re.search(rb"</(\w+):RDF>", xmp)):
-        return xmp
-    about = re.search(rb""":about=("[^"]*"|'[^']*')""", xmp)
-    mark = MARK % {b"rdf": end[1], b"about": about[1] if about else b'""'}
-    return xmp[: end.start()] + mark + xmp[end.start() :]
+    """Says that the picture is retouched: in IPTC's terms for others, and in our own for us."""
+    packet = Packet(xmp)
+    for one in packet.properties():
+        if (
+            _name(one) == SOURCE_TYPE
+            and _holder(one).text.strip().rpartition("/")[2] in PLAIN_SOURCES
+        ):
+            _holder(one).text = RETOUCHED
+    packet.add([_property(SOURCE_TYPE, RETOUCHED), _property(MARK, "True")])
+    return packet.written()
 
 
-def without_padding(xmp: bytes) -> bytes:
-    body, mark, end = xmp.rpartition(b"<?xpacket end")
-    return body.rstrip() + mark + end
+def _is_preview(node: Node) -> bool:
+    name = _name(node)
+    if name.startswith(PREVIEWS):
+        return True
+    is_long = len(node.text) >= SHORTEST and node.space != "xmlns"
+    return is_long and not name.startswith(MAPS_AND_SOUND) and holds_picture(node.text.encode())
+
+
+def without_previews(xmp: bytes) -> bytes:
+    """Written anew in any case, so that nothing stays in comments or in what was not read."""
+    packet = Packet(xmp)
+    packet.root.prune(_is_preview)
+    return packet.written()
+
+
+def without_listed_files(xmp: bytes, keep_gain_map: bool) -> bytes:
+    """Less what announces the parts that are not written, such as a motion photo's video."""
+    kept = {"Primary", *["GainMap"] * keep_gain_map}
+
+    def is_gone(node: Node) -> bool:
+        name = _name(node)
+        if name == "Container:Directory":
+            items = [item for inner in node.children for item in inner.children]
+            listed = {item: _values([*item.walk()], "Item:Semantic") for item in items}
+            gone.update(item for item, purposes in listed.items() if not kept.issuperset(purposes))
+            return not (keep_gain_map and ["GainMap"] in listed.values())
+        if name == "dcterms:provenance":
+            return _holder(node).text.startswith("self#jumbf")
+        return node in gone or name.startswith(DROPPED_PARTS + GAIN_MAP * (not keep_gain_map))
+
+    gone: set[Node] = set()
+    return _without(xmp, is_gone)
+
+
+def joined(packets: list[bytes]) -> bytes | None:
+    """A JPEG's packets, the extended one among them, as one."""
+    if len(packets) < 2:
+        return next(iter(packets), None)
+    whole = Packet(b"".join(packets))
+    whole.root.prune(lambda node: _name(node) == EXTENDED)
+    return whole.written()
+
+
+def split(xmp: bytes, room: int) -> tuple[bytes, bytes, bytes]:
+    """For JPEG: a packet that fits, an extended one with the largest properties, and its digest."""
+    if len(xmp) <= room:
+        return xmp, b"", b""
+    first, rest = Packet(xmp), Packet(None)
+    if len(whole := first.written()) <= room:  # It was padding.
+        return whole, b"", b""
+    properties = [one for one in first.properties() if _name(one) != EXTENDED]
+    sizes = {one: len(one.written().encode()) for one in properties}
+    # Readers that know no extended XMP must still find these.
+    properties.sort(key=lambda one: 0 if _name(one) in (MARK, SOURCE_TYPE) else sizes[one])
+    count = len(properties)
+    while True:
+        first = Packet(None)
+        first.add([_property(EXTENDED, "0" * 32), *properties[:count]])
+        if len(first.written()) <= room:
+            break
+        count = count - 1 if count > len(properties) - 4 else count * 3 // 4
+    rest.add(properties[count:])
+    extended = rest.written(wrapped=False)
+    digest = hashlib.md5(extended, usedforsecurity=False).hexdigest().upper()
+    first.properties()[0].text = digest
+    return first.written(), extended, digest.encode()
 
 
 def orientation(xmp: bytes | None) -> int:
-    found = re.search(rb"""tiff:Orientation(?:=["']|>)([1-8])""", xmp or b"")
-    return int(found[1]) if found else 1
+    values = _values(Packet(xmp).properties(), "tiff:Orientation") if xmp else []
+    return next((int(value) for value in values if value in [*"12345678"]), 1)

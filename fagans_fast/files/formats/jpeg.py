@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -43,6 +44,8 @@ ADOBE = Kind(0xEE, b"Adobe")
 KINDS = (JFIF, JFIF_THUMBNAIL, EXIF, XMP, MORE_XMP, ICC, PICTURES, GAIN_MAP, C2PA, PHOTOSHOP, ADOBE)
 # In JFIF: the version, the unit, the two densities; and then a thumbnail.
 DENSITY = struct.Struct(">2sBHH")
+# In extended XMP: the digest and the size of the whole, and where this piece starts.
+XMP_PIECE = struct.Struct(">32sII")
 INCHES_PER_UNIT = {1: 1, 2: 1 / 2.54}
 Segment = tuple[Kind, bytes]
 
@@ -69,6 +72,15 @@ def _segment(kind: Kind, value: bytes) -> bytes:
 def _pieces(kind: Kind, value: bytes | None) -> list[Segment]:
     size = LONGEST - len(kind.prefix)
     return [(kind, value[i : i + size]) for i in range(0, len(value), size)] if value else []
+
+
+def _xmp_segments(packet: bytes | None) -> list[Segment]:
+    first, rest, digest = xmp.split(packet or b"", LONGEST - len(XMP.prefix))
+    size = LONGEST - len(MORE_XMP.prefix) - XMP_PIECE.size
+    return _pieces(XMP, first) + [
+        (MORE_XMP, XMP_PIECE.pack(digest, len(rest), start) + rest[start : start + size])
+        for start in range(0, len(rest), size)
+    ]
 
 
 class Jpeg(Container):
@@ -105,21 +117,26 @@ class Jpeg(Container):
         self._appendix = appendix.read(data, index, end)
         self.extras = [*self._appendix.names, *self._appendix.others]
         self._unretouched = {C2PA: CREDENTIALS} if self._all(C2PA) else {}
-        if any(b"GImage:Data" in value for value in self._all(MORE_XMP)):
-            self._unretouched[MORE_XMP] = "second picture and the other extended XMP"
-        elif self._all(MORE_XMP):
-            self.extras.append("extended XMP")
         self.extras += self._unretouched.values()
         self.tags = Tags(
             icc=b"".join(piece[2:] for piece in sorted(self._all(ICC))) or None,
             exif=b"".join(self._all(EXIF)) or None,
-            xmp=next(iter(self._all(XMP)), None),
+            xmp=xmp.joined(self._packets()),
             iptc=photoshop.captions(b"".join(self._all(PHOTOSHOP))),
             dpi=self._dpi(),
         )
 
     def _all(self, wanted: Kind) -> list[bytes]:
         return [value for kind, value in self._segments if kind == wanted]
+
+    def _packets(self) -> list[bytes]:
+        """An extended packet that no other names is left over from an earlier edit."""
+        packets = self._all(XMP)
+        named, pieces = b"".join(packets), sorted(self._all(MORE_XMP))
+        for digest, own in groupby(pieces, lambda piece: piece[:32]):
+            if digest in named or b"HasExtendedXMP" not in named:
+                return [*packets, b"".join(piece[XMP_PIECE.size :] for piece in own)]
+        return packets
 
     def _dpi(self) -> tuple[float, float] | None:
         for value in self._all(JFIF):
@@ -155,13 +172,6 @@ class Jpeg(Container):
 
     def _retouched_segments(self, tags: Tags) -> list[Segment]:
         packet = xmp.without_listed_files(tags.xmp or b"", bool(self._appendix.pictures))
-        if MORE_XMP in self._unretouched:
-            packet = xmp.without(packet, rb"xmpNote:HasExtendedXMP|G(?:Image|Depth):\w+")
-        if len(XMP.prefix + packet) > LONGEST:
-            packet = xmp.without_padding(packet)
-        if len(XMP.prefix + packet) > LONGEST:
-            self.lacks("mark of retouching, for which its XMP has no room")
-            packet = xmp.without_previews(self.tags.xmp or b"")
         # Makers spread a preview over as many segments of one marker as it takes.
         previews = {
             kind
@@ -173,6 +183,7 @@ class Jpeg(Container):
             JFIF_THUMBNAIL,
             EXIF,
             XMP,
+            MORE_XMP,
             PICTURES,
             PHOTOSHOP,
             *previews,
@@ -183,7 +194,7 @@ class Jpeg(Container):
         return [
             *((JFIF, value[: DENSITY.size] + bytes(2)) for value in self._all(JFIF)),
             *_pieces(EXIF, tags.exif),
-            *_pieces(XMP, packet),
+            *_xmp_segments(packet),
             *_pieces(PHOTOSHOP, photoshop.without_previews(b"".join(self._all(PHOTOSHOP)))),
             *(segment for segment in self._segments if segment[0] not in dropped),
         ]
@@ -200,8 +211,7 @@ class Jpeg(Container):
             icc_profile=tags.icc,
             dpi=tags.dpi or (0, 0),
             exif=exif.PREFIX + tags.exif if tags.exif else b"",
-            xmp=tags.xmp and xmp.without_padding(tags.xmp),
-            extra=b"".join(_joined(_pieces(PHOTOSHOP, resources))),
+            extra=b"".join(_joined(_xmp_segments(tags.xmp) + _pieces(PHOTOSHOP, resources))),
         )
         return [data]
 
