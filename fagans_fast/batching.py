@@ -1,12 +1,14 @@
 """Takes a batch of images apart."""
 
+import os
 from collections.abc import Iterable, Iterator
 from operator import length_hint
 from typing import Any
 
 import numpy as np
 
-from fagans_fast.arrays import safe_from
+from fagans_fast.memory import apart_from
+from fagans_fast.pixels import check_out
 from fagans_fast.sources import is_on_card
 
 # Of arrays on the host. A group's copies lie on the GPU together.
@@ -23,19 +25,34 @@ def groups(images: Any, outs: Any, most: int) -> Iterator[list[tuple[Any, Any]]]
     if is_on_card(images):
         yield [(images, outs)]
         return
-    if outs is not None and length_hint(outs, -1) != length_hint(images, -2):
-        raise ValueError("out must hold one array for each image")
-    if isinstance(images, np.ndarray) and isinstance(outs, np.ndarray):
-        images = safe_from(images, outs)
+    # Anything else may fill one buffer again and again, as a camera does.
+    lazy = not isinstance(images, list | tuple | np.ndarray)
+    if lazy and outs is not None:
+        raise TypeError(f"with out, images must be a list or an array, not {type(images).__name__}")
     group: list[tuple[Any, Any]] = []
     size = 0
-    for index, image in enumerate(images):
-        group.append((image, None if outs is None else outs[index]))
+    for image, out in ((i, None) for i in images) if outs is None else _pairs(images, outs):
+        fleeting = lazy and most > 1 and not isinstance(image, str | bytes | os.PathLike)
+        copied = fleeting and isinstance(image, np.ndarray)
+        group.append((image.copy() if copied else image, out))
         if not is_on_card(image):
             # What a file holds is not known yet, so it counts as a large photo.
             size += image.nbytes if isinstance(image, np.ndarray) else MOST_BYTES // 16
-        if len(group) == most or size >= MOST_BYTES:
+        if len(group) == most or size >= MOST_BYTES or (fleeting and not copied):
             yield group
             group, size = [], 0
     if group:
         yield group
+
+
+def _pairs(images: Any, outs: Any) -> Iterable[tuple[Any, Any]]:
+    """All are checked before any is written."""
+    if length_hint(outs, -1) != len(images):
+        raise ValueError("out must hold one array for each image")
+    images, outs = list(images), list(outs)
+    for image, out in zip(images, outs, strict=True):
+        if not is_on_card(image):
+            check_out(out, image)
+        elif not is_on_card(out):
+            raise TypeError("out must be on the GPU, as the image is")
+    return zip(apart_from(outs, images), outs, strict=True)

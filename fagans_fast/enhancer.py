@@ -16,6 +16,7 @@ from fagans_fast.drawing import Drawing, reach
 from fagans_fast.edit import Face
 from fagans_fast.errors import DeviceError
 from fagans_fast.helpers import Errand
+from fagans_fast.keep import keep_array
 from fagans_fast.options import check_choice, check_flag, check_number
 from fagans_fast.photo import Photo
 from fagans_fast.planning import QUALITIES as QUALITIES
@@ -180,6 +181,7 @@ class Enhancer:
         **options: Unpack[RenderOptions],
     ) -> object:
         """The image with those faces' edits applied. It runs no network, so it suits a slider."""
+        options = _with_own_mask(options, out)
         with self._processor() as processor:
             (sources,) = self._open(processor, [(image, out)], bgr, strip_metadata, max_megapixels)
             if len(sources) != 1:
@@ -212,6 +214,7 @@ class Enhancer:
     ) -> object:
         """`plan`, then `render`."""
         search, opening = Search(quality, min_face, faces), (bgr, strip_metadata, max_megapixels)
+        options = _with_own_mask(options, out)
         return self._enhance([(image, out)], strength, search, opening, options)[0].result()
 
     __call__ = enhance
@@ -235,6 +238,7 @@ class Enhancer:
         It returns a list, or such an array. On a GPU, all their faces share the networks' runs.
         """
         search, opening = Search(quality, min_face, faces), (bgr, strip_metadata, max_megapixels)
+        options = _with_own_mask(options, out)
         if isinstance(images, np.ndarray) and out is None:
             out = np.empty(images.shape, images.dtype)
         results = []
@@ -320,6 +324,13 @@ class Enhancer:
                 ]
             )
         return [own[0] for own in opened]
+
+
+def _with_own_mask(options: RenderOptions, out: object) -> RenderOptions:
+    """`keep` may lie in `out`, as its alpha channel does."""
+    if out is None or options.get("keep") is None:
+        return options
+    return options | {"keep": keep_array(options["keep"]).copy()}
 
 
 def _is_large(source: Source) -> bool:

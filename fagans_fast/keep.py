@@ -17,8 +17,7 @@ WARP_FADE = 4
 VERTEX_REACH = 1.5
 
 
-def keep_mask(keep: object, height: int, width: int) -> Pixels:
-    """The caller's mask as (height, width, 1) uint8, where 255 keeps a pixel whole."""
+def keep_array(keep: object) -> Pixels:
     if isinstance(keep, str | bytes | os.PathLike | Number):
         raise TypeError(
             f"keep must be a mask as an array, not {type(keep).__name__}; "
@@ -26,7 +25,12 @@ def keep_mask(keep: object, height: int, width: int) -> Pixels:
         )
     if getattr(keep, "mode", None) == "P":  # Its array would hold indices, and white may be 0.
         raise ValueError("keep is an image with a palette: pass keep.convert('L')")
-    mask = np.asarray(keep)
+    return np.asarray(keep)
+
+
+def keep_mask(keep: object, height: int, width: int) -> Pixels:
+    """The caller's mask as (height, width, 1) uint8, where 255 keeps a pixel whole."""
+    mask = keep_array(keep)
     if mask.shape not in ((height, width), (height, width, 1)):
         raise ValueError(
             f"keep has shape {mask.shape}; it must be the image's height and width, "

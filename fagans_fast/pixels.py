@@ -6,6 +6,7 @@ import numpy as np
 
 from fagans_fast import _core
 from fagans_fast.arrays import Pixels
+from fagans_fast.memory import Layout, overwritten
 
 DTYPES = (np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.float32))
 # Colour conversions leave floats a rounding error outside 0 to 1.
@@ -61,3 +62,5 @@ def check_out(out: object, image: object) -> None:
         )
     if not out.flags.writeable:
         raise ValueError("out is read-only")
+    if not out.flags.c_contiguous:
+        overwritten([], [Layout.of(out)])  # Refuses one whose own samples meet.

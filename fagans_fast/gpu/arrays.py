@@ -2,12 +2,13 @@
 
 import sys
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from fagans_fast import _core
 from fagans_fast.errors import DeviceError
+from fagans_fast.memory import GPU_OVERLAP, Layout, overwritten
 from fagans_fast.photo import Photo
 from fagans_fast.pixels import DTYPES, check_unit_range
 from fagans_fast.sources import Source, is_on_card
@@ -21,38 +22,24 @@ class CardPhoto(Photo):
     pixels: _core.DeviceImage  # type: ignore[assignment]
 
 
-class _Layout(NamedTuple):
-    address: int
-    shape: list[int]
-    strides: list[int]
-    dtype: str
-
-    def span(self) -> tuple[int, int]:
-        """The addresses of its lowest and its highest sample."""
-        reaches = [(size - 1) * step for size, step in zip(self.shape, self.strides, strict=True)]
-        return (
-            self.address + sum(reach for reach in reaches if reach < 0),
-            self.address + sum(reach for reach in reaches if reach > 0),
+def _images(layout: Layout) -> list[_core.DeviceImage]:
+    shape, strides = layout.shape, layout.strides
+    if len(shape) == 2:
+        shape, strides = [*shape, 1], [*strides, 0]
+    if len(shape) == 3:
+        shape, strides = [1, *shape], [0, *strides]
+    if len(shape) != 4 or not (shape[3] in CHANNELS or shape[1] in CHANNELS):
+        raise ValueError(
+            f"image has shape {tuple(layout.shape)}; on the GPU it must be HW, HWC, CHW, NHWC "
+            "or NCHW, with 1, 3 or 4 channels"
         )
-
-    def images(self) -> list[_core.DeviceImage]:
-        shape, strides = self.shape, self.strides
-        if len(shape) == 2:
-            shape, strides = [*shape, 1], [*strides, 0]
-        if len(shape) == 3:
-            shape, strides = [1, *shape], [0, *strides]
-        if len(shape) != 4 or not (shape[3] in CHANNELS or shape[1] in CHANNELS):
-            raise ValueError(
-                f"image has shape {tuple(self.shape)}; on the GPU it must be HW, HWC, CHW, NHWC "
-                "or NCHW, with 1, 3 or 4 channels"
-            )
-        axes = (1, 2, 3) if shape[3] in CHANNELS else (2, 3, 1)
-        form = (
-            np.dtype(self.dtype),
-            [shape[axis] for axis in axes],
-            [strides[axis] for axis in axes],
-        )
-        return [_core.DeviceImage(self.address + i * strides[0], *form) for i in range(shape[0])]
+    axes = (1, 2, 3) if shape[3] in CHANNELS else (2, 3, 1)
+    form = (
+        np.dtype(layout.dtype),
+        [shape[axis] for axis in axes],
+        [strides[axis] for axis in axes],
+    )
+    return [_core.DeviceImage(layout.address + i * strides[0], *form) for i in range(shape[0])]
 
 
 def _empty_like(array: Any) -> Any:
@@ -73,16 +60,16 @@ class Borrowed:
         source = target = self._borrow("image", array)
         if source.dtype not in (names := [dtype.name for dtype in DTYPES]):
             raise TypeError(f"image has dtype {source.dtype}; it must be one of {', '.join(names)}")
-        self._images = source.images()
+        self._images = _images(source)
         self._result = _empty_like(array) if writes and out is None else out
         if writes:
             target = self._borrow("out", self._result)
             _check_target(source, target)
-        self._targets = target.images()
+        self._targets = _images(target)
         for image in self._images if source.dtype == "float32" else ():
             check_unit_range("a float32 image", np.array(runner.range(image)))
 
-    def _borrow(self, name: str, array: Any) -> _Layout:
+    def _borrow(self, name: str, array: Any) -> Layout:
         if not is_on_card(array):
             raise TypeError(f"{name} must be on the GPU, as the image is")
         if (index := array.__dlpack_device__()[1]) != self._device:
@@ -92,7 +79,7 @@ class Borrowed:
             )
         # The array's library makes our stream wait for the caller's current one.
         self._capsules.append(array.__dlpack__(stream=self._runner.stream or None))
-        return _Layout(*_core.read_dlpack(self._capsules[-1]))
+        return Layout(*_core.read_dlpack(self._capsules[-1]))
 
     def sources(self, bgr: bool, threads: int) -> list[Source]:
         def source(image: _core.DeviceImage, target: Any) -> Source:
@@ -101,12 +88,11 @@ class Borrowed:
         return list(map(source, self._images, self._targets))
 
 
-def _check_target(source: _Layout, target: _Layout) -> None:
+def _check_target(source: Layout, target: Layout) -> None:
     if (target.dtype, target.shape) != (source.dtype, source.shape):
         raise ValueError(
             f"out is {target.dtype} {tuple(target.shape)}, but image is {source.dtype} "
             f"{tuple(source.shape)}"
         )
-    (low, high), (other_low, other_high) = source.span(), target.span()
-    if target != source and low <= other_high and other_low <= high:
-        raise ValueError("on the GPU, out must be the image itself, or lie apart from it")
+    if overwritten([source], [target]):
+        raise ValueError(GPU_OVERLAP)

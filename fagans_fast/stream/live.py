@@ -12,7 +12,9 @@ from fagans_fast.arrays import Floats, Pixels
 from fagans_fast.edit import Face
 from fagans_fast.faces.anatomy import POINT_COUNT
 from fagans_fast.helpers import Errand
+from fagans_fast.memory import apart_from
 from fagans_fast.options import check_choice, check_flag, check_number
+from fagans_fast.pixels import check_out
 from fagans_fast.planning import FaceChoice
 from fagans_fast.rendering import PerFace, RenderOptions
 from fagans_fast.sources import open_source
@@ -114,7 +116,11 @@ class Stream:
         arrays = frame if pair else (frame,)
         if not all(isinstance(array, np.ndarray) for array in arrays):
             raise TypeError(f"frame must be a NumPy array, not {type(frame).__name__}")
-        return zip(arrays, (out or (None, None)) if pair else (out,), strict=True)
+        if not pair or out is None:
+            return [(array, out) for array in arrays]
+        for plane, target in zip(arrays, out, strict=True):
+            check_out(target, plane)
+        return zip(apart_from(out, arrays), out, strict=True)
 
     def _frame(self, arrays: Sequence[Pixels]) -> Frame:
         if self._format not in YUV_FORMATS:

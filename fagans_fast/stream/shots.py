@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from fagans_fast.arrays import Floats, Pixels
 from fagans_fast.edit import Face
-from fagans_fast.keep import keep_mask
+from fagans_fast.keep import keep_array, keep_mask
 from fagans_fast.options import SLIDER_NAMES, Sliders, check_number
 from fagans_fast.planning import FaceChoice, Search
 from fagans_fast.rendering import PerFace, RenderOptions, Settings
@@ -51,7 +51,7 @@ class Shots:
         self._choice: Choice = (
             faces if faces is None or callable(faces) else _checked_numbers("faces", faces)
         )
-        self._keep = keep
+        self._keep = None if keep is None else keep_array(keep).copy()  # It may lie in an `out`.
         self._masks: tuple[Pixels, Pixels] | None = None
         self._sliders: dict[str, float] = {}
         self._per_face: Mapping[int, Mapping[str, float]] = {}
