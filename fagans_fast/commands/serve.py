@@ -53,8 +53,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, kind, default, meaning in [
         ("max-upload", float, 256, "megabytes of one file"),
         ("max-megapixels", float, MAX_MEGAPIXELS, "megapixels of one photo"),
-        ("queue", int, 64, "requests in hand"),
-        ("memory", float, 2000, "megabytes of uploads in the queue, and again in the Studio"),
+        ("queue", int, 64, "requests that wait or are worked on"),
+        ("memory", float, 2000, "megabytes of uploads and answers, and again in the Studio"),
     ]:
         meaning = f"the most {meaning}; the default is {default:g}"
         limits.add_argument(f"--{name}", type=kind, default=default, metavar="N", help=meaning)

@@ -34,7 +34,7 @@ REFUSALS: dict[int | str, dict[str, Any]] = {
         413: "The upload is too large",
         415: "The upload is empty, a form, or no image",
         422: "An option is wrong, or the image is damaged, unsupported or of too many pixels",
-        503: "The queue is full: try again after Retry-After seconds",
+        503: "The queue or the memory is full: try again after Retry-After seconds",
     }.items()
 }
 RESULT_HEADERS = {

@@ -29,6 +29,7 @@ def create_app(workshop: Workshop, access: Access, limits: Limits) -> FastAPI:
         limits,
         Path(__file__).with_name("static"),
         {"/": "studio.html", "/docs": "docs.html"},
+        health="/api/about",
         title="fagans_fast",
         version=__version__,
         description=DESCRIPTION,

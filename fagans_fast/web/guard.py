@@ -1,6 +1,6 @@
 """What every request passes through: the checks on who sent it, and the limits on what it takes."""
 
-import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -10,9 +10,10 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from fagans_fast.web.access import Access
+from fagans_fast.web.admission import Capacity, Claim
 
 MEGABYTE = 10**6
-PIECE = 2**20
+PIECE = 2**18
 POLICY = (
     "default-src 'self'; img-src 'self' blob: data:; base-uri 'none'; form-action 'self'; "
     "frame-ancestors 'none'"
@@ -31,79 +32,85 @@ class Limits:
     upload: int = 256 * MEGABYTE
     """The bytes of one request."""
     queue: int = 64
-    """The requests in hand, waiting or being served."""
+    """The requests that have arrived whole, and are waiting or being worked on."""
     memory: int = 2000 * MEGABYTE
-    """The bytes of all the requests in hand."""
+    """The bytes that have come of all uploads, and of the answers that are not yet read."""
     patience: float = 30
-    """The seconds for which a client may neither send nor read, and still keep its place."""
+    """The seconds for which a client may neither send nor read, and that its headers may take."""
 
 
 def refusal(error: HTTPException) -> JSONResponse:
     return JSONResponse({"detail": error.detail}, error.status_code, error.headers)
 
 
-def _busy(cause: str) -> HTTPException:
-    return HTTPException(503, f"the server is busy: {cause}", {"Retry-After": "1"})
-
-
 class Guard:
-    """ASGI middleware. It runs on the event loop alone, so its counts need no lock."""
+    """ASGI middleware. Paths for which `is_light` holds need no place in the queue."""
 
-    def __init__(self, app: ASGIApp, access: Access, limits: Limits) -> None:
-        self._app, self._access, self._limits = app, access, limits
-        self._requests = self._bytes = 0
+    def __init__(self, app: ASGIApp, access: Access, limits: Limits, is_light: Callable[[str], bool]) -> None:
+        self._app, self._access, self._limits, self._is_light = app, access, limits, is_light
+        self._capacity = Capacity(limits.queue, limits.memory)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_guarded(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                return await send({**message, "headers": [*message["headers"], *HEADERS]})
-            # In pieces, so that an answer that nobody reads keeps its place in the queue, and does
-            # not pile up unseen in the socket's buffer.
-            body, more = message.get("body", b""), message.get("more_body", False)
-            for start in range(0, len(body) or 1, PIECE):
-                end = start + PIECE
-                piece = {"body": bytes(body[start:end]), "more_body": more or end < len(body)}
-                async with asyncio.timeout(self._limits.patience):
-                    await send(message | piece)  # type: ignore[operator]
-
-        request = HTTPConnection(scope)
-        with suppress(ClientDisconnect, TimeoutError):
-            try:
-                if redirect := self._access.check(request):
-                    return await redirect(scope, receive, send_guarded)
-                await self._admit(request, receive, send_guarded)
-            except HTTPException as error:
-                await refusal(error)(scope, receive, send_guarded)
-
-    async def _admit(self, request: HTTPConnection, receive: Receive, send: Send) -> None:
-        limits, held, received = self._limits, 0, 0
-
-        def hold(size: int) -> None:
-            nonlocal held
-            if size > limits.upload:
-                most = f"{limits.upload / MEGABYTE:g} MB"
-                raise HTTPException(413, f"the upload is larger than this server's limit of {most}")
-            if size > held:
-                if self._bytes + size - held > limits.memory:
-                    raise _busy("its memory for uploads is full")
-                self._bytes, held = self._bytes + size - held, size
-
-        async def receive_guarded() -> Message:
-            nonlocal received
-            try:
-                async with asyncio.timeout(limits.patience):
-                    message = await receive()
-            except TimeoutError:
-                raise HTTPException(408, "the upload stalled", {"Connection": "close"}) from None
-            received += len(message.get("body", b""))
-            hold(received)  # A chunked upload declares no length.
-            return message
-
-        if self._requests >= limits.queue:
-            raise _busy(f"its queue of {limits.queue} is full")
-        self._requests += 1
+        request, claim = HTTPConnection(scope), Claim(self._capacity, self._limits.patience)
+        exchange = _Exchange(claim, self._limits.upload, receive, send)
         try:
-            hold(int(request.headers.get("content-length", 0)))
-            await self._app(request.scope, receive_guarded, send)
+            with suppress(ClientDisconnect, TimeoutError):
+                try:
+                    app = self._access.check(request) or self._app
+                    exchange.check_size(int(request.headers.get("content-length", 0)))
+                    if not self._is_light(scope["path"]):
+                        claim.join_queue()
+                    await app(scope, exchange.receive, exchange.send)
+                except HTTPException as error:
+                    await refusal(error)(scope, exchange.receive, exchange.send)
         finally:
-            self._requests, self._bytes = self._requests - 1, self._bytes - held
+            claim.leave_queue()
+            claim.hold(0)
+
+
+class _Exchange:
+    """One request's messages, each counted against its claim."""
+
+    def __init__(self, claim: Claim, largest: int, receive: Receive, send: Send) -> None:
+        self._claim, self._largest, self._receive, self._send = claim, largest, receive, send
+        self._received, self._uploading = 0, True
+
+    def check_size(self, size: int) -> None:
+        if size > self._largest:
+            most = f"{self._largest / MEGABYTE:g} MB"
+            raise HTTPException(413, f"the upload is larger than this server's limit of {most}")
+
+    async def receive(self) -> Message:
+        claim = self._claim
+        if not self._uploading:  # The application listens for the connection's end.
+            return await self._receive()
+        try:
+            message = await claim.wait_for_client(self._receive())
+        except TimeoutError:
+            raise HTTPException(408, "the upload stalled", {"Connection": "close"}) from None
+        size = len(message.get("body", b""))
+        self._received += size
+        self.check_size(self._received)  # A chunked upload declares no length.
+        claim.make_room(self._received - claim.held)
+        claim.hold(self._received)
+        claim.moved(size)
+        if self._uploading and message["type"] == "http.request" and not message.get("more_body"):
+            self._uploading = False
+            claim.join_queue()
+        return message
+
+    async def send(self, message: Message) -> None:
+        claim, self._uploading = self._claim, False
+        if message["type"] == "http.response.start":
+            claim.restart_clock()
+            headers = [*message["headers"], *HEADERS]
+            return await claim.wait_for_client(self._send({**message, "headers": headers}))
+        body = message.get("body", b"")
+        # In pieces, so that an answer that nobody reads is counted, and does not pile up unseen in
+        # the socket's buffer.
+        for start in range(0, len(body) or 1, PIECE):
+            claim.hold(self._received + len(body))
+            piece = bytes(body[start : start + PIECE])
+            more = message.get("more_body", False) or start + PIECE < len(body)
+            await claim.wait_for_client(self._send({**message, "body": piece, "more_body": more}))
+            claim.moved(len(piece))

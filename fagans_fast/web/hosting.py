@@ -2,6 +2,7 @@
 
 import socket
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -15,6 +16,7 @@ from starlette.staticfiles import StaticFiles
 
 from fagans_fast.errors import FagansError
 from fagans_fast.web.access import Access
+from fagans_fast.web.connections import Connection, most_connections
 from fagans_fast.web.guard import Guard, Limits, refusal
 
 EVERYWHERE = ("0.0.0.0", "::")
@@ -34,9 +36,15 @@ async def _invalid(request: Request, error: RequestValidationError) -> Response:
 
 
 def guarded_app(
-    access: Access, limits: Limits, static: Path, pages: dict[str, str], **about: Any
+    access: Access,
+    limits: Limits,
+    static: Path,
+    pages: dict[str, str],
+    *,
+    health: str | None = None,
+    **about: Any,
 ) -> FastAPI:
-    """`pages` gives the file in `static` for each path."""
+    """`pages` gives the file in `static` for each path. `health` is a path that does no work."""
     app = FastAPI(
         docs_url=None,  # The stock pages load their scripts from other hosts.
         redoc_url=None,
@@ -44,7 +52,12 @@ def guarded_app(
         exception_handlers={RequestValidationError: _invalid},
         **about,
     )
-    app.add_middleware(Guard, access=access, limits=limits)
+
+    def is_light(path: str) -> bool:
+        return path == health or path in pages or path.startswith(("/common/", "/static/"))
+
+    app.add_middleware(Guard, access=access, limits=limits, is_light=is_light)
+    app.state.limits = limits
     app.mount("/common", StaticFiles(directory=Path(__file__).with_name("common")))
     app.mount("/static", StaticFiles(directory=static))
     for path, name in pages.items():
@@ -80,10 +93,13 @@ class Server:
         self.link = f"http://{f'[{name}]' if ':' in name else name}:{self.port}/"
         if access.token:
             self.link += f"?{urlencode({'token': access.token})}"
+        most = most_connections()
+        protocol: Any = partial(Connection, patience=app.state.limits.patience, most=most)
         config = uvicorn.Config(
             app,
             lifespan="off",
-            http="h11",  # It bounds the size of the headers.
+            http=protocol,  # h11 bounds the size of the headers.
+            backlog=most // 4,  # So many are accepted at once, before any can be dropped.
             ws="none",
             log_level="warning",
             access_log=False,  # A link holds the token.
