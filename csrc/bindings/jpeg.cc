@@ -63,6 +63,7 @@ void BindJpeg(py::module_& module) {
                                return std::tuple(picture.height, picture.width, picture.count());
                              })
       .def_property_readonly("end", &Jpeg::end)
+      .def_property_readonly("scans", &Jpeg::scans)
       .def("decode", Decode, "box"_a, "pixels"_a.noconvert())
       .def("preview", Preview)
       .def("amend", AmendPart, "before"_a, "after"_a, "left"_a, "top"_a)

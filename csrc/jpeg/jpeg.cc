@@ -9,24 +9,39 @@ namespace {
 
 // Real files have about ten. Each scan is a pass over the picture, however few bytes it takes.
 constexpr int kMostScans = 100;
+constexpr std::string_view kEndMarker = "\xFF\xD9";
 
 // libjpeg only warns where pixels are missing or wrong, and goes on with grey.
 void ThrowIfPixelsAreLost(j_common_ptr info, int level) {
   if (level >= 0) return;
-  jpeg_error_mgr& errors = *info->err;
-  switch (errors.msg_code) {
-    case JWRN_EXTRANEOUS_DATA:  // Stray bytes and then no end marker: the rest was never copied.
-      if (errors.num_warnings == 0) return;
-      ThrowJpegError(info);
-    case JWRN_JPEG_EOF:  // In a single scan, a loss of more than the end marker is JWRN_HIT_MARKER.
-      ++errors.num_warnings;
-      if (!jpeg_has_multiple_scans(reinterpret_cast<j_decompress_ptr>(info))) return;
-      [[fallthrough]];
+  switch (info->err->msg_code) {
+    case JWRN_JPEG_EOF:  // It goes on with an end marker. A scan that is cut short then hits that.
+      ++info->err->num_warnings;
+      return;
     case JWRN_HIT_MARKER:
     case JWRN_HUFF_BAD_CODE:
     case JWRN_MUST_RESYNC:
       ThrowJpegError(info);
   }
+}
+
+// Whether the scans so far have given every coefficient in full.
+bool IsComplete(const jpeg_decompress_struct& info) {
+  for (int c = 0; c < info.num_components; ++c) {
+    if (!info.comp_info[c].quant_table) return false;  // Set by the component's first scan.
+    if (info.progressive_mode &&
+        std::count(info.coef_bits[c], info.coef_bits[c] + DCTSIZE2, 0) != DCTSIZE2) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// A file that was never copied to its end is filled up with one byte, which decodes as pixels.
+bool IsFilling(std::string_view data, std::size_t position) {
+  constexpr std::size_t kRun = 16;  // The decoder reads up to 8 bytes ahead.
+  return position >= kRun && position < data.size() &&
+         data.find_first_not_of(data[position], position - kRun) > position;
 }
 
 jvirt_barray_ptr Handle(Coefficients& component) {
@@ -81,10 +96,7 @@ Jpeg::Jpeg(std::string_view data) {
   }
   source_.buffered_image = TRUE;  // Keeps the coefficients.
   jpeg_start_decompress(&source_);
-  while (jpeg_consume_input(&source_) != JPEG_REACHED_EOI) {
-    if (source_.input_scan_number > kMostScans) throw std::invalid_argument("too many scans");
-  }
-  end_ = data.size() - source_.src->bytes_in_buffer;
+  ReadScans(data);
 
   const int across = source_.max_h_samp_factor, down = source_.max_v_samp_factor;
   picture_ = {static_cast<int>(source_.image_width),
@@ -102,6 +114,24 @@ Jpeg::Jpeg(std::string_view data) {
     picture_.each.push_back(
         {&blocks, table, across / info.h_samp_factor, down / info.v_samp_factor});
   }
+}
+
+// It stops when the picture is whole: some makers put their own data in place of the end marker.
+void Jpeg::ReadScans(std::string_view data) {
+  const auto ran_out = [&] { return source_.errors.num_warnings > 0; };
+  for (int state; (state = jpeg_consume_input(&source_)) != JPEG_REACHED_EOI;) {
+    if (state != JPEG_SCAN_COMPLETED) continue;
+    if (++scans_ > kMostScans) throw std::invalid_argument("too many scans");
+    const std::size_t unread = source_.src->bytes_in_buffer + (source_.unread_marker ? 2 : 0);
+    end_ = data.size() - (ran_out() ? 0 : unread);
+    if (IsComplete(source_)) break;
+  }
+  // An arithmetic decoder takes the lack of data for zeros, without a warning.
+  if ((ran_out() && (source_.arith_code || !IsComplete(source_))) ||
+      (IsFilling(data, end_) && data.find(kEndMarker, end_) == data.npos)) {
+    throw std::invalid_argument("it is cut short");
+  }
+  if (data.substr(end_, kEndMarker.size()) == kEndMarker) end_ += kEndMarker.size();
 }
 
 std::vector<JOCTET> Jpeg::Encode() {

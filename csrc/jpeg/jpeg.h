@@ -15,17 +15,21 @@ class Jpeg {
   explicit Jpeg(std::string_view data);
 
   const Components& picture() const { return picture_; }
-  // Where the picture ends in the data.
+  // Where the last scan ends in the data, with the end marker if that comes next.
   std::size_t end() const { return end_; }
+  int scans() const { return scans_; }
 
   // With the source's tables, subsampling and progressive order, and no application segments.
   std::vector<JOCTET> Encode();
 
  private:
+  void ReadScans(std::string_view data);
+
   Decompressor source_;
   std::deque<Coefficients> blocks_;
   Components picture_;
-  std::size_t end_;
+  std::size_t end_ = 0;
+  int scans_ = 0;
 };
 
 }  // namespace fagans
