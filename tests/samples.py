@@ -6,6 +6,7 @@ import shutil
 import struct
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 import imagecodecs
@@ -92,13 +93,26 @@ def segment(marker, payload):
     return struct.pack(">BBH", 0xFF, marker, len(payload) + 2) + payload
 
 
-def resources(values):
-    """A JPEG's Photoshop segment."""
-    blocks = (
+def resource_blocks(values):
+    return b"".join(
         b"8BIM" + struct.pack(">HHI", number, 0, len(value)) + value + bytes(len(value) % 2)
         for number, value in values.items()
     )
-    return segment(0xED, b"Photoshop 3.0\0" + b"".join(blocks))
+
+
+def resources(values):
+    """A JPEG's Photoshop segment."""
+    return segment(0xED, b"Photoshop 3.0\0" + resource_blocks(values))
+
+
+def png_chunk(kind, value):
+    return struct.pack(">I4s", len(value), kind) + value + zlib.crc32(kind + value).to_bytes(4)
+
+
+def with_riff_chunks(data, chunks):
+    for kind, value in chunks.items():
+        data += struct.pack("<4sI", kind, len(value)) + value + bytes(len(value) % 2)
+    return b"RIFF" + struct.pack("<I", len(data) - 8) + data[8:]
 
 
 def thumbnail():

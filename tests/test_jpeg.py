@@ -15,7 +15,7 @@ from fagans_fast import ImageError, _core, enhance
 from fagans_fast.files.image_file import ImageFile
 from fagans_fast.photo import Photo
 from tests.measures import difference
-from tests.photos import portrait, resized
+from tests.photos import DATA, needs_shared, portrait, resized
 from tests.samples import (
     CAPTION,
     RETOUCHED,
@@ -24,8 +24,10 @@ from tests.samples import (
     on_wall,
     opened,
     resources,
+    rewritten,
     segment,
     shown,
+    small_portrait,
     tags,
     thumbnail,
     xmp,
@@ -259,3 +261,34 @@ def test_harmless_faults_are_passed_over_and_lost_pixels_are_not():
     ):
         with pytest.raises(ImageError, match="damaged"):
             enhance(lost)
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}])
+@pytest.mark.parametrize(
+    "rest",
+    [
+        b"",
+        bytes(999),
+        b"\0\0\1\nImage_UTC_Data SEFH SEFT",
+        b"maker's own \xff\xc0\xff\2",
+        thumbnail(),
+    ],
+    ids=["nothing", "zeros", "Samsung", "markers", "picture"],
+)
+def test_a_whole_picture_needs_no_end_marker(options, rest):
+    whole = encoded(small_portrait(), "JPEG", **options)
+    assert rewritten(whole[:-2] + rest) == rewritten(whole)
+    stripped = rewritten(whole[:-2] + rest, strip=True, changed=False)
+    assert stripped.endswith(b"\xff\xd9")
+    assert np.array_equal(shown(stripped), shown(whole))
+    for cut in (whole[:-99], whole[:-99] + bytes(9999)):
+        with pytest.raises(ImageError, match="damaged"):
+            rewritten(cut)
+
+
+@needs_shared
+def test_a_samsung_panorama_is_retouched():
+    data = (DATA / "cases/no_end_marker.jpg").read_bytes()
+    with pytest.warns(UserWarning, match="maker's data after the picture"):
+        out = enhance(data)
+    assert difference(shown(out), shown(data + b"\xff\xd9")).max() > 10

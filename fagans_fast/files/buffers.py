@@ -1,7 +1,13 @@
 """Bytes that are not copied, or not even read, until they are needed."""
 
 import os
+import struct
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import IO, Protocol
+
+from fagans_fast.errors import ImageError
 
 Part = bytes | memoryview
 Parts = list[Part]
@@ -41,6 +47,36 @@ def take(data: Sliceable, start: int, size: int) -> Part:
     if size < 0 or start + size > len(data):
         raise ValueError("it is cut short")
     return data[start : start + size]
+
+
+class Budget:
+    """Of bytes that a file asks for. Thousands of its pointers can lead to one large block."""
+
+    def __init__(self, size: int, what: str, times: int = 2) -> None:
+        # Honest files share little: a profile among their pages, or an empty tile.
+        self.left, self._what = times * size + 2**22, what
+
+    def spend(self, size: int) -> None:
+        self.left -= size
+        if self.left < 0:
+            raise ImageError(f"its {self._what} ask for far more data than the file holds")
+
+
+def check_padding(coded: int, shown: int) -> None:
+    """In pixels. Tiles overhang a picture, but the limit on its size must hold for them too."""
+    if coded > 4 * shown + 2**24:
+        raise ImageError("its tiles are far larger than its picture")
+
+
+@contextmanager
+def if_intact() -> Iterator[None]:
+    """Goes round the reading of a part that the picture can do without. A refusal still holds."""
+    try:
+        yield
+    except ImageError:
+        raise
+    except (ValueError, LookupError, struct.error, zlib.error):
+        pass
 
 
 def size_of(parts: Parts) -> int:

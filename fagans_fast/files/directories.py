@@ -1,5 +1,6 @@
 """TIFF's directories of tags, which are also the stuff of EXIF and of a JPEG's list of pictures."""
 
+import math
 import struct
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -8,23 +9,26 @@ from typing import Literal, NamedTuple
 from PIL.ExifTags import IFD
 from PIL.ExifTags import Base as Tag
 
-from fagans_fast.files.buffers import Part, Parts, Sliceable, take
+from fagans_fast.files import maker_notes
+from fagans_fast.files.buffers import Budget, Part, Parts, Sliceable, if_intact, size_of, take
+from fagans_fast.files.field_types import BYTE, CODES, DIRECTORIES, LONG, LONG8, WHOLE
 
-BYTE, SHORT, LONG, RATIONAL, UNDEFINED, LONG8 = 1, 3, 4, 5, 7, 16
-# For each type, a letter of `struct` for each number in a value.
-CODES = dict(enumerate(["B", "B", "H", "I", "II", "b", "B", "h", "i", "ii", "f", "d", "I"], 1)) | {
-    16: "Q",
-    17: "q",
-    18: "Q",
-}
 CHILDREN = (IFD.Exif, IFD.GPSInfo, IFD.Interop)
 SEGMENTS = {Tag.StripOffsets: Tag.StripByteCounts, Tag.TileOffsets: Tag.TileByteCounts}
+PICTURES = {Tag.JpegIFOffset: Tag.JpegIFByteCount, **SEGMENTS}
+"""Where a directory's picture starts, and its size."""
+POINTERS = {*PICTURES, *PICTURES.values(), Tag.SubIFDs, Tag.FreeOffsets, Tag.FreeByteCounts}
 DEEPEST = 2
+FIELD_COST = 32
+"""In bytes of the budget: reading a tag takes time, however small it is."""
+LONGEST_GAP = 2**16
 
 
 class Entry(NamedTuple):
     type: int
     value: Part
+    start: int = 0
+    """Where the value stood, if it was read."""
 
 
 @dataclass
@@ -34,17 +38,29 @@ class Directory:
     children: dict[int, "Directory"] = field(default_factory=dict)
     segments: Parts = field(default_factory=list)
     """The strips or tiles, of a page that is to be written."""
+    start: int = 0
 
-    def numbers(self, tag: int, *default: int) -> tuple[int, ...]:
-        """A fraction gives two."""
-        if tag not in self.entries or not len(self.entries[tag].value):
-            return default
-        type, value = self.entries[tag]
+    def tree(self) -> Iterator["Directory"]:
+        yield self
+        for child in self.children.values():
+            yield from child.tree()
+
+    @property
+    def maker_note(self) -> Entry | None:
+        notes = (one.entries.get(Tag.MakerNote) for one in self.tree())
+        return next(filter(None, notes), None)
+
+    def numbers(self, tag: int, most: int | None = None) -> tuple[int, ...]:
+        """Whole ones only. A fraction gives two."""
+        if tag not in self.entries or self.entries[tag].type not in WHOLE:
+            return ()
+        type, value, _ = self.entries[tag]
         code = CODES[type][0]
-        return struct.unpack(f"{self.order}{len(value) // struct.calcsize(code)}{code}", value)
+        count = len(value) // struct.calcsize(code)
+        return struct.unpack_from(f"{self.order}{min(count, most or count)}{code}", value)
 
     def number(self, tag: int, default: int = 0) -> int:
-        return self.numbers(tag, default)[0]
+        return next(iter(self.numbers(tag, 1)), default)
 
     def data(self, tag: int) -> bytes | None:
         return bytes(self.entries[tag].value) if tag in self.entries else None
@@ -63,6 +79,7 @@ class Reader:
 
     def __init__(self, data: Sliceable, only: Collection[int] | None = None) -> None:
         self._data, self._only = data, only
+        self.budget = Budget(len(data), "tags")
         self.order: Literal["<", ">"] = "<" if data[:2] == b"II" else ">"
         self.big = self._unpack("H", 2) == (43,)
         self._offset, self._count = ("Q", "Q") if self.big else ("I", "H")
@@ -87,56 +104,102 @@ class Reader:
             (start,) = self._unpack(self._offset, self.fields(start).stop)
 
     def directory(self, start: int, depth: int = 0) -> Directory:
-        directory = Directory(self.order)
+        directory = Directory(self.order, start=start)
         for position in self.fields(start):
+            self.budget.spend(FIELD_COST)
             tag, type, count, offset = self._unpack("HH" + 2 * self._offset, position)
             if type in CODES and (self._only is None or tag in self._only):
                 size = count * struct.calcsize(CODES[type])
                 where = offset if size > self._size else position + 4 + self._size
                 if where + size <= len(self._data):
-                    directory.entries[tag] = Entry(type, self._data[where : where + size])
+                    self.budget.spend(size)
+                    directory.entries[tag] = Entry(type, self._data[where : where + size], where)
         for tag in CHILDREN:
-            if 0 < (child := directory.number(tag)) < len(self._data) and depth < DEEPEST:
-                directory.children[tag] = self.directory(int(child), depth + 1)
+            if (child := directory.number(tag)) > 0 and depth < DEEPEST:
+                with if_intact():
+                    directory.children[tag] = self.directory(child, depth + 1)
         directory.drop(*CHILDREN)
         return directory
 
 
-def write(pages: Sequence[Directory], *, big: bool = False) -> Parts:
-    """A TIFF file, or EXIF if there are no segments. The pages share one byte order."""
+def write(
+    pages: Sequence[Directory],
+    *,
+    big: bool = False,
+    source: bytes | None = None,
+    compact: bool = False,
+) -> Parts:
+    """A TIFF file, or EXIF if there are no segments. The pages share one byte order.
+
+    A maker's note holds offsets, not all of which anybody else knows. So it stays where it stood,
+    unless that leaves a wide gap or the result must be `compact`. Some notes reach beyond their
+    ends: the whole `source`, the EXIF from which the first page was read, stays if it is given.
+    """
     order = pages[0].order
     offset, count, pointer = ("Q", "Q", LONG8) if big else ("I", "H", LONG)
     width = struct.calcsize(offset)
     parts: Parts = []
     end = 2 * width
+    note = pages[0].maker_note
+    latest = sum(size_of(page.segments) for page in pages) + LONGEST_GAP
+    fixed = note if note and end <= note.start <= latest and not compact else None
+    if source := None if big else source:
+        fixed = Entry(BYTE, source[end:], end)
 
-    def place(part: Part) -> int:
+    def append(part: Part) -> int:
         nonlocal end
-        start, padding = end, len(part) % 2
+        start, padding = end, (end + len(part)) % 2
         parts.extend([part, *[b"\0"] * padding])
         end += len(part) + padding
         return start
 
-    def place_directory(source: Directory) -> tuple[int, memoryview]:
+    def pass_note(up_to: float) -> None:
+        if fixed and end <= fixed.start < up_to:
+            append(bytes(fixed.start - end) + fixed.value)
+
+    def place(part: Part) -> int:
+        pass_note(end + len(part) + len(part) % 2)
+        return append(part)
+
+    def place_value(tag: int, entry: Entry) -> int:
+        if entry is fixed or (source and entry.start):
+            return entry.start
+        start = place(entry.value)
+        if tag == Tag.MakerNote and entry.start:
+            parts[-1 - len(entry.value) % 2] = maker_notes.moved(
+                bytes(entry.value), entry.start, start
+            )
+        return start
+
+    def place_directory(given: Directory) -> tuple[int, memoryview]:
         """Its start, and its link to the next. It goes before its values, as is usual."""
-        directory = Directory(order, dict(source.entries))
-        starts = Tag.TileOffsets if Tag.TileWidth in source.entries else Tag.StripOffsets
+        directory = Directory(order, dict(given.entries))
+        # What these lead to is not written.
+        directory.drop(*POINTERS)
+        if not source:
+            directory.drop(*(t for t, one in given.entries.items() if one.type in DIRECTORIES))
+        starts = Tag.TileOffsets if Tag.TileWidth in given.entries else Tag.StripOffsets
         tags = {
-            *source.entries,
-            *source.children,
-            *[starts, SEGMENTS[starts]] * bool(source.segments),
+            *directory.entries,
+            *given.children,
+            *[starts, SEGMENTS[starts]] * bool(given.segments),
         }
         fields = [struct.pack(order + count, len(tags))]
         table = memoryview(bytearray(len(fields[0]) + len(tags) * (4 + 2 * width) + width))
         start = place(table)
-        for tag, child in source.children.items():
+        for tag, child in given.children.items():
             directory.set(tag, pointer, place_directory(child)[0])
-        if source.segments:
-            directory.set(starts, pointer, *map(place, source.segments))
-            directory.set(SEGMENTS[starts], pointer, *map(len, source.segments))
-        for tag, (type, value) in sorted(directory.entries.items()):
+        if given.segments:
+            directory.set(starts, pointer, *map(place, given.segments))
+            directory.set(SEGMENTS[starts], pointer, *map(len, given.segments))
+        for tag, entry in sorted(directory.entries.items()):
+            type, value, _ = entry
             items = len(value) // struct.calcsize(CODES[type])
-            held = struct.pack(order + offset, place(value)) if len(value) > width else bytes(value)
+            held = (
+                struct.pack(order + offset, place_value(tag, entry))
+                if len(value) > width
+                else bytes(value)
+            )
             fields.append(struct.pack(f"{order}HH{offset}{width}s", tag, type, items, held))
         table[:-width] = b"".join(fields)
         return start, table[-width:]
@@ -145,6 +208,7 @@ def write(pages: Sequence[Directory], *, big: bool = False) -> Parts:
     for page in pages:
         start, next_link = place_directory(page)
         link[:], link = struct.pack(order + offset, start), next_link
+    pass_note(math.inf)
     mark = b"II" if order == "<" else b"MM"
     version = struct.pack(order + "HHH", 43, 8, 0) if big else struct.pack(order + "H", 42)
     return [mark + version, first, *parts]

@@ -9,15 +9,19 @@ from contextlib import suppress
 
 from fagans_fast.files.buffers import Part
 
+GAIN_MAP, DEPTH_MAP = "HDR gain map", "depth map or matte"
 # What a picture is for, as its own tags or its holder's say, if it is known to show no face.
 MAPS = {
-    re.compile(rb"(?i)gain_?map|iso:ts:21496"): "HDR gain map",
-    re.compile(rb"(?i)depth|disparity|matte|deltamap|alpha|auxid:[12]\b"): "depth map or matte",
+    GAIN_MAP: re.compile(rb"(?i)gain_?map"),
+    DEPTH_MAP: re.compile(rb"(?i)depth|disparity|matte|deltamap|alpha|auxid:[12]\b"),
 }
 # Each starts with plain bytes, for which `re` has a quick search, and is too long for chance.
 # JPEG's lacks its first byte, which some makers overwrite.
 JPEG = re.compile(rb"\xd8\xff[\xc0-\xc4\xdb\xdd\xe0-\xef\xfe]")
-SECOND_SEGMENT = re.compile(rb"\xff{1,8}[\xc0-\xc4\xda\xdb\xdd\xe0-\xef\xfe]")
+JPEG_HEADER = re.compile(
+    rb"(?s)\xff(?:[\xe0\xe1\xee]..(?:JFIF|Exif|Adob)|\xdb(?:\0[\x43\x83\x84\xc5]|\x01[\4\6])"
+    rb"|\xc4(?:\0\x1f|\x01\xa2)\0|[\xc0-\xc2]\0[\x0b\x11\x14]\x08)"
+)
 OTHERS = [
     re.compile(signature, re.DOTALL)
     for signature in (
@@ -29,19 +33,25 @@ OTHERS = [
         rb"\0\0\0\x0c(?:jP  |JXL )\r\n\x87\n",
         rb"\xff\x4f\xff\x51\0",
         rb"8BPS\0[\1\2]\0\0",
+        rb"8BIM(?:\x04[\x09\x0c]|Layr|Lr16|Lr32)",  # Photoshop's thumbnail, and its layers.
+        rb"Adobe Photoshop Document Data",
+        rb"PKM [12]0\0",  # A texture, as Sony Ericsson's phones keep a preview.
         rb"v/1\x01\x02.\0\0",
         rb"P[56]\s\d{1,5}\s\d{1,5}\s(?:255|65535)\s",
-        # TIFF's tag for where the strips or tiles start. The header would not tell it from EXIF.
-        rb"\x11\x01[\3\4\x10]\0..\0\0(?:.{12}){0,5}.{4}(?:.{8}(?:.{20}){0,5})?\x17\x01[\3\4\x10]\0",
-        rb"\x01\x11\0[\3\4\x10]\0\0..(?:.{12}){0,5}.{4}(?:.{8}(?:.{20}){0,5})?\x01\x17\0[\3\4\x10]",
-        rb"\x44\x01[\4\x10]\0..\0\0.{4}(?:.{8})?\x45\x01[\3\4\x10]\0",
-        rb"\x01\x44\0[\4\x10]\0\0...{4}(?:.{8})?\x01\x45\0[\3\4\x10]",
     )
 ]
+TIFF = (b"II*\0", b"MM\0*", b"II+\0\x08", b"MM\0+\0\x08")
+# The header alone would not tell it from EXIF. These are the tags of its strips or its tiles.
+TIFF_PICTURE = re.compile(
+    rb"(?s)\x11\x01[\3\4\x10]\0(?:....){2,40}\x17\x01[\3\4\x10]\0"
+    rb"|\x01\x11\0[\3\4\x10](?:....){2,40}\x01\x17\0[\3\4\x10]"
+    rb"|\x44\x01[\4\x10]\0(?:.{8}){1,2}\x45\x01[\3\4\x10]\0"
+    rb"|\x01\x44\0[\4\x10](?:.{8}){1,2}\x01\x45\0[\3\4\x10]"
+)
 BARE_JPEG_XL = b"\xff\x0a"
 MARKER = re.compile(rb"\xff[^\0\1\xd0-\xd7\xff]")
 """The next that is no part of a scan."""
-SHORTEST = 64
+SHORTEST, MOST_SEGMENTS = 64, 32
 DEFLATED = re.compile(rb"\x78[\x01\x5e\x9c\xda]|\x1f\x8b\x08")
 LETTERS = (string.ascii_letters + string.digits + "+/-_").encode()
 IS_LETTER = bytes(byte in LETTERS for byte in range(256))
@@ -50,16 +60,20 @@ HEXADECIMAL = re.compile(rb"[0-9A-Fa-f]{%d,}" % SHORTEST)
 
 
 def map_name(purpose: bytes) -> str | None:
-    return next((name for words, name in MAPS.items() if words.search(purpose)), None)
+    return next((name for name, words in MAPS.items() if words.search(purpose)), None)
 
 
 def _jpeg_starts(data: bytes) -> Iterator[int]:
-    """Three bytes come by chance, so a segment must end where another starts."""
+    """Three bytes come by chance, so the segments after them must lead to a known one."""
     for found in JPEG.finditer(data):
-        end = found.start() + 3 + int.from_bytes(data[found.start() + 3 : found.start() + 5])
-        named = data[found.start() + 5 : found.start() + 9] in (b"JFIF", b"Exif", b"Adob")
-        if named or SECOND_SEGMENT.match(data, end):
-            yield found.start()
+        position = found.start() + 1
+        for _ in range(MOST_SEGMENTS):
+            if JPEG_HEADER.match(data, position):
+                yield found.start()
+                break
+            if not MARKER.match(data, position):
+                break
+            position += 2 + int.from_bytes(data[position + 2 : position + 4])
 
 
 def jpegs(data: bytes) -> Iterator[slice]:
@@ -72,6 +86,14 @@ def jpegs(data: bytes) -> Iterator[slice]:
                 end = found.end() + int.from_bytes(data[found.end() : found.end() + 2])
             end = found.end() if found else len(data)
             yield slice(start - (data[start - 1 : start] == b"\xff"), end)
+
+
+def without_jpegs(data: bytes) -> bytes:
+    """With zeros in their place, so that all else stays where it was."""
+    cleared = bytearray(data)
+    for span in jpegs(data):
+        cleared[span] = bytes(span.stop - span.start)
+    return bytes(cleared)
 
 
 def _letters(data: bytes) -> Iterator[bytes]:
@@ -104,6 +126,8 @@ def holds_picture(part: Part, codings: int = 2) -> bool:
     if len(data) < SHORTEST:
         return False
     if data.startswith(BARE_JPEG_XL) or any(one.search(data) for one in OTHERS):
+        return True
+    if any(header in data for header in TIFF) and TIFF_PICTURE.search(data):
         return True
     if next(_jpeg_starts(data), None) is not None:
         return True

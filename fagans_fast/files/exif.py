@@ -1,35 +1,41 @@
 """EXIF, as the TIFF structure that it is, without the prefix that JPEG gives it."""
 
-import re
 import struct
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 
+import numpy as np
 from PIL.ExifTags import IFD, Interop
 from PIL.ExifTags import Base as Tag
 
-from fagans_fast.files import directories
-from fagans_fast.files.directories import SHORT, Directory, Entry, Reader
+from fagans_fast.files import directories, embedded, maker_notes
+from fagans_fast.files.buffers import Part, if_intact
+from fagans_fast.files.directories import Directory, Entry, Reader
+from fagans_fast.files.field_types import ASCII, DIRECTORIES, SHORT
 
 PREFIX = b"Exif\0\0"
-JPEG_START = re.compile(
-    rb"(?s)\xd8\xff(\xdb\0[\x43\x84\xc5]|\xc4(\0\x1f|\x01\xa2)|[\xe0\xe1\xee]..(JFIF|Exif|Adob))"
-)
-"""Less its first byte, which some makers overwrite."""
+RAW_THUMBNAIL = 0x501B
+"""Windows keeps one here, as bare pixels."""
+NO_PICTURES = (Tag.JPEGTables, Tag.InterColorProfile)
+NAMES = {tag.value: tag.name for tag in Tag}
 ADOBE_RGB = b"R03\0"
 UNCALIBRATED = 0xFFFF
 
 
 def read(exif: bytes | None) -> Directory:
     """Empty if it is damaged."""
-    with suppress(ValueError):
+    with if_intact():
         reader = Reader(memoryview(exif or b""))
         return reader.directory(reader.first)
     return Directory()
 
 
-def write(directory: Directory) -> bytes | None:
+def write(
+    directory: Directory, *, source: bytes | None = None, compact: bool = False
+) -> bytes | None:
     empty = not directory.entries and not directory.children
-    return None if empty else b"".join(directories.write([directory]))
+    return (
+        None if empty else b"".join(directories.write([directory], source=source, compact=compact))
+    )
 
 
 def says_adobe_rgb(directory: Directory) -> bool:
@@ -46,7 +52,9 @@ def essentials(orientation: int, adobe_rgb: bool) -> bytes | None:
     if adobe_rgb:
         camera = directory.children[IFD.Exif] = Directory()
         camera.set(Tag.ColorSpace, SHORT, UNCALIBRATED)
-        camera.children[IFD.Interop] = Directory("<", {Interop.InteropIndex: Entry(2, ADOBE_RGB)})
+        camera.children[IFD.Interop] = Directory(
+            "<", {Interop.InteropIndex: Entry(ASCII, ADOBE_RGB)}
+        )
     return write(directory)
 
 
@@ -55,35 +63,106 @@ def with_orientation(exif: bytes | None, orientation: int) -> bytes | None:
     if directory.number(Tag.Orientation, 1) == orientation:
         return exif
     directory.set(Tag.Orientation, SHORT, orientation)
-    return write(directory)
+    return write(directory, source=exif if directory.start else None)
 
 
-def without_jpegs(data: bytes) -> bytes:
-    """With zeros in place of the previews that makers keep among their notes."""
-    cleared, end = bytearray(data), 0
-    while (start := JPEG_START.search(data, end)) and (
-        end := data.find(b"\xff\xd9", start.end()) + 1
-    ):
-        cleared[start.start() : end] = bytes(end - start.start())
-    return bytes(cleared)
+def within(exif: bytes, room: int) -> tuple[bytes | None, list[str]]:
+    """Less its thumbnail and its largest tags, as far as it takes to fit, and what those were."""
+    first = read(exif)
+    lost = [] if first.entries or first.children else ["damaged EXIF"]
+    if len(result := write(first) or b"") <= room:
+        return result or None, lost
+    excess = len(write(first, compact=True) or b"") - room
+    entries = [(one, tag) for one in first.tree() for tag in one.entries]
+    # Of tags of one size, the standard ones go last.
+    entries.sort(key=lambda pair: (len(pair[0].entries[pair[1]].value), pair[1] not in NAMES))
+    while excess > 0:
+        directory, tag = entries.pop()
+        size = len(directory.entries.pop(tag).value)
+        excess -= 12 + size * (size > 4)
+        lost.append(f"EXIF tag {NAMES[tag]}" if tag in NAMES else "makers' own EXIF tags")
+    result = write(first) or b""
+    return result if len(result) <= room else write(first, compact=True), lost
 
 
-def without_previews(exif: bytes) -> bytes:
-    """All else stays where it was, since makers' notes hold offsets that nobody else knows."""
-    cleared = bytearray(exif)
-    with suppress(ValueError, TypeError, struct.error):  # No reader will find a thumbnail either.
-        reader = Reader(exif)
-        link = reader.fields(reader.first).stop
-        struct.pack_into("I", cleared, link, 0)
-        if second := struct.unpack_from(reader.order + "I", exif, link)[0]:
-            thumbnail = reader.directory(second)
-            for starts, sizes in {
-                Tag.JpegIFOffset: Tag.JpegIFByteCount,
-                **directories.SEGMENTS,
-            }.items():
-                for start, size in zip(
-                    thumbnail.numbers(starts), thumbnail.numbers(sizes), strict=False
-                ):
-                    span = slice(start or len(exif), start + size)
-                    cleared[span] = bytes(len(cleared[span]))
-    return without_jpegs(bytes(cleared))
+def pictures(directory: Directory) -> list[int]:
+    """The tags that hold one."""
+    return [
+        tag
+        for tag, entry in directory.entries.items()
+        if tag == RAW_THUMBNAIL or (tag not in NO_PICTURES and embedded.holds_picture(entry.value))
+    ]
+
+
+def clear_note(directory: Directory) -> None:
+    """Takes the JPEG previews out of the maker's note."""
+    if note := directory.entries.get(Tag.MakerNote):
+        value = maker_notes.without_previews(bytes(note.value), note.start)
+        directory.entries[Tag.MakerNote] = note._replace(value=value)
+
+
+def _thumbnails(reader: Reader, first: Directory) -> Iterator[slice]:
+    """Where the pictures of all directories lie, in whichever coding."""
+    found = list(first.tree())
+    for directory in first.tree():
+        for tag, entry in directory.entries.items():
+            if tag == Tag.SubIFDs or entry.type in DIRECTORIES:
+                with if_intact():
+                    found += map(reader.directory, directory.numbers(tag))
+    with if_intact():
+        found += reader.pages()
+    for directory in found:
+        for starts, sizes in directories.PICTURES.items():
+            for start, size in zip(
+                directory.numbers(starts), directory.numbers(sizes), strict=False
+            ):
+                if start > 0 and size > 0:
+                    yield slice(start, start + size)
+
+
+def _table(exif: bytes, reader: Reader, directory: Directory, unwanted: set[int]) -> bytes:
+    """Without those tags, and as long as before."""
+    fields = reader.fields(directory.start)
+    kept = [
+        exif[position : position + fields.step]
+        for position in fields
+        if struct.unpack_from(reader.order + "H", exif, position)[0] not in unwanted
+    ]
+    table = struct.pack(reader.order + ("Q" if reader.big else "H"), len(kept)) + b"".join(kept)
+    return table.ljust(fields.stop - directory.start, b"\0")
+
+
+def without_previews(exif: bytes, dropped: Iterable[slice] = ()) -> bytes | None:
+    """All else stays where it was, since makers' notes hold offsets that nobody else knows.
+
+    `dropped` are pictures after the EXIF, counted from its start, to which a note may point.
+    """
+    first = read(exif)
+    if not first.start:
+        return None if embedded.holds_picture(exif) else exif
+    reader = Reader(memoryview(exif))
+    previews = [*embedded.jpegs(exif), *dropped]
+    # The tags are lifted out, what lies between them is cleared, and those that stay are put back.
+    rest = np.frombuffer(exif, np.uint8).copy()
+    kept: list[tuple[int, Part]] = [(0, exif[: 16 if reader.big else 8])]
+    for span in _thumbnails(reader, first):
+        reader.budget.spend(len(rest[span]))
+        rest[span] = 0
+    for span in previews:
+        rest[span] = 0
+    for directory in first.tree():
+        clear_note(directory)
+        unwanted = {*directories.POINTERS, *pictures(directory)}
+        for tag, (_, value, start) in directory.entries.items():
+            rest[start : start + len(value)] = 0
+            kept += [(start, value)] * (tag not in unwanted)
+        kept.append((directory.start, _table(exif, reader, directory, unwanted)))
+    if embedded.holds_picture(rest.data):
+        rest[:] = 0
+    for start, value in kept:
+        rest[start : start + len(value)] = np.frombuffer(value, np.uint8)
+    rest[reader.fields(first.start).stop :][: 8 if reader.big else 4] = 0  # The thumbnail's link.
+    if note := first.maker_note:  # Its directories may lie outside it.
+        origins = maker_notes.origins(bytes(note.value), note.start)
+        return maker_notes.without_pointers(rest.tobytes(), origins, previews)
+    return rest.tobytes()

@@ -11,8 +11,9 @@ import numpy as np
 from fagans_fast.arrays import Box, Pixels
 from fagans_fast.colour import colour_space
 from fagans_fast.errors import ImageError
-from fagans_fast.files import kinds, xmp
+from fagans_fast.files import exif, kinds, xmp
 from fagans_fast.files.buffers import FileView, Parts
+from fagans_fast.files.embedded import GAIN_MAP
 from fagans_fast.files.formats.container import CAPTIONS, Container, rescaled
 from fagans_fast.files.lazy import LazyPhoto
 from fagans_fast.files.orientation import stored_box, upright
@@ -35,6 +36,7 @@ class ImageFile:
             self._file = self.format(data, threads)
             self.profile = self._file.tags.profile
             self._orientation = self._file.tags.orientation
+            self._xmp_losses = xmp.losses(self._file.tags.xmp)
         pixels = upright(self._file.stored, self._orientation)
         if not pixels.size:
             raise ImageError("the image has no pixels")
@@ -80,10 +82,13 @@ class ImageFile:
         file, format = self._file, format or self.format
         if format is self.format and not (self.changed or strip):
             return [self.data]
-        tags = (
-            file.tags.stripped() if strip else file.tags.retouched() if self.changed else file.tags
-        )
         try:
+            tags = file.tags
+            if strip:
+                tags = tags.stripped()
+            elif self.changed:
+                tags = tags.retouched(keep_gain_map=GAIN_MAP in file.extras)
+                file.lacks(*self._xmp_losses)
             if format is self.format:
                 return file.rewrite(tags, changed=self.changed, strip=strip)
             return self._converted(format, tags.portable())
@@ -114,6 +119,10 @@ class ImageFile:
         if not format.DEEP:
             stored = rescaled(stored, 8 * stored.itemsize, 8)
         file.lacks(*file.extras, *[CAPTIONS] * bool(tags.iptc and not format.IPTC))
+        if tags.exif and len(tags.exif) > format.LONGEST_EXIF:
+            fitted, lost = exif.within(tags.exif, format.LONGEST_EXIF)
+            tags = replace(tags, exif=fitted)
+            file.lacks(*(f"{tag}, for which {format.NAME} has no room" for tag in lost))
         return format.create(stored, tags, cmyk=cmyk, lossless=file.lossless)
 
 

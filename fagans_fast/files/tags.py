@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from PIL.ExifTags import Base as Tag
 
-from fagans_fast.files import exif, profiles, xmp
+from fagans_fast.files import exif, iptc, profiles, xmp
 from fagans_fast.files.orientation import UPRIGHT
 
 
@@ -19,13 +19,15 @@ class Tags:
     """For a colour space that the file's format names in its own way."""
     own_orientation: int | None = None
     """Of a format that does not go by EXIF."""
+    appended: tuple[slice, ...] = ()
+    """Where the file has further pictures, counted from the start of `exif`."""
 
     @property
     def orientation(self) -> int:
         if self.own_orientation:
             return self.own_orientation
-        orientation = exif.read(self.exif).number(Tag.Orientation, xmp.orientation(self.xmp))
-        return int(orientation) if orientation in UPRIGHT else 1
+        orientation = exif.read(self.exif).number(Tag.Orientation) or xmp.orientation(self.xmp)
+        return orientation if orientation in UPRIGHT else 1
 
     @property
     def profile(self) -> bytes | None:
@@ -34,12 +36,16 @@ class Tags:
         adobe_rgb = exif.says_adobe_rgb(exif.read(self.exif))
         return profiles.from_gamma(*profiles.ADOBE_RGB) if adobe_rgb else None
 
-    def retouched(self) -> "Tags":
+    def retouched(self, *, keep_gain_map: bool = False) -> "Tags":
         """Marked as such, and without the previews, which would show the unretouched face."""
+        packet = self.xmp and xmp.without_listed_files(
+            xmp.without_previews(self.xmp), keep_gain_map
+        )
         return replace(
             self,
-            exif=self.exif and exif.without_previews(self.exif),
-            xmp=xmp.marked(self.xmp and xmp.without_previews(self.xmp)),
+            exif=self.exif and exif.without_previews(self.exif, self.appended),
+            xmp=xmp.marked(packet),
+            iptc=self.iptc and iptc.without_previews(self.iptc),
         )
 
     def stripped(self) -> "Tags":
@@ -55,5 +61,5 @@ class Tags:
             exif.with_orientation(self.exif, self.orientation),
             self.xmp and xmp.without_listed_files(self.xmp, keep_gain_map=False),
             self.iptc,
-            self.dpi,
+            self.dpi if self.dpi and all(1 <= dpi < 2**16 for dpi in self.dpi) else None,
         )

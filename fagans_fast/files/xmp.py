@@ -1,7 +1,6 @@
 """What XMP says of retouching, of previews, and of the other parts of its file."""
 
 import hashlib
-from collections.abc import Callable
 
 from fagans_fast.files.embedded import SHORTEST, holds_picture
 from fagans_fast.files.rdf import Node, Packet
@@ -17,6 +16,7 @@ NAMESPACES = {
     "dcterms": "http://purl.org/dc/terms/",
     "hdrgm": "http://ns.adobe.com/hdr-gain-map/1.0/",
     "HDRGainMap": "http://ns.apple.com/HDRGainMap/1.0/",
+    "apdi": "http://ns.apple.com/pixeldatainfo/1.0/",
     "GAudio": "http://ns.google.com/photos/1.0/audio/",
     "GCamera": "http://ns.google.com/photos/1.0/camera/",
     "GDepth": "http://ns.google.com/photos/1.0/depthmap/",
@@ -39,8 +39,10 @@ PLAIN_SOURCES = {
 PREVIEWS = ("xmp:Thumbnails", "xmp:PageInfo", "xmpGImg:", "GImage:")
 MAPS_AND_SOUND = ("GDepth:", "DepthMap:", "GAudio:")
 # These announce a video, a further picture or Content Credentials elsewhere in the file.
-DROPPED_PARTS = ("GCamera:MotionPhoto", "GCamera:MicroVideo", "Device:Container", "Device:Cameras")
-DROPPED_PARTS += ("Device:Profiles",)
+DROPPED_PARTS = (
+    *("GCamera:MotionPhoto", "GCamera:MicroVideo", "Item:Padding"),
+    *("Device:Container", "Device:Cameras", "Device:Profiles"),
+)
 GAIN_MAP = ("hdrgm:", "HDRGainMap:")
 
 
@@ -60,11 +62,6 @@ def _holder(node: Node) -> Node:
 
 def _values(properties: list[Node], name: str) -> list[str]:
     return [_holder(one).text.strip() for one in properties if _name(one) == name]
-
-
-def _without(xmp: bytes, unwanted: Callable[[Node], bool]) -> bytes:
-    packet = Packet(xmp)
-    return packet.written() if packet.root.prune(unwanted) else xmp
 
 
 def has_mark(xmp: bytes | None) -> bool:
@@ -100,6 +97,20 @@ def without_previews(xmp: bytes) -> bytes:
     return packet.written()
 
 
+def losses(xmp: bytes | None) -> list[str]:
+    """What retouching costs, other than previews."""
+    if not xmp:
+        return []
+    packet = Packet(xmp)
+    second = _values(packet.properties(), "GImage:Data")
+    return ["damaged part of the XMP"] * packet.damaged + ["second picture"] * bool(second)
+
+
+def auxiliary_type(xmp: bytes) -> str:
+    """What a picture that goes with another is for, in Apple's terms."""
+    return "".join(_values(Packet(xmp).properties(), "apdi:AuxiliaryImageType"))
+
+
 def without_listed_files(xmp: bytes, keep_gain_map: bool) -> bytes:
     """Less what announces the parts that are not written, such as a motion photo's video."""
     kept = {"Primary", *["GainMap"] * keep_gain_map}
@@ -116,7 +127,8 @@ def without_listed_files(xmp: bytes, keep_gain_map: bool) -> bytes:
         return node in gone or name.startswith(DROPPED_PARTS + GAIN_MAP * (not keep_gain_map))
 
     gone: set[Node] = set()
-    return _without(xmp, is_gone)
+    packet = Packet(xmp)
+    return packet.written() if packet.root.prune(is_gone) else xmp
 
 
 def joined(packets: list[bytes]) -> bytes | None:

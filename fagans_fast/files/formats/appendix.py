@@ -1,23 +1,17 @@
 """What follows a JPEG's main picture: those that its Multi-Picture index lists, and other data."""
 
 import struct
-from contextlib import suppress
 from dataclasses import dataclass, field
 
-from fagans_fast.files import directories
-from fagans_fast.files.buffers import take
-from fagans_fast.files.directories import LONG, UNDEFINED, Directory, Entry, Reader
+from fagans_fast.files import directories, embedded, xmp
+from fagans_fast.files.buffers import if_intact, take
+from fagans_fast.files.directories import Directory, Entry, Reader
+from fagans_fast.files.field_types import LONG, UNDEFINED
 
 VERSION, COUNT, ENTRIES = 0xB000, 0xB001, 0xB002
 ENTRY = "IIIHH"  # Flags and type, size, offset, and two pictures that depend on it.
 TYPE, PREVIEW, MAIN = 0xFF0000, 0x010000, 0x030000
-# Maps that describe the main picture, by what their own tags say. They still fit after retouching.
-MAPS = {
-    b"hdrgm:": "HDR gain map",
-    b"iso:ts:21496": "HDR gain map",
-    b"HDRGainMap": "HDR gain map",
-    b"apdi:AuxiliaryImageType": "depth map or matte",
-}
+GAIN_MAP_MARKS = (b"hdrgm:", b"/hdr-gain-map/", b"iso:ts:21496", b"HDRGainMap")
 TAGS_WITHIN = 2**16
 
 
@@ -48,22 +42,37 @@ class Appendix:
         return written(len(written(0)))
 
 
+def _map_name(picture: bytes) -> str | None:
+    """A map describes the main picture, as its own tags say. It still fits after retouching."""
+    tags = picture[:TAGS_WITHIN]
+    if purpose := xmp.auxiliary_type(tags):
+        return embedded.map_name(purpose.encode())
+    # A copy of the main picture's tags has those marks too, but also lists the file's parts.
+    is_map = any(mark in tags for mark in GAIN_MAP_MARKS) and b"Semantic" not in tags
+    return embedded.GAIN_MAP if is_map else None
+
+
 def read(data: bytes, index: int, end: int) -> Appendix:
     """`index` is where the index starts, or 0, and `end` where the main picture ends."""
     appendix, rest = Appendix(), bytearray(data[end:])
-    with suppress(ValueError, struct.error):  # What a damaged index hides is left in `rest`.
+    with if_intact():  # What a damaged index hides is left in `rest`.
         reader = Reader(memoryview(data)[index:] if index else b"")
         entries = reader.directory(reader.first).data(ENTRIES) or b""
-        for flags, size, offset, _, _ in struct.iter_unpack(reader.order + ENTRY, entries):
+        listed = sorted(struct.iter_unpack(reader.order + ENTRY, entries), key=lambda one: one[2])
+        free = end
+        for flags, size, offset, _, _ in listed:
             start = index + offset
-            if start < end or not data.startswith(b"\xff\xd8", start):
+            if start < free or not data.startswith(b"\xff\xd8", start):
                 continue
-            picture = bytes(take(data, start, size))
-            rest[start - end : start - end + size] = bytes(size)
-            if name := next((MAPS[mark] for mark in MAPS if mark in picture[:TAGS_WITHIN]), None):
-                appendix.pictures.append((flags, picture))
+            picture, free = bytes(take(data, start, size)), start + size
+            rest[start - end : free - end] = bytes(size)
+            if flags & TYPE == PREVIEW:
+                continue
+            if name := _map_name(picture):
+                # It may have a thumbnail of the main picture among its own tags.
+                appendix.pictures.append((flags, picture[:2] + embedded.without_jpegs(picture[2:])))
                 appendix.names.append(name)
-            elif flags & TYPE != PREVIEW:
+            else:
                 appendix.others.append("extra pictures")
     if rest.strip(b"\0\xff\r\n "):
         video = b"ftyp" in rest

@@ -27,6 +27,7 @@ class Container(ABC):
     GREY: ClassVar[bool] = True
     CMYK: ClassVar[bool] = False
     IPTC: ClassVar[bool] = False
+    LONGEST_EXIF: ClassVar[int] = 2**31 - 1
 
     stored: Pixels
     """(height, width, colours and perhaps alpha), the way up that the file has them."""

@@ -1,14 +1,17 @@
 """The container of HEIC and AVIF (ISO/IEC 23008-12): numbered items, their properties and links."""
 
 import struct
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from fagans_fast.files.buffers import Part, Parts, Sliceable, size_of, take
+from fagans_fast.files.buffers import Budget, Part, Parts, Sliceable, size_of, take
 
 # The links by which an item is about another, and is nothing without it.
 ABOUT = (b"cdsc", b"auxl", b"thmb")
 MADE_FROM = b"dimg"
+EXTENT_COST = 32
+"""In bytes of the budget: an extent may take none of the file, and still takes time."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +92,7 @@ class Items:
             read, width = _Fields(link, 0), 4 if links[0] else 2
             targets = self.items[read(width)].links.setdefault(kind, [])
             targets += [read(width) for _ in range(read(2))]
+        self._drop_loose_links()
         self._groups = _children(meta.get(b"grpl", b""))
         if not header_only:
             self._read_data(_Fields(meta[b"iloc"]), data, meta.get(b"idat", b""))
@@ -106,7 +110,7 @@ class Items:
 
     def _read_data(self, read: _Fields, file: Sliceable, inline: bytes) -> None:
         (offset, length), (base, index) = divmod(read(1), 16), divmod(read(1), 16)
-        width = 4 if read.version > 1 else 2
+        width, budget = 4 if read.version > 1 else 2, Budget(len(file), "items")
         for _ in range(read(width)):
             item = self.items[read(width)]
             item.inline = bool(read.version and read(2) & 15)
@@ -116,8 +120,7 @@ class Items:
                 read(index if read.version else 0)
                 start = origin + read(offset)
                 extents.append(take(source, start, read(length) or len(source) - start))
-            if size_of(extents) > len(file):
-                raise ValueError("an item is larger than the file")
+                budget.spend(len(extents[-1]) + EXTENT_COST)
             item.data = extents[0] if len(extents) == 1 else b"".join(extents)
 
     @property
@@ -127,23 +130,52 @@ class Items:
     def about(self, link: bytes, target: int) -> dict[int, Item]:
         return {n: item for n, item in self.items.items() if target in item.links.get(link, [])}
 
+    def parts(self, *numbers: int) -> set[int]:
+        """The items that these are made from, and those that they are made from in turn."""
+        found: set[int] = set()
+        waiting = list(numbers)
+        while waiting:
+            new = set(self.items[waiting.pop()].links.get(MADE_FROM, [])) - found
+            found |= new
+            waiting += new
+        return found
+
+    def groups(self) -> Iterator[tuple[bytes, bytes, list[int]]]:
+        """The kind of each, its box, and its members."""
+        for kind, group in self._groups:
+            read = _Fields(group, 8)
+            yield kind, group, [read(4) for _ in range(read(4))]
+
     def unused_number(self) -> int:
         return 1 + max([*self.items, *(_Fields(group)(4) for _, group in self._groups)])
 
     def remove(self, *numbers: int) -> None:
         """With all that is only about them, and the tiles that only they are made from."""
-        gone = set(numbers) & self.items.keys() - {self.primary}
-        tiles = {tile for n in gone for tile in self.items.pop(n).links.get(MADE_FROM, [])}
-        orphans = set()
-        for number, item in self.items.items():
-            was_about = any(map(item.links.get, ABOUT))
-            left = {kind: [n for n in item.links[kind] if n not in gone] for kind in item.links}
+        uses = Counter(n for item in self.items.values() for n in item.links.get(MADE_FROM, []))
+        subjects = {
+            n: {t for kind in ABOUT for t in item.links.get(kind, [])}
+            for n, item in self.items.items()
+        }
+        about = defaultdict(list)
+        for number, targets in subjects.items():
+            for target in targets:
+                about[target].append(number)
+        waiting = list(numbers)
+        while waiting:
+            if (number := waiting.pop()) == self.primary or number not in self.items:
+                continue
+            for tile in self.items.pop(number).links.get(MADE_FROM, []):
+                uses[tile] -= 1
+                waiting += [tile] * (not uses[tile])
+            for other in about[number]:
+                subjects[other].remove(number)
+                waiting += [other] * (not subjects[other])
+        self._drop_loose_links()
+
+    def _drop_loose_links(self) -> None:
+        for item in self.items.values():
+            left = {kind: [n for n in to if n in self.items] for kind, to in item.links.items()}
             item.links = {kind: targets for kind, targets in left.items() if targets}
-            tiles -= set(item.links.get(MADE_FROM, []))
-            if was_about and not any(map(item.links.get, ABOUT)):
-                orphans.add(number)
-        if orphans := (orphans | tiles) - {self.primary}:
-            self.remove(*orphans)
 
     def write(self) -> Parts:
         # A brand promises its item, and readers refuse a file that does not keep the promise.
@@ -156,7 +188,7 @@ class Items:
     def _meta(self, start: int) -> bytes:
         entries, places, uses, links, groups = [], [], [], [], []
         known: dict[tuple[bytes, bytes], int] = {}
-        inline = b""
+        inline = bytearray()
         for number, item in sorted(self.items.items()):
             flags = bytes([2, 0, 0, item.hidden])
             entries.append(_box(b"infe", flags, _shorts(number, 0), item.kind, item.label))
@@ -173,15 +205,14 @@ class Items:
                 inline += item.data
             else:
                 start += len(item.data)
-        for kind, group in self._groups:
-            read = _Fields(group, 8)
-            if all(read(4) in self.items for _ in range(read(4))):
+        for kind, group, members in self.groups():
+            if all(member in self.items for member in members):
                 groups.append(_box(kind, group))
         count = _shorts(len(self.items))
         properties = _box(b"ipco", *(_box(*one) for one in known))
         optional = {
             b"iref": links and [bytes(4), *links],
-            b"idat": inline and [inline],
+            b"idat": inline and [bytes(inline)],
             b"grpl": groups,
         }
         return _box(

@@ -1,26 +1,30 @@
 """JPEG. Only the blocks that the edit touches are changed."""
 
 import struct
+from bisect import bisect
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import accumulate, groupby, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from fagans_fast import _core
 from fagans_fast.arrays import Box, Pixels, within
-from fagans_fast.files import exif, photoshop, xmp
+from fagans_fast.files import embedded, exif, photoshop, xmp
 from fagans_fast.files.buffers import Part, Parts, Sliceable, size_of, take
 from fagans_fast.files.formats import appendix
 from fagans_fast.files.formats.container import CREDENTIALS, Container, saved_by_pillow
 from fagans_fast.files.lazy import LazyPixels
 from fagans_fast.files.tags import Tags
 
-START = b"\xff\xd8"
+START, END = b"\xff\xd8", b"\xff\xd9"
 APP0, APP15, COMMENT, SCAN = 0xE0, 0xEF, 0xFE, 0xDA
 FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 LONGEST = 0xFFFF - 2
 QUALITY = 95
+MOST_STRAYS, LONGEST_PREVIEW = 256, 2**21
+SHORTEST_PIECE = 2**12
+"""A shorter segment is not one that was filled up and is carried on in the next."""
 
 
 class Kind(NamedTuple):
@@ -38,10 +42,14 @@ MORE_XMP = Kind(0xE1, b"http://ns.adobe.com/xmp/extension/\0")
 ICC = Kind(0xE2, b"ICC_PROFILE\0")
 PICTURES = Kind(0xE2, b"MPF\0")
 GAIN_MAP = Kind(0xE2, b"urn:iso:std:iso:ts:21496:-1\0")
+SPEED_TAGS = Kind(0xE4, b"SCALADO\0")
+"""A preview in a coding of its own, and an index of the old scan."""
 C2PA = Kind(0xEB, b"JP")
 PHOTOSHOP = Kind(0xED, b"Photoshop 3.0\0")
 ADOBE = Kind(0xEE, b"Adobe")
-KINDS = (JFIF, JFIF_THUMBNAIL, EXIF, XMP, MORE_XMP, ICC, PICTURES, GAIN_MAP, C2PA, PHOTOSHOP, ADOBE)
+# Those that are written anew or not at all, and then those that are copied.
+REPLACED = (JFIF, JFIF_THUMBNAIL, EXIF, XMP, MORE_XMP, PICTURES, SPEED_TAGS, C2PA, PHOTOSHOP)
+KINDS = (*REPLACED, ICC, GAIN_MAP, ADOBE)
 # In JFIF: the version, the unit, the two densities; and then a thumbnail.
 DENSITY = struct.Struct(">2sBHH")
 # In extended XMP: the digest and the size of the whole, and where this piece starts.
@@ -50,9 +58,9 @@ INCHES_PER_UNIT = {1: 1, 2: 1 / 2.54}
 Segment = tuple[Kind, bytes]
 
 
-def _markers(data: Sliceable) -> Iterator[tuple[int, int, int]]:
-    """Each marker up to the first scan's, with where its payload starts, and its size."""
-    position, marker, strays = len(START), 0, 0
+def _markers(data: Sliceable, position: int = len(START)) -> Iterator[tuple[int, int, int]]:
+    """Each marker up to the next scan's, with where its payload starts, and its size."""
+    marker = strays = 0
     while marker != SCAN:
         lead, marker, size = struct.unpack(">BBH", take(data, position, 4))
         if lead != 0xFF or marker in (0, 1, 0xFF, *range(0xD0, 0xD8)):  # Decoders pass over these.
@@ -62,6 +70,58 @@ def _markers(data: Sliceable) -> Iterator[tuple[int, int, int]]:
             continue
         yield marker, position + 4, size - 2
         position += 2 + max(size, 2)
+
+
+def _is_tag(marker: int) -> bool:
+    return APP0 <= marker <= APP15 or marker == COMMENT
+
+
+def _layout(data: bytes, coded: _core.Jpeg) -> tuple[list[tuple[int, int, int]], int]:
+    """As `_markers`, but of the whole picture and with each scan's data, and where it all ends."""
+    found, position = [], len(START)
+    for left in reversed(range(coded.scans)):
+        *segments, (_, start, size) = _markers(data, position)
+        following = embedded.MARKER.search(data, start + size) if left else None
+        position = following.start() if following else coded.end
+        found += [*segments, (SCAN, start, position - start)]
+    if data.endswith(END, 0, position):
+        return [*found[:-1], (SCAN, start, position - start - len(END))], position
+    # Tags may follow the last scan. Without an end marker after them, it is all a maker's data.
+    late, end = [], position
+    while following := embedded.MARKER.search(data, position, position + MOST_STRAYS):
+        if following[0] == END:
+            return found + late, following.end()
+        if following[0] == START:
+            break
+        start, marker = following.end() + 2, following[0][1]
+        position = max(following.end() + int.from_bytes(data[start - 2 : start]), start)
+        late += [(marker, start, position - start)] * _is_tag(marker)
+    return found, end
+
+
+def _without_pictures(segments: list[Segment]) -> list[Segment]:
+    """Makers spread a picture over as many segments as it takes, even of several markers."""
+    values = [b"" if kind == ICC else value for kind, value in segments]
+    ends = list(accumulate(map(len, values)))
+    gone: set[int] = set()
+    for span in embedded.jpegs(b"".join(values)):
+        gone.update(range(bisect(ends, span.start), bisect(ends, span.stop - 1) + 1))
+    endless = set()  # Of other pictures than JPEG, it is not known where they end.
+    for number, (kind, _) in enumerate(segments):
+        if number not in gone and (kind in endless or embedded.holds_picture(values[number])):
+            gone.add(number)
+            endless |= {kind} if len(values[number]) > SHORTEST_PIECE else set()
+    # Those of the same name are the picture's index or its other pieces.
+    names = {(segments[number][0], values[number][:4]) for number in gone}
+    return [
+        (kind, value) for kind, value in segments if kind == ICC or (kind, value[:4]) not in names
+    ]
+
+
+def _appended(data: bytes, end: int, origin: int) -> tuple[slice, ...]:
+    """The first picture after the main one, which is where cameras put a large preview."""
+    spans = islice(embedded.jpegs(data[end : end + LONGEST_PREVIEW]), 1)
+    return tuple(slice(end - origin + span.start, end - origin + span.stop) for span in spans)
 
 
 def _segment(kind: Kind, value: bytes) -> bytes:
@@ -86,6 +146,7 @@ def _xmp_segments(packet: bytes | None) -> list[Segment]:
 class Jpeg(Container):
     NAME = "JPEG"
     ALPHA, CMYK, IPTC = False, True, True
+    LONGEST_EXIF = LONGEST - len(EXIF.prefix)
 
     @staticmethod
     def measure(data: Sliceable) -> tuple[int, int]:
@@ -97,33 +158,33 @@ class Jpeg(Container):
 
     def _read(self, data: bytes) -> None:
         self._coded = _core.Jpeg(data)
-        self.stored, end = np.zeros(self._coded.shape, np.uint8), self._coded.end
+        self.stored = np.zeros(self._coded.shape, np.uint8)
         self.lazy = LazyPixels(self._coded, self.stored)
         self.cmyk = self.stored.shape[2] == 4
         self._before: list[tuple[Box, Pixels]] = []
         self._segments: list[Segment] = []
         self._picture: Parts = []
-        index = 0
-        for marker, start, size in _markers(data):
-            if APP0 <= marker <= APP15 or marker == COMMENT:
+        layout, end = _layout(data, self._coded)
+        starts: dict[Kind, int] = {}
+        for marker, start, size in layout:
+            if _is_tag(marker):
                 own = (k for k in KINDS if k.marker == marker and data.startswith(k.prefix, start))
                 kind = next(own, Kind(marker, b""))
                 self._segments.append((kind, data[start + len(kind.prefix) : start + size]))
-                index = start + len(kind.prefix) if kind == PICTURES else index
+                starts.setdefault(kind, start + len(kind.prefix))
             else:
-                self._picture.append(
-                    memoryview(data)[start - 4 : end if marker == SCAN else start + size]
-                )
-        self._appendix = appendix.read(data, index, end)
-        self.extras = [*self._appendix.names, *self._appendix.others]
-        self._unretouched = {C2PA: CREDENTIALS} if self._all(C2PA) else {}
-        self.extras += self._unretouched.values()
+                self._picture.append(memoryview(data)[start - 4 : start + size])
+        self._picture.append(END)
+        self._appendix = appendix.read(data, starts.get(PICTURES, 0), end)
+        self._dropped = [*self._appendix.others, *[CREDENTIALS] * bool(self._all(C2PA))]
+        self.extras = [*self._appendix.names, *self._dropped]
         self.tags = Tags(
             icc=b"".join(piece[2:] for piece in sorted(self._all(ICC))) or None,
             exif=b"".join(self._all(EXIF)) or None,
             xmp=xmp.joined(self._packets()),
             iptc=photoshop.captions(b"".join(self._all(PHOTOSHOP))),
             dpi=self._dpi(),
+            appended=_appended(data, end, starts[EXIF]) if EXIF in starts else (),
         )
 
     def _all(self, wanted: Kind) -> list[bytes]:
@@ -162,7 +223,7 @@ class Jpeg(Container):
             plain_jfif = [(JFIF, DENSITY.pack(b"\1\1", 0, 1, 1) + bytes(2))] * bool(self._all(JFIF))
             kept = [segment for segment in self._segments if segment[0] in (ICC, ADOBE)]
             return [START, *_joined(plain_jfif + _pieces(EXIF, tags.exif) + kept), *picture]
-        self.lacks(*self._appendix.others, *self._unretouched.values())
+        self.lacks(*self._dropped)
         head: Parts = [START, *_joined(self._retouched_segments(tags))]
         if not self._appendix.pictures:
             return head + picture
@@ -171,32 +232,13 @@ class Jpeg(Container):
         return [*head, index, *picture, *(data for _, data in self._appendix.pictures)]
 
     def _retouched_segments(self, tags: Tags) -> list[Segment]:
-        packet = xmp.without_listed_files(tags.xmp or b"", bool(self._appendix.pictures))
-        # Makers spread a preview over as many segments of one marker as it takes.
-        previews = {
-            kind
-            for kind, value in self._segments
-            if not kind.prefix and exif.JPEG_START.search(value)
-        }
-        dropped = {
-            JFIF,
-            JFIF_THUMBNAIL,
-            EXIF,
-            XMP,
-            MORE_XMP,
-            PICTURES,
-            PHOTOSHOP,
-            *previews,
-            *self._unretouched,
-        }
-        if not self._appendix.pictures:
-            dropped.add(GAIN_MAP)
+        dropped = (*REPLACED, *[GAIN_MAP] * (embedded.GAIN_MAP not in self.extras))
         return [
             *((JFIF, value[: DENSITY.size] + bytes(2)) for value in self._all(JFIF)),
             *_pieces(EXIF, tags.exif),
-            *_xmp_segments(packet),
+            *_xmp_segments(tags.xmp),
             *_pieces(PHOTOSHOP, photoshop.without_previews(b"".join(self._all(PHOTOSHOP)))),
-            *(segment for segment in self._segments if segment[0] not in dropped),
+            *_without_pictures([one for one in self._segments if one[0] not in dropped]),
         ]
 
     @classmethod

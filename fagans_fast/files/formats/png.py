@@ -3,14 +3,14 @@
 import struct
 import zlib
 from collections.abc import Iterator
-from contextlib import suppress
 
 import imagecodecs
 
 from fagans_fast.arrays import Pixels
 from fagans_fast.errors import ImageError
-from fagans_fast.files import exif, photoshop, profiles
-from fagans_fast.files.buffers import Part, Parts, Sliceable, take
+from fagans_fast.files import exif, photoshop, profiles, raw_profiles, xmp
+from fagans_fast.files.buffers import Budget, Part, Parts, Sliceable, if_intact, size_of, take
+from fagans_fast.files.embedded import holds_picture
 from fagans_fast.files.formats.container import ANIMATED, CREDENTIALS, Container, packed
 from fagans_fast.files.tags import Tags
 from fagans_fast.pixels import with_channels
@@ -24,11 +24,11 @@ HINTS = b"sBIT bKGD hIST sPLT iDOT".split()
 # Other chunks are kept if their names' last letter says that they are safe to copy.
 DESCRIPTIVE = [*COLOUR, b"tIME", b"sCAL", b"pCAL"]
 XMP_KEY = b"XML:com.adobe.xmp"
-# ImageMagick, GIMP and darktable keep these as text, in hexadecimal.
-RAW_KEY = b"Raw profile type "
 PALETTE = 3
 INCHES_PER_METRE = 1 / 0.0254
-LONGEST_TAG = 2**26
+# Beyond the first megabytes, real text does not grow by more when it is inflated.
+INFLATION = 16
+STEP = 2**12
 Chunk = tuple[bytes, Part]
 
 
@@ -40,40 +40,37 @@ def _chunks(data: Part) -> Iterator[Chunk]:
         position += size + 12
 
 
-def _inflated(data: bytes) -> bytes:
-    return zlib.decompressobj().decompress(data, LONGEST_TAG)
-
-
-def _text(kind: bytes, value: Part) -> bytes:
-    text = bytes(value).partition(b"\0")[2]
-    if kind == b"iTXt":
-        compressed, text = text[0], text[2:].split(b"\0", 2)[2]
-        return _inflated(text) if compressed else text
-    return text if kind == b"tEXt" else _inflated(text[1:])
-
-
-def _tag(kind: bytes, value: Part) -> tuple[bytes, bytes] | None:
-    """The name and value of the XMP, EXIF or IPTC that a text chunk holds intact."""
-    key = bytes(value[:80]).partition(b"\0")[0] if kind in TEXT else b""
-    name = key.removeprefix(RAW_KEY).lower()
-    with suppress(zlib.error, ValueError, IndexError):
-        if key == XMP_KEY:
-            return b"xmp", _text(kind, value)
-        if key.startswith(RAW_KEY) and name in (b"exif", b"app1", b"xmp", b"iptc", b"8bim"):
-            _title, _size, digits = _text(kind, value).lstrip().split(b"\n", 2)
-            return name, bytes.fromhex(digits.decode())
+def _text(kind: bytes, value: Part, budget: Budget) -> bytes | None:
+    """None if it is damaged."""
+    with if_intact():
+        text = bytes(value).partition(b"\0")[2]
+        if kind == b"tEXt":
+            return text
+        deflated = kind != b"iTXt" or text[0]
+        text = text[2:].split(b"\0", 2)[2] if kind == b"iTXt" else text[1:]
+        if deflated:
+            inflater, pieces = zlib.decompressobj(), []
+            for start in range(0, len(text), STEP):
+                pieces.append(
+                    inflater.decompress(text[start : start + STEP]) if not inflater.eof else b""
+                )
+                budget.spend(len(pieces[-1]))
+            return b"".join(pieces)
+        return text
     return None
 
 
-def _profile(chunks: dict[bytes, Part]) -> bytes | None:
-    with suppress(KeyError, zlib.error):
-        return _text(b"zTXt", chunks[b"iCCP"])
-    return None
+def _tag(value: Part, text: bytes) -> tuple[str, bytes] | None:
+    """The kind and value of the XMP, EXIF or IPTC that a text chunk holds intact."""
+    key = bytes(value[:80]).partition(b"\0")[0]
+    if key == XMP_KEY:
+        return "xmp", text
+    return raw_profiles.read(key.decode("latin-1"), text.decode("latin-1"))
 
 
-def _raw(name: bytes, data: bytes) -> Chunk:
-    text = b"\n%s\n%8d\n%s\n" % (name, len(data), data.hex().encode())
-    return b"zTXt", RAW_KEY + name + b"\0\0" + zlib.compress(text)
+def _captions(resources: bytes) -> Chunk:
+    text = raw_profiles.write("iptc", resources).encode()
+    return b"zTXt", f"{raw_profiles.KEY}iptc\0\0".encode() + zlib.compress(text)
 
 
 def _tag_chunks(tags: Tags) -> list[Chunk]:
@@ -113,41 +110,47 @@ class Png(Container):
         first = dict(reversed(chunks))
         if b"acTL" in first:
             raise ImageError(ANIMATED.format(self.NAME))
-        self.stored = with_channels(imagecodecs.png_decode(data))
         self._had_palette = first[b"IHDR"][9] == PALETTE
         self._coded = [chunk for chunk in chunks if chunk[0] in PIXELS]
-        self._others: list[Chunk] = []
-        found: dict[bytes, bytes] = {}
+        self._others: list[tuple[Chunk, Part]] = []
+        """Each with its content, inflated."""
+        found: dict[str, list[bytes]] = {"exif": [], "xmp": [], "iptc": []}
+        deflated = size_of([value for kind, value in chunks if kind in (*TEXT, b"iCCP")])
+        budget = Budget(deflated, "text chunks and profile", INFLATION)
         for kind, value in chunks:
-            if tag := _tag(kind, value):
-                found[tag[0]] = tag[1]
+            text = _text(kind, value, budget) if kind in TEXT else None
+            if text and (tag := _tag(value, text)):
+                found[tag[0]].append(tag[1])
             elif kind in DESCRIPTIVE or (kind[3:].islower() and kind != b"eXIf"):
-                self._others.append((kind, value))
+                self._others.append(((kind, value), text or value))
             elif kind not in (*PIXELS, *HINTS, b"eXIf"):
                 unknown = f"{kind.decode('ascii', 'replace')} chunk"
                 self.extras.append(CREDENTIALS if kind == b"caBX" else unknown)
-        tags = bytes(first.get(b"eXIf", b"")) or found.get(b"exif") or found.get(b"app1") or b""
-        iptc = found.get(b"iptc") or found.get(b"8bim") or b""
-        self._resources = (
-            iptc if iptc.startswith(b"8BIM") else iptc and photoshop.from_captions(iptc)
-        )
+        tags = bytes(first.get(b"eXIf", b"")) or next(iter(found["exif"]), b"")
+        self._resources = b"".join(found["iptc"])
         across, down, in_metres = struct.unpack(">IIB", first.get(b"pHYs", bytes(9)))
         self.tags = Tags(
-            icc=_profile(first),
+            icc=_text(b"zTXt", first.get(b"iCCP", b""), budget) or None,
             exif=tags.removeprefix(exif.PREFIX) or None,
-            xmp=found.get(b"xmp"),
+            xmp=xmp.joined(found["xmp"]),
             iptc=photoshop.captions(self._resources),
             dpi=(across / INCHES_PER_METRE, down / INCHES_PER_METRE) if in_metres else None,
             implied_icc=_implied_profile(first),
         )
+        # Last, since libpng inflates all text too, without a limit on the sum.
+        self.stored = with_channels(imagecodecs.png_decode(data))
 
     def rewrite(self, tags: Tags, *, changed: bool, strip: bool) -> Parts:
         self.lacks(*self.extras)
         if changed and self._had_palette:
             self.notes.append("the output has full colour in place of the palette")
-        others = [chunk for chunk in self._others if not strip or chunk[0] in COLOUR]
+        others = [
+            chunk
+            for chunk, content in self._others
+            if chunk[0] in COLOUR or not (strip or holds_picture(content))
+        ]
         if self._resources and not strip:
-            others.append(_raw(b"iptc", photoshop.without_previews(self._resources)))
+            others.append(_captions(photoshop.without_previews(self._resources)))
         return _file(_coded(self.stored) if changed else self._coded, others + _tag_chunks(tags))
 
     @classmethod
@@ -159,7 +162,7 @@ class Png(Container):
             across, down = (round(dpi * INCHES_PER_METRE) for dpi in tags.dpi)
             others.append((b"pHYs", struct.pack(">IIB", across, down, 1)))
         if tags.iptc:
-            others.append(_raw(b"iptc", photoshop.from_captions(tags.iptc)))
+            others.append(_captions(photoshop.from_captions(tags.iptc)))
         return _file(_coded(stored), others)
 
 

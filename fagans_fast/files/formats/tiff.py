@@ -1,30 +1,23 @@
 """TIFF. The first page is retouched, and the others are copied as they are coded."""
 
 import io
+import math
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import tifffile
-from PIL.ExifTags import IFD
 from PIL.ExifTags import Base as Tag
 from tifffile import COMPRESSION, PHOTOMETRIC
 
 from fagans_fast.arrays import Pixels
 from fagans_fast.errors import ImageError
-from fagans_fast.files import directories, exif, photoshop
-from fagans_fast.files.buffers import Part, Parts, Sliceable, size_of, take
-from fagans_fast.files.directories import (
-    BYTE,
-    LONG,
-    RATIONAL,
-    SHORT,
-    UNDEFINED,
-    Directory,
-    Entry,
-    Reader,
-)
+from fagans_fast.files import directories, exif, iptc, photoshop, xmp
+from fagans_fast.files.buffers import Part, Parts, Sliceable, check_padding, size_of, take
+from fagans_fast.files.directories import Directory, Entry, Reader
+from fagans_fast.files.field_types import BYTE, LONG, RATIONAL, SHORT, UNDEFINED
 from fagans_fast.files.formats.container import CREDENTIALS, Container, refuse_raw
+from fagans_fast.files.formats.jpeg import Jpeg
 from fagans_fast.files.tags import Tags
 from fagans_fast.helpers import share_out
 from fagans_fast.pixels import with_channels
@@ -50,6 +43,11 @@ CODING = {
 MEANING = {254, 258, 262, 277, 301, 318, 319, 320, 332, 338, 339, Tag.Orientation, ICC}
 # These would show the unretouched face, or vouch for it.
 UNRETOUCHED = {37724: "Photoshop layers", 52545: CREDENTIALS, Tag.SubIFDs: "reduced-size copies"}
+WITH_PREVIEWS = {
+    XMP: xmp.without_previews,
+    IPTC: iptc.without_previews,
+    RESOURCES: photoshop.without_previews,
+}
 COLOURS: dict[int, int] = {
     PHOTOMETRIC.MINISWHITE: 1,
     PHOTOMETRIC.MINISBLACK: 1,
@@ -61,11 +59,12 @@ SENSOR = (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW)
 PREDICTED = (COMPRESSION.LZW, COMPRESSION.ADOBE_DEFLATE, COMPRESSION.DEFLATE, COMPRESSION.ZSTD)
 PREMULTIPLIED, STRAIGHT = 1, 2
 INCHES_PER_UNIT = {2: 1, 3: 1 / 2.54}
+REDUCED = 2
 STRIP_BYTES = 2**18
 
 
 def _is_thumbnail(page: Directory) -> bool:
-    return bool(int(page.number(Tag.NewSubfileType)) & 1)
+    return bool(page.number(Tag.NewSubfileType) & 1) or page.number(Tag.SubfileType) == REDUCED
 
 
 def _code(page: Directory, samples: Pixels, compression: int, threads: int) -> None:
@@ -97,9 +96,22 @@ def _code(page: Directory, samples: Pixels, compression: int, threads: int) -> N
         page.set(Tag.Predictor, SHORT, 2)
 
 
-def _file(pages: list[Directory], big: bool) -> Parts:
+def _drop_previews(page: Directory) -> None:
+    cleared = {
+        tag: Entry(BYTE if tag != IPTC else UNDEFINED, clear(value))
+        for tag, clear in WITH_PREVIEWS.items()
+        if (value := page.data(tag))
+    }
+    page.drop(*cleared)
+    for directory in page.tree():
+        exif.clear_note(directory)
+        directory.drop(*exif.pictures(directory))
+    page.entries |= {tag: entry for tag, entry in cleared.items() if entry.value}
+
+
+def _file(pages: list[Directory], big: bool, source: bytes | None = None) -> Parts:
     size = sum(size_of(page.segments) for page in pages)
-    return directories.write(pages, big=big or size > 2**32 - 2**26)
+    return directories.write(pages, big=big or size > 2**32 - 2**26, source=source)
 
 
 class Tiff(Container):
@@ -110,7 +122,13 @@ class Tiff(Container):
     @staticmethod
     def measure(data: Sliceable) -> tuple[int, int]:
         size = (Tag.ImageWidth, Tag.ImageLength)
-        kind = (Tag.NewSubfileType, Tag.PhotometricInterpretation, Tag.SubIFDs, Tag.DNGVersion)
+        kind = (
+            Tag.NewSubfileType,
+            Tag.SubfileType,
+            Tag.PhotometricInterpretation,
+            Tag.SubIFDs,
+            Tag.DNGVersion,
+        )
         reader = Reader(data, only={*size, *kind})
         for page in reader.pages():
             below = [reader.directory(start) for start in page.numbers(Tag.SubIFDs)]
@@ -133,6 +151,7 @@ class Tiff(Container):
                 page.numbers(starts), page.numbers(directories.SEGMENTS[starts]), strict=True
             )
             page.segments = [take(memoryview(data), *span) for span in spans]
+            reader.budget.spend(size_of(page.segments))
             self.extras += [name for tag, name in UNRETOUCHED.items() if tag in page.entries]
             page.drop(*UNRETOUCHED)
         self._dropped = list(self.extras)
@@ -143,7 +162,7 @@ class Tiff(Container):
         for_exif = replace(page, entries=dict(page.entries), segments=[])
         for_exif.drop(*CODING, *MEANING - {Tag.Orientation}, XMP, IPTC, RESOURCES)
         inches = INCHES_PER_UNIT.get(page.number(Tag.ResolutionUnit, 2), 0)
-        dots = [page.numbers(tag) for tag in (Tag.XResolution, Tag.YResolution)]
+        dots = [page.numbers(tag, 3) for tag in (Tag.XResolution, Tag.YResolution)]
         dpi = [pair[0] / pair[1] / inches for pair in dots if inches and len(pair) == 2 and pair[1]]
         self.tags = Tags(
             icc=page.data(ICC),
@@ -174,6 +193,11 @@ class Tiff(Container):
             or not colours <= page.samplesperpixel <= colours + 8
         ):
             raise ImageError(f"this TIFF is no photo: its shape is {page.shape}")
+        coded = math.prod(page.chunks) * math.prod(page.chunked) // page.samplesperpixel
+        if jpeg:  # Each has a size of its own, which the decoder goes by.
+            sizes = (Jpeg.measure(segment) for segment in self._pages[0].segments if segment)
+            coded = max(coded, sum(map(math.prod, sizes)) // page.samplesperpixel)
+        check_padding(coded, page.imagewidth * page.imagelength)
         samples = page.asarray(maxworkers=self.threads, buffersize=2**24)
         self._samples = with_channels(np.moveaxis(samples, 0, 2) if page.axes == "SYX" else samples)
         if self._kind == PHOTOMETRIC.MINISWHITE:
@@ -203,13 +227,10 @@ class Tiff(Container):
                 page.drop(*page.entries.keys() - CODING - MEANING)
                 page.children.clear()
             return _file(self._pages, self._big)
+        for page in self._pages:
+            _drop_previews(page)
         if tags.xmp:
             first.entries[XMP] = Entry(BYTE, tags.xmp)
-        if resources := first.data(RESOURCES):
-            first.entries[RESOURCES] = Entry(BYTE, photoshop.without_previews(resources))
-        camera = first.children.get(IFD.Exif, Directory())
-        if notes := camera.data(Tag.MakerNote):
-            camera.entries[Tag.MakerNote] = Entry(UNDEFINED, exif.without_jpegs(notes))
         return _file(self._pages, self._big)
 
     @classmethod
@@ -236,4 +257,4 @@ class Tiff(Container):
         ):
             if value:
                 page.entries[tag] = Entry(type, value)
-        return _file([page], big=False)
+        return _file([page], big=False, source=tags.exif if page.start else None)

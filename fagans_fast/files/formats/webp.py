@@ -1,13 +1,13 @@
 """WebP."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import imagecodecs
 
 from fagans_fast.arrays import Pixels
 from fagans_fast.errors import ImageError
-from fagans_fast.files import exif
+from fagans_fast.files import exif, photoshop
 from fagans_fast.files.buffers import Part, Parts, Sliceable, size_of, take
 from fagans_fast.files.formats.container import (
     ANIMATED,
@@ -48,15 +48,15 @@ def coded_chunks(stored: Pixels, lossless: bool) -> Chunks:
     return {kind: value for kind, value in read_chunks(data) if kind in PIXELS}
 
 
-def _file(stored: Pixels, coded: Chunks, tags: Tags, others: Chunks) -> Parts:
-    chunks = {b"ICCP": tags.icc, **coded, b"EXIF": tags.exif, b"XMP ": tags.xmp, **others}
+def _file(stored: Pixels, coded: Chunks, tags: Tags, others: Iterable[tuple[bytes, Part]]) -> Parts:
+    chunks = {b"ICCP": tags.icc, **coded, b"EXIF": tags.exif, b"XMP ": tags.xmp}
     height, width, channels = stored.shape
     flags = sum(flag for kind, flag in FLAGS.items() if chunks[kind]) + HAS_ALPHA * (channels == 4)
     header = struct.pack("<I", flags) + b"".join(
         (n - 1).to_bytes(3, "little") for n in (width, height)
     )
     parts: Parts = [b"WEBP"]
-    for kind, value in {b"VP8X": header, **chunks}.items():
+    for kind, value in [(b"VP8X", header), *chunks.items(), *others]:
         if value:
             parts += [struct.pack("<4sI", kind, len(value)), value, bytes(len(value) % 2)]
     return [struct.pack("<4sI", b"RIFF", size_of(parts)), *parts]
@@ -78,7 +78,8 @@ class Webp(Container):
         return width & 0x3FFF, height & 0x3FFF
 
     def _read(self, data: bytes) -> None:
-        chunks = dict(read_chunks(data))
+        listed = list(read_chunks(data))
+        chunks = dict(listed)
         if b"ANIM" in chunks:
             raise ImageError(ANIMATED.format(self.NAME))
         self.stored = imagecodecs.webp_decode(data)
@@ -86,7 +87,8 @@ class Webp(Container):
         icc, tags, xmp = (bytes(chunks.pop(kind, b"")) for kind in FLAGS)
         self.tags = Tags(icc or None, tags.removeprefix(exif.PREFIX) or None, xmp or None)
         self.extras = [CREDENTIALS] * (b"C2PA" in chunks)
-        self._others = {kind: chunks[kind] for kind in chunks if kind not in (b"VP8X", b"C2PA")}
+        known = (b"VP8X", b"ANMF", b"C2PA", *PIXELS, *FLAGS)
+        self._others = [(kind, value) for kind, value in listed if kind not in known]
 
     @property
     def lossless(self) -> bool:
@@ -95,8 +97,10 @@ class Webp(Container):
     def rewrite(self, tags: Tags, *, changed: bool, strip: bool) -> Parts:
         self.lacks(*self.extras)
         coded = coded_chunks(self.stored, self.lossless) if changed else self._coded
-        return _file(self.stored, coded, tags, {} if strip else self._others)
+        # Photoshop keeps its resources in a chunk of its own.
+        others = ((kind, photoshop.without_previews(bytes(value))) for kind, value in self._others)
+        return _file(self.stored, coded, tags, [] if strip else others)
 
     @classmethod
     def create(cls, stored: Pixels, tags: Tags, *, cmyk: bool, lossless: bool) -> Parts:
-        return _file(stored, coded_chunks(stored, lossless), tags, {})
+        return _file(stored, coded_chunks(stored, lossless), tags, [])
