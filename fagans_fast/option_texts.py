@@ -18,6 +18,7 @@ FLAGS = {
     "save_edits": "write the edits beside the output, for --edits",
     "layers": "write the gain and the displacement as 16-bit TIFF files",
 }
+AGAIN = "take files that are our own output, which are otherwise passed over"
 
 
 def face_numbers(text: str) -> list[int]:

@@ -1,3 +1,4 @@
+import json
 import os
 
 import hypothesis
@@ -6,6 +7,7 @@ import pytest
 import fagans_fast
 from fagans_fast import _core
 from tests.photos import DATA, portrait
+from tests.samples import fagans
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, database=None
@@ -21,6 +23,29 @@ def pytest_configure():
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and (problem := _core.query_cuda().problem):
         (pytest.fail if os.environ.get("FAIL_WITHOUT_CUDA") else pytest.skip)(f"no GPU: {problem}")
+
+
+@pytest.fixture(autouse=True)
+def user_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def enhance_json(capsys):
+    """Runs `fagans enhance`, and gives its lines of JSON by input."""
+
+    def run(line="shoot -o out", exit=0):
+        capsys.readouterr()
+        assert fagans(f"{line} --json") == exit
+        lines = map(json.loads, capsys.readouterr().out.splitlines())
+        return {line["input"]: line for line in lines}
+
+    return run
 
 
 @pytest.fixture(scope="session")

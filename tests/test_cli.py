@@ -144,7 +144,7 @@ def test_a_full_disk_leaves_the_old_output_whole(photo, monkeypatch, capsys):
 
     Path("out.png").write_text("old")
     monkeypatch.setattr(os, "fsync", full)
-    assert fagans("in.png -o out.png") == 1
+    assert fagans("in.png -o out.png --overwrite") == 1
     assert "No space left" in capsys.readouterr().err
     assert sorted(os.listdir()) == ["in.png", "out.png"]  # noqa: PTH208
     assert Path("out.png").read_text() == "old"

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import pytest
 from moto.server import ThreadedMotoServer
 
 from fagans_fast import enhance
+from fagans_fast.batch.places import place
 from tests.photos import portrait
 from tests.samples import FAGANS, encoded, shoot, tree
 
@@ -117,6 +119,22 @@ def test_workers_read_and_write_an_object_store(cluster, store):
     )
     again = [line["status"] for line in finish(start(*places))]
     assert again == ["already finished", "failed", "already finished"]
+
+
+def test_of_several_writers_to_a_store_one_gets_the_name(store):
+    client, query = store
+
+    def create(name, content):
+        with suppress(FileExistsError):
+            (place(f"s3://photos/race{query}") / name).create([content])
+            return content
+
+    for name in ("a.jpg", "b.jpg", "c.jpg"):
+        with ThreadPoolExecutor(4) as pool:
+            (won,) = filter(None, pool.map(create, [name] * 4, [b"1", b"2", b"3", b"4"]))
+        assert client.get_object(Bucket="photos", Key=f"race/{name}")["Body"].read() == won
+    left = client.list_objects_v2(Bucket="photos", Prefix="race/.fagans/")["Contents"]
+    assert [one["Key"] for one in left] == ["race/.fagans/claims/"]
 
 
 def test_every_file_arrives_once_though_a_worker_and_then_its_node_are_killed(cluster):

@@ -40,16 +40,8 @@ def folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def run(capsys):
-    """The lines of JSON, by input."""
-
-    def run(line="shoot -o out", exit=0):
-        capsys.readouterr()
-        assert fagans(f"{line} --json") == exit
-        lines = map(json.loads, capsys.readouterr().out.splitlines())
-        return {line["input"]: line for line in lines}
-
-    return run
+def run(enhance_json):
+    return enhance_json
 
 
 def statuses(lines):
@@ -206,7 +198,7 @@ def test_files_that_are_not_ours_are_replaced_only_when_asked(run):
     originals = tree("shoot")
     shoot({"second/a.jpg": OTHER, "out/b.png": b"edited by hand"})
     outputs = tree("out")
-    for line in ("second -o out", "shoot -o out", "out -o shoot", "shoot -o shoot"):
+    for line in ("second -o out", "shoot -o out", "out -o shoot --again", "shoot -o shoot"):
         assert any("--overwrite" in (one["error"] or "") for one in run(line, exit=1).values())
     assert (tree("shoot"), tree("out")) == (originals, outputs)
     run("second -o out --overwrite")

@@ -2,11 +2,13 @@
 
 import base64
 import html
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from fagans_fast.batch.outcome import Outcome, Result, describe
 from fagans_fast.batch.places import Place
-from fagans_fast.errors import one_line
+from fagans_fast.batch.records import digest, pieces
+from fagans_fast.errors import one_line, saying
 
 MOST_PICTURES = 5000
 """More would make a page that no browser opens."""
@@ -25,6 +27,20 @@ b { color: #fff }
 </style>
 <h1>Contact sheet</h1>
 """
+END = b"</main></html>\n"
+
+
+def _seal(parts: Iterable[bytes]) -> bytes:
+    return f"<!-- {digest(parts)} -->\n".encode()
+
+
+def is_replaceable(place: Place) -> bool:
+    """Whether there is no file, or a report that nobody has changed. The first had no seal."""
+    if not ((status := place.status()) and status.size):
+        return True
+    with saying(f"cannot write {place}"):
+        body, end, seal = place.read().rpartition(END)
+    return body.startswith(HEAD.encode()) and seal in (b"", _seal([body, end]))
 
 
 def _text(text: str) -> str:
@@ -40,7 +56,7 @@ class ContactSheet:
         self._cards = tempfile.TemporaryFile()  # noqa: SIM115
 
     def add(self, outcome: Outcome) -> None:
-        if outcome.status == Result.IGNORED:
+        if outcome.status in (Result.IGNORED, Result.EARLIER_OUTPUT):
             return
         lines = [outcome.error] if outcome.error else [*describe(outcome.faces), *outcome.notes]
         picture = ""
@@ -56,9 +72,8 @@ class ContactSheet:
     def write(self, place: Place, totals: str, mode: int) -> None:
         def parts() -> Iterator[bytes]:
             yield f"{HEAD}<p>{_text(totals)}. Before is on the left.</p>\n<main>\n".encode()
-            yield from self._cards
-            yield b"</main></html>\n"
+            yield from pieces(self._cards)
+            yield END
 
         with self._cards:
-            self._cards.seek(0)
-            place.write(parts(), mode)
+            place.write(chain(parts(), [_seal(parts())]), mode)

@@ -1,6 +1,5 @@
 """One video or animation, from its input to its outputs."""
 
-import io
 import json
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -12,11 +11,12 @@ from typing import IO, TYPE_CHECKING, Any
 from fagans_fast.batch import pictures
 from fagans_fast.batch.jobs import MOVING_COMPARISON, Job
 from fagans_fast.batch.outcome import Outcome, Result, summary
-from fagans_fast.batch.places import Place
+from fagans_fast.batch.places import Place, suffix_of
 from fagans_fast.batch.progress import Progress
 from fagans_fast.batch.recipe import Recipe
-from fagans_fast.batch.records import Fingerprint, digest, name_digest, pieces
-from fagans_fast.batch.task import THUMBNAIL_QUALITY, Task, suffix_of
+from fagans_fast.batch.records import Fingerprint, digest
+from fagans_fast.batch.resuming import finished
+from fagans_fast.batch.task import THUMBNAIL_QUALITY, Task
 from fagans_fast.edit import Face
 from fagans_fast.errors import FagansError, needing, saying
 from fagans_fast.options import check_face_numbers
@@ -26,10 +26,7 @@ if TYPE_CHECKING:
     from fagans_fast.video.order import Order
 
 WITHOUT_EXTRA = "it is passed over, since videos need an extra: pip install '.[video]'"
-
-
-def _fingerprint(file: IO[bytes], stamp: str = "") -> Fingerprint:
-    return Fingerprint(file.seek(0, io.SEEK_END), digest(pieces(file)), stamp)
+COMPARED_FRAMES = 5
 
 
 @contextmanager
@@ -55,7 +52,7 @@ class FootageTask(Task):
         self._kind = self._output_kind = kind
         # In a folder, a file keeps its format, whatever its name says.
         suffix = suffix_of(self.target)
-        if recipe.named_output and not self.in_place and suffix != suffix_of(self.source):
+        if recipe.named_output and not self.output.in_place and suffix != suffix_of(self.source):
             self._output_kind = kinds.named_by(suffix, kind)
         self._comparison = MOVING_COMPARISON.format(self._output_kind.suffix)
         self._progress, self._quality = progress, recipe.quality or "fast"
@@ -69,14 +66,12 @@ class FootageTask(Task):
             return Outcome(str(self.source), None, Result.IGNORED, notes=[WITHOUT_EXTRA])
         if recipe.edits:
             raise FagansError("--edits is for photos: a video has no saved edits")
-        if self.in_place and not recipe.overwrite:
-            raise FagansError(
-                f"{self.target} is the video itself: choose another output, or pass --overwrite"
-            )
-        record = self.history and self.history.finished(self._settings, self._extras)
+        if refusal := self.output.in_place_refusal("video"):
+            raise refusal
+        record = finished(self.output, recipe, lambda: self._settings, self._extras)
         before = self._overview(self.source, self._kind)
         outcome = self.recalled(record) if record else self._make()
-        if self.job.thumbnail:
+        if self.job.thumbnail and outcome.output:
             after = self._overview(self.target, self._output_kind)
             outcome.thumbnail = pictures.side_by_side(before, after, THUMBNAIL_QUALITY)
         return outcome
@@ -96,9 +91,11 @@ class FootageTask(Task):
         with ExitStack() as stack:
             with saying("cannot read it"):
                 file = stack.enter_context(self.source.open())
-                input = self.history and _fingerprint(file, self.status.stamp)
-            if self.history and input and not recipe.overwrite:
-                self.history.check_ours(name_digest(self.source.resolved()), input)
+                input = Fingerprint.of(file, self.status.stamp)
+                has_mark = _format_module(self._kind).has_mark(file, self._kind)
+            if passed_over := self.passed_over(input, has_mark=has_mark):
+                return passed_over
+            self.output.check(input, input)  # Before the hours of work, too.
             with saying(f"cannot write {self.target}"):
                 order = self._order(stack)
                 _format_module(self._kind).retouch(file, self._kind, order)
@@ -115,14 +112,21 @@ class FootageTask(Task):
             status = Result.RETOUCHED if order.changed else Result.UNTOUCHED
             faces = [*self._faces.values()]
             outcome = Outcome(str(self.source), str(self.target), status, faces, notes)
-            files = {"": pieces(output)}
-            if order.comparison and faces:
-                files = {self._comparison: pieces(order.comparison), **files}
-            record = None
-            if input:
-                record = self.record(self._settings, input, _fingerprint(output), files, outcome)
-            self.deliver(files, record)
+            files = {self._comparison: order.comparison} if order.comparison and faces else {}
+            self.deliver(files | {"": output}, self._settings, input, outcome)
         return outcome
+
+    def is_same_picture(self) -> bool:
+        from fagans_fast.batch.same_picture import is_same_recording
+
+        def frames(place: Place, kind: kinds.Kind) -> Any:
+            with place.open() as file:
+                limit = self.recipe.max_megapixels
+                return _format_module(kind).sample_frames(file, kind, limit, COMPARED_FRAMES)
+
+        return is_same_recording(
+            frames(self.source, self._kind), frames(self.target, self._output_kind)
+        )
 
     def _order(self, stack: ExitStack) -> "Order":
         from fagans_fast.stream.shots import Shots

@@ -6,8 +6,12 @@ from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import PurePosixPath
 
-from fagans_fast.batch.places import Place
-from fagans_fast.video.kinds import SUFFIXES
+from fagans_fast.batch.places import Entry, Place, suffix_of
+from fagans_fast.batch.walk import Found, walk
+from fagans_fast.files.kinds import SUFFIXES as STILL
+from fagans_fast.video.kinds import SUFFIXES as MOVING
+
+MEDIA_SUFFIXES = {*STILL, *MOVING}
 
 # What is written beside an output, by the ending that is added to its name.
 COMPARISON, GAIN, DISPLACEMENT = ".compare.jpg", ".gain.tif", ".displacement.tif"
@@ -15,7 +19,7 @@ EDITS = ".edits.npz"
 REPORT = "fagans-report.html"
 MOVING_COMPARISON = ".compare{}"
 """Of a video or an animation, with the ending of its format."""
-OURS = (COMPARISON, GAIN, DISPLACEMENT, EDITS, REPORT, *map(MOVING_COMPARISON.format, SUFFIXES))
+OURS = (COMPARISON, GAIN, DISPLACEMENT, EDITS, REPORT, *map(MOVING_COMPARISON.format, MOVING))
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +29,8 @@ class Job:
     """The output's path within the output folder."""
     named: bool = True
     """By the user, and not just found in a folder."""
+    depth: int = 0
+    """How many subfolders down it was found."""
     problem: str | None = None
     thumbnail: bool = False
 
@@ -32,36 +38,32 @@ class Job:
 def find_jobs(inputs: Sequence[Place], output: Place) -> list[Job]:
     """One folder's tree is mirrored in the output itself. Of several, each keeps its name."""
     folders = {one: one.resolved() for one in inputs if one.is_folder()}
-    barred = frozenset({output.resolved()} - set(folders.values()))
     several = len(set(folders.values())) > 1
-    found: list[Job] = []
-    for one in inputs:
-        if one in folders:
-            found += _walk(one, f"{folders[one].name or 'root'}/" * several, barred)
-        else:
-            found.append(Job(one, one.name))
+    barred = None if output.resolved() in folders.values() else output.resolved()
+    by_input = {one: [] if one in folders else [Job(one, one.name)] for one in inputs}
+    roots = list(folders)
+    for file in walk(roots, barred):
+        root = roots[file.root]
+        by_input[root] += _found(file, f"{folders[root].name or 'root'}/" * several)
     # A file that is given twice, for one output, is one job.
-    once = {(job.source.resolved(), job.name): job for job in found}
-    jobs = _with_distinct_names(list(once.values()))
+    once = {(job.source.resolved(), job.name): job for own in by_input.values() for job in own}
+    in_place: dict[Place, Job] = {}
+    for (source, name), job in list(once.items()):
+        # So is one that links give several names, if each of them would replace it.
+        if (output / name).resolved() == source and in_place.setdefault(source, job) is not job:
+            del once[source, name]
+    jobs = _with_distinct_names(list(once.values()), set(in_place.values()))
     return _protecting_inputs(jobs, [source for source, _ in once], output)
 
 
-def _walk(folder: Place, prefix: str, barred: frozenset[Place]) -> Iterator[Job]:
-    """`barred` keeps the walk out of the output, and links from leading it in a circle."""
-    if (real := folder.resolved()) in barred:
-        return
-    try:
-        children = sorted(folder.children())
-    except OSError as error:
-        yield Job(folder, prefix, problem=f"cannot list the folder: {error.strerror or error}")
-        return
-    for name, is_folder in children:
-        if name.startswith("."):
-            continue
-        if is_folder:
-            yield from _walk(folder / name, f"{prefix}{name}/", barred | {real})
-        elif not name.endswith(OURS):
-            yield Job(folder / name, prefix + name, named=False)
+def _found(file: Found, prefix: str) -> list[Job]:
+    name = prefix + "/".join(file.path)
+    if error := file.error:
+        return [Job(file.place, name, problem=f"cannot list the folder: {error.strerror or error}")]
+    could_be_a_photo = suffix_of(file.place) in MEDIA_SUFFIXES
+    if name.endswith(OURS) or (file.entry is Entry.LINK_TO_ITSELF and not could_be_a_photo):
+        return []
+    return [Job(file.place, name, named=False, depth=len(file.path) - 1)]
 
 
 def _folded(name: str) -> str:
@@ -69,19 +71,19 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
-def _with_distinct_names(jobs: list[Job]) -> list[Job]:
+def _with_distinct_names(jobs: list[Job], in_place: set[Job]) -> list[Job]:
     """A second `a.jpg` becomes `a-2.jpg`, unless some file has that name by right."""
     reserved = {_folded(job.name) for job in jobs}
-    numbers: dict[str, Iterator[int]] = {}
+    numbers: dict[str, Iterator[int]] = {_folded(job.name): count(2) for job in in_place}
     distinct = []
     for job in jobs:
         key = _folded(job.name)
-        if key in numbers:
+        if key not in numbers:
+            numbers[key] = count(2)
+        elif job not in in_place:
             path = PurePosixPath(job.name)
             names = (str(path.with_stem(f"{path.stem}-{number}")) for number in numbers[key])
             job = replace(job, name=next(name for name in names if _folded(name) not in reserved))
-        else:
-            numbers[key] = count(2)
         distinct.append(job)
     return distinct
 

@@ -1,11 +1,15 @@
 """Places in S3 and the other stores that Arrow knows."""
 
+import errno
 import posixpath
+import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import IO, Any
 
-from fagans_fast.batch.places import Place, Status
+from fagans_fast.batch.places import Entry, Place, Status
+from fagans_fast.batch.records import FOLDER, digest, name_digest
 from fagans_fast.errors import FagansError
 from fagans_fast.files.buffers import Part
 
@@ -16,6 +20,8 @@ except ImportError:
 
 # Their objects appear whole or not at all.
 SCHEMES = ("s3", "gs", "gcs")
+# In seconds: how long a rival's claim is waited for, and when it counts as left by a crash.
+CLAIM_WAIT, CLAIM_LIFE = 5, 600
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +47,7 @@ class InStore(Place):
 
     @property
     def parent(self) -> Place:
-        return replace(self, path=posixpath.dirname(self.path))
+        return replace(self, path=posixpath.dirname(self.path) or self.path)
 
     @property
     def name(self) -> str:
@@ -53,9 +59,9 @@ class InStore(Place):
     def is_folder(self) -> bool:
         return bool(self.store.get_file_info(self.path).type == fs.FileType.Directory)
 
-    def children(self) -> Iterator[tuple[str, bool]]:
+    def children(self) -> Iterator[tuple[str, Entry]]:
         for entry in self.store.get_file_info(fs.FileSelector(self.path)):
-            yield entry.base_name, not entry.is_file
+            yield entry.base_name, Entry.FILE if entry.is_file else Entry.FOLDER
 
     def status(self) -> Status | None:
         info = self.store.get_file_info(self.path)
@@ -69,3 +75,30 @@ class InStore(Place):
         data = b"".join(parts)  # First, since closing the stream publishes whatever it has got.
         with self.store.open_output_stream(self.path, compression=None) as stream:
             stream.write(data)
+
+    def create(self, parts: Iterable[Part], mode: int = 0o666) -> None:
+        """Arrow has no conditional write: each writer posts a claim, and goes on if it is alone."""
+        data = b"".join(parts)
+        # Named by the content, so that a run that repeats a crashed one takes its claim over.
+        name = f"{posixpath.dirname(self.path)}/{FOLDER}/claims/{name_digest(self.name)}"
+        claim = f"{name}-{digest([data])}"
+        replace(self, path=claim).write([])
+        try:
+            deadline = time.monotonic() + CLAIM_WAIT
+            # Of two that see each other, the later in the alphabet gives way.
+            while (rivals := self._rivals(name, claim)) and claim < min(rivals):
+                if time.monotonic() > deadline:
+                    break
+                time.sleep(0.05)
+            if rivals or self.status():
+                raise FileExistsError(errno.EEXIST, "File exists", str(self))
+            self.write([data])
+        finally:
+            with suppress(OSError):
+                self.store.delete_file(claim)
+
+    def _rivals(self, name: str, claim: str) -> list[str]:
+        listed = self.store.get_file_info(fs.FileSelector(posixpath.dirname(name)))
+        times = {one.path: one.mtime_ns / 1e9 for one in listed if one.path.startswith(name)}
+        now = times.pop(claim, time.time())  # By the store's own clock.
+        return [path for path, then in times.items() if now - then < CLAIM_LIFE]

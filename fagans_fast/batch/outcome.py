@@ -12,6 +12,8 @@ class Result(StrEnum):
     UNTOUCHED = "untouched"
     """Written, with the pixels that it had."""
     FINISHED = "already finished"
+    EARLIER_OUTPUT = "earlier output"
+    """Passed over, since it would be retouched twice."""
     IGNORED = "not an image"
     FAILED = "failed"
 

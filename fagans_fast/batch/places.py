@@ -1,12 +1,14 @@
 """Where a file or a folder is: on a disk, or in an object store."""
 
+import errno
 import os
 import re
 import stat
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from enum import Enum, auto
+from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
 from fagans_fast.files.atomic import destination, remove_partials, would_replace, write_atomically
@@ -18,6 +20,20 @@ class Status(NamedTuple):
     stamp: str
     """Another whenever the content may have changed."""
     mode: int = 0o666
+
+
+def modified(stamp: str) -> int:
+    """A stamp starts with the time of modification, in nanoseconds."""
+    return int(stamp.partition(" ")[0])
+
+
+class Entry(Enum):
+    """What a name in a folder stands for."""
+
+    FILE = auto()
+    FOLDER = auto()
+    LINK_TO_FOLDER = auto()
+    LINK_TO_ITSELF = auto()
 
 
 class Place(ABC):
@@ -40,8 +56,7 @@ class Place(ABC):
     def is_folder(self) -> bool: ...
 
     @abstractmethod
-    def children(self) -> Iterator[tuple[str, bool]]:
-        """The names of its files and folders, each with whether it is a folder."""
+    def children(self) -> Iterator[tuple[str, Entry]]: ...
 
     @abstractmethod
     def status(self) -> Status | None:
@@ -53,6 +68,10 @@ class Place(ABC):
     @abstractmethod
     def write(self, parts: Iterable[Part], mode: int = 0o666, *, durable: bool = True) -> None:
         """All or nothing."""
+
+    @abstractmethod
+    def create(self, parts: Iterable[Part], mode: int = 0o666) -> None:
+        """`write` under a free name. Of several at once, all but one get `FileExistsError`."""
 
     def scratch(self) -> IO[bytes]:
         """A file to prepare this one in. It has no name, so not even a crash leaves it behind."""
@@ -72,6 +91,17 @@ class Place(ABC):
 
     def beside(self, ending: str) -> "Place":
         return self.parent / (self.name + ending)
+
+    def path_within(self, folder: "Place") -> str:
+        return (
+            self.name if self.parent == folder else f"{self.parent.path_within(folder)}/{self.name}"
+        )
+
+    def ancestors(self) -> Iterator["Place"]:
+        """From the nearest up."""
+        if (parent := self.parent) != self:
+            yield parent
+            yield from parent.ancestors()
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,12 +128,9 @@ class OnDisk(Place):
     def is_folder(self) -> bool:
         return os.path.isdir(self.path)  # noqa: PTH112 (One that cannot be reached fails later.)
 
-    def children(self) -> Iterator[tuple[str, bool]]:
+    def children(self) -> Iterator[tuple[str, Entry]]:
         with os.scandir(self.path) as entries:
-            for entry in entries:
-                # Pipes and devices would block. A broken link is worth its error.
-                if entry.is_file() or entry.is_dir() or not Path(entry).exists():
-                    yield entry.name, entry.is_dir()
+            yield from ((entry.name, kind) for entry in entries if (kind := _kind(entry)))
 
     def status(self) -> Status | None:
         try:
@@ -118,9 +145,15 @@ class OnDisk(Place):
         return self.path.open("rb")
 
     def write(self, parts: Iterable[Part], mode: int = 0o666, *, durable: bool = True) -> None:
+        write_atomically(self._with_its_folder(), parts, mode, durable=durable)
+
+    def create(self, parts: Iterable[Part], mode: int = 0o666) -> None:
+        write_atomically(self._with_its_folder(), parts, mode, exclusive=True)
+
+    def _with_its_folder(self) -> Path:
         target = destination(self.path)
         target.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(target, parts, mode, durable=durable)
+        return target
 
     def scratch(self) -> IO[bytes]:
         """On the same disk: the system's own temporary folder may be small, or held in memory."""
@@ -138,6 +171,22 @@ class OnDisk(Place):
 
     def tidy(self, older_than: float) -> None:
         remove_partials(self.path, older_than)
+
+
+def _kind(entry: os.DirEntry[str]) -> Entry | None:
+    """None for pipes and devices, which would block."""
+    try:
+        if entry.is_file():
+            return Entry.FILE
+        if stat.S_ISDIR(entry.stat().st_mode):
+            return Entry.LINK_TO_FOLDER if entry.is_symlink() else Entry.FOLDER
+    except OSError as error:  # A broken link is worth its error, when its turn comes.
+        return Entry.LINK_TO_ITSELF if error.errno == errno.ELOOP else Entry.FILE
+    return None
+
+
+def suffix_of(place: Place) -> str:
+    return PurePosixPath(place.name).suffix.lower()
 
 
 def place(text: str) -> Place:

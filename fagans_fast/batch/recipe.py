@@ -11,6 +11,7 @@ from fagans_fast.arrays import Pixels
 from fagans_fast.batch.gathering import Gathering
 from fagans_fast.batch.jobs import COMPARISON, DISPLACEMENT, EDITS, GAIN
 from fagans_fast.batch.places import Place
+from fagans_fast.batch.record_index import RecordIndex
 from fagans_fast.batch.records import digest
 from fagans_fast.bundle import FACE_MODELS, Bundle
 from fagans_fast.edit import Face
@@ -42,11 +43,19 @@ class Recipe:
     layers: bool = False
     save_edits: bool = False
     overwrite: bool = False
+    again: bool = False
+    """Takes inputs that are outputs of ours."""
+    takes_retouched: bool = False
+    """For an edit of another kind than retouching, which may well come after that."""
     alone: bool = False
-    """For a single file. It keeps no record."""
+    """For a single file. It is made even if it is finished."""
     named_output: bool = False
     """The user has named the output file, so its ending chooses the format."""
     run: str = field(default_factory=lambda: os.urandom(8).hex())
+
+    @cached_property
+    def records(self) -> RecordIndex:
+        return RecordIndex()
 
     @cached_property
     def plan(self) -> Callable[[ImageFile], list[Face]]:

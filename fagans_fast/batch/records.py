@@ -1,20 +1,21 @@
-"""What an output was made from, so that a second run can skip it.
+"""What an output was made from, so that a later run can skip it, or knows that it may replace it.
 
 Each output has a small file of its own, so workers need no lock and stores need no appending.
 """
 
+import io
 import json
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import IO, Any
 
 import xxhash
 
-from fagans_fast.batch.places import Place
-from fagans_fast.files.buffers import Part
+from fagans_fast.batch.places import Place, modified
+from fagans_fast.files.buffers import Part, Parts, size_of
 
-FORMAT = 1
+FORMAT = 2
 FOLDER = ".fagans"
 
 
@@ -44,6 +45,12 @@ class Fingerprint:
     digest: str
     stamp: str = ""
 
+    @classmethod
+    def of(cls, content: Parts | IO[bytes], stamp: str = "") -> "Fingerprint":
+        if isinstance(content, list):
+            return cls(size_of(content), digest(content), stamp)
+        return cls(content.seek(0, io.SEEK_END), digest(pieces(content)), stamp)
+
     def fits(self, place: Place) -> bool:
         """The file is read only if it has been touched or copied since."""
         status = place.status()
@@ -69,6 +76,18 @@ class Record:
     status: str
     faces: list[dict[str, Any]]
     notes: list[str]
+    beside: dict[str, Fingerprint] = field(default_factory=dict)
+    """By ending: `extras`, and what earlier runs wrote beside the output. Format 1 has none."""
+
+    def wrote(self, ending: str, file: Place) -> bool:
+        """Whether the file beside the output is still as it was written."""
+        if ending in self.beside:
+            return self.beside[ending].fits(file)
+        # Format 1 knows only that it was written before the output.
+        status, stamp = file.status(), self.output.stamp
+        return bool(
+            ending in self.extras and status and stamp and modified(status.stamp) <= modified(stamp)
+        )
 
     @staticmethod
     def place(output: Place, name: str) -> Place:
@@ -79,9 +98,11 @@ class Record:
         """None if there is none, or none that this release understands."""
         try:
             fields = json.loads(place.read())
-            if fields.pop("format") != FORMAT:
+            if fields.pop("format") not in range(1, FORMAT + 1):
                 return None
-            return cls(**fields | {key: Fingerprint(**fields[key]) for key in ("input", "output")})
+            prints = {key: Fingerprint(**fields[key]) for key in ("input", "output")}
+            beside = {end: Fingerprint(**one) for end, one in fields.pop("beside", {}).items()}
+            return cls(**fields | prints, beside=beside)
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             return None
 

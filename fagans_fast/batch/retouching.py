@@ -10,17 +10,18 @@ from fagans_fast.batch import jobs, pictures
 from fagans_fast.batch.footage import FootageTask
 from fagans_fast.batch.jobs import Job
 from fagans_fast.batch.outcome import Outcome, Result, summary
-from fagans_fast.batch.places import Place
+from fagans_fast.batch.places import Place, suffix_of
 from fagans_fast.batch.progress import Progress, unwatched
 from fagans_fast.batch.recipe import Recipe
 from fagans_fast.batch.records import Fingerprint, Record, digest
-from fagans_fast.batch.task import THUMBNAIL_QUALITY, Task, suffix_of
+from fagans_fast.batch.resuming import finished
+from fagans_fast.batch.task import THUMBNAIL_QUALITY, Task
 from fagans_fast.edit import Face, Reason
 from fagans_fast.editor_layers import displacement_layer, gain_layer
 from fagans_fast.enhancer import Enhancer
 from fagans_fast.errors import FagansError, ImageError, saying
 from fagans_fast.files import kinds
-from fagans_fast.files.buffers import Parts, size_of
+from fagans_fast.files.buffers import Parts
 from fagans_fast.files.formats.container import Container
 from fagans_fast.files.image_file import ImageFile, read_checked
 from fagans_fast.files.tags import Tags
@@ -48,7 +49,7 @@ def retouch_file(job: Job, recipe: Recipe, progress: Progress = unwatched) -> Ou
     return Outcome(str(job.source), None, status, error=cause)
 
 
-def _task(job: Job, recipe: Recipe, progress: Progress) -> "_PhotoTask | FootageTask":
+def _task(job: Job, recipe: Recipe, progress: Progress) -> Task:
     if type(recipe.enhancer) is not Enhancer:  # A stream would pass by a subclass's own planning.
         return _PhotoTask(job, recipe)
     # A pipe can be read only once, and only a photo can come through one.
@@ -67,14 +68,15 @@ def _task(job: Job, recipe: Recipe, progress: Progress) -> "_PhotoTask | Footage
 class _PhotoTask(Task):
     def run(self) -> Outcome:
         recipe = self.recipe
-        if self.in_place and not recipe.overwrite:
+        if refusal := self.output.in_place_refusal("photo"):
             self.read(self.source)  # What is no image would not be written.
-            raise FagansError(
-                f"{self.target} is the photo itself: choose another output, or pass --overwrite"
-            )
-        if self.history and (record := self.history.finished(self.settings, recipe.extras)):
+            raise refusal
+        if record := finished(self.output, recipe, lambda: self.settings, recipe.extras):
             return self.recall(record)
         file = self.read(self.source)
+        input = Fingerprint.of([file.data], self.status.stamp)
+        if passed_over := self.passed_over(input, has_mark=file.has_mark):
+            return passed_over
         format = self.format(file)
         faces = self.plan(file)
         sliders = asdict(recipe.sliders)
@@ -98,13 +100,14 @@ class _PhotoTask(Task):
             extras[jobs.COMPARISON] = [pictures.side_by_side(close_ups, after, COMPARISON_QUALITY)]
         if recipe.save_edits:
             extras[jobs.EDITS] = [saved_edits.pack(faces)]
-        record = None
-        if self.history:
-            before = Fingerprint(len(file.data), digest([file.data]), self.status.stamp)
-            written = Fingerprint(size_of(parts), digest(parts))
-            record = self.record(self.settings, before, written, extras, outcome)
-        self.deliver(extras | {"": parts}, record)
+        self.deliver(extras | {"": parts}, self.settings, input, outcome)
         return outcome
+
+    def is_same_picture(self) -> bool:
+        from fagans_fast.batch.same_picture import is_same_picture
+
+        new, old = self.read(self.source), self.read(self.target)
+        return is_same_picture(new.photo, old.photo)
 
     def read(self, place: Place) -> ImageFile:
         with saying("cannot read it"), place.open() as stream:
@@ -114,7 +117,7 @@ class _PhotoTask(Task):
     def format(self, file: ImageFile) -> type[Container]:
         """In a folder, a file keeps its format, whatever its name says."""
         suffix = suffix_of(self.target)
-        if not self.recipe.named_output or self.in_place:
+        if not self.recipe.named_output or self.output.in_place:
             return file.format
         if suffix in kinds.SUFFIXES:
             return kinds.container(kinds.SUFFIXES[suffix])
@@ -128,8 +131,6 @@ class _PhotoTask(Task):
         if (place := self.recipe.edits) is None:
             return None
         place = place / (self.job.name + jobs.EDITS) if place.is_folder() else place
-        if place.status() is None:
-            self.read(self.source)  # What is no image needs none.
         with saying(f"cannot read {place}"):
             return place.read(), str(place)
 

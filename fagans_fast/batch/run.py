@@ -11,18 +11,17 @@ from typing import Any
 
 from fagans_fast.arrays import Pixels
 from fagans_fast.batch import records, telling
-from fagans_fast.batch.contact_sheet import MOST_PICTURES, ContactSheet
-from fagans_fast.batch.jobs import REPORT, Job, find_jobs
+from fagans_fast.batch.contact_sheet import MOST_PICTURES, ContactSheet, is_replaceable
+from fagans_fast.batch.jobs import MEDIA_SUFFIXES, REPORT, Job, find_jobs
 from fagans_fast.batch.outcome import Outcome, Result
-from fagans_fast.batch.places import OnDisk, Place, place
+from fagans_fast.batch.output import WAY_OUT
+from fagans_fast.batch.places import OnDisk, Place, place, suffix_of
 from fagans_fast.batch.recipe import Recipe
-from fagans_fast.batch.task import suffix_of
 from fagans_fast.batch.threads import run_in_threads
 from fagans_fast.enhancer import Enhancer, usable_cores
 from fagans_fast.errors import FagansError
 from fagans_fast.faces.search import SMALLEST_SEARCH
 from fagans_fast.files.image_file import read_mask
-from fagans_fast.files.kinds import SUFFIXES
 from fagans_fast.options import SLIDER_NAMES, Sliders, check_choice, check_number
 from fagans_fast.planning import QUALITIES
 from fagans_fast.sources import MAX_MEGAPIXELS
@@ -51,6 +50,7 @@ class Run:
         *,
         edits: str | None = None,
         overwrite: bool = False,
+        again: bool = False,
         ray: str | None = None,
     ) -> None:
         """`settings` holds only what the user has set, by the options' names."""
@@ -67,13 +67,15 @@ class Run:
         if alone:
             self._jobs = [Job(sources[0], sources[0].name if is_folder else folder.name)]
             folder = folder if is_folder else folder.parent
-        elif not is_folder and (folder.status() or suffix_of(folder) in {*SUFFIXES, *MOVING}):
+        elif not is_folder and (folder.status() or suffix_of(folder) in MEDIA_SUFFIXES):
             raise FagansError(f"{folder} names a file, but several photos need a folder")
         else:
             self._jobs = find_jobs(sources, folder)
         if not self._jobs:
             raise FagansError(f"there are no files in {', '.join(map(str, sources))}")
         if settings.get("report"):
+            if not (overwrite or is_replaceable(folder / REPORT)):
+                raise FagansError(f"{folder / REPORT} is not a report as we wrote it: {WAY_OUT}")
             self._jobs[:MOST_PICTURES] = [
                 replace(job, thumbnail=True) for job in self._jobs[:MOST_PICTURES]
             ]
@@ -96,6 +98,7 @@ class Run:
             keep=self._mask(folder),
             edits=saved,
             overwrite=overwrite,
+            again=again,
             codec_threads=1 if ray else max(cores // max(videos, 1), 1),
             alone=alone,
             named_output=alone and not is_folder,
@@ -146,6 +149,8 @@ class Run:
                 with suppress(OSError):
                     mode &= status.mode if (status := job.source.status()) else mode
             sheet.write(output / REPORT, telling.totals(counts), mode)
+        if passed := counts[Result.EARLIER_OUTPUT]:
+            print(telling.passed_over(passed), file=sys.stderr)
         if not self._recipe.alone:
             print(telling.totals(counts), file=sys.stderr if as_json else sys.stdout)
             folders = {(output / job.name).parent for job in self._jobs}

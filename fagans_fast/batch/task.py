@@ -1,72 +1,72 @@
-"""What the work on a photo and on a video have in common: where it goes, and its record."""
+"""What the work on a photo and on a video have in common: whether to do it, and its record."""
 
-from collections.abc import Iterable, Mapping
-from pathlib import PurePosixPath
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
 
+from fagans_fast.batch import resuming
 from fagans_fast.batch.jobs import Job
 from fagans_fast.batch.outcome import Outcome, Result
-from fagans_fast.batch.places import Place, Status
+from fagans_fast.batch.output import Content, Output
+from fagans_fast.batch.places import Status
 from fagans_fast.batch.recipe import Recipe
 from fagans_fast.batch.records import Fingerprint, Record, name_digest
-from fagans_fast.batch.resuming import History
-from fagans_fast.errors import saying
-from fagans_fast.files.buffers import Part
+from fagans_fast.errors import FagansError, saying
 
 THUMBNAIL_QUALITY = 80
 
 
-def suffix_of(place: Place) -> str:
-    return PurePosixPath(place.name).suffix.lower()
-
-
-class Task:
+class Task(ABC):
     SLOW = False
     """Too slow to make again only to see whether an output without a record is ours."""
 
     def __init__(self, job: Job, recipe: Recipe) -> None:
         self.job, self.recipe = job, recipe
-        self.source, self.target = job.source, recipe.output / job.name
         with saying("cannot read it"):
-            self.status = self.source.status() or Status(0, "")
-        self.in_place = self.source.is_same_file(self.target)
-        self.history = None if recipe.alone else History(self.source, recipe.output, job.name)
+            self.status = job.source.status() or Status(0, "")
+        self.output = Output(job, recipe, self.is_same_picture)
+        self.source, self.target = job.source, self.output.place
+
+    @abstractmethod
+    def run(self) -> Outcome: ...
+
+    @abstractmethod
+    def is_same_picture(self) -> bool:
+        """Whether the input is a new export of what the present output was made from."""
 
     def recalled(self, record: Record) -> Outcome:
         # Ray repeats the files of a worker that has died.
         status = Result(record.status) if record.run == self.recipe.run else Result.FINISHED
         return Outcome(str(self.source), str(self.target), status, record.faces, record.notes)
 
-    def record(
-        self,
-        settings: str,
-        input: Fingerprint,
-        output: Fingerprint,
-        endings: Iterable[str],
-        outcome: Outcome,
-    ) -> Record:
-        return Record(
+    def passed_over(self, input: Fingerprint, *, has_mark: bool) -> Outcome | None:
+        """The outcome for an input that is an output of ours."""
+        job, recipe, in_place = self.job, self.recipe, self.output.in_place
+        if recipe.again:
+            return None
+        twice = any(recipe.sliders.amounts()) and (in_place or not recipe.takes_retouched)
+        if twice and (has_mark or resuming.is_retouched(job, recipe, input)):
+            if recipe.named_output and not in_place:  # The caller counts on that file.
+                raise FagansError("it is retouched already: use the original, or pass --again")
+        elif not resuming.is_in_an_inner_output_folder(job, recipe, input):
+            return None
+        return Outcome(str(self.source), None, Result.EARLIER_OUTPUT)
+
+    def deliver(
+        self, files: Mapping[str, Content], settings: str, input: Fingerprint, outcome: Outcome
+    ) -> None:
+        beside = {ending: Fingerprint.of(content) for ending, content in files.items() if ending}
+        record = Record(
             run=self.recipe.run,
             settings=settings,
             origin=name_digest(self.source.resolved()),
             input=input,
-            output=output,
-            extras=[ending for ending in endings if ending],
+            output=Fingerprint.of(files[""]),
+            extras=list(beside),
             status=outcome.status,
             faces=outcome.faces,
             notes=outcome.notes,
+            beside=beside,
         )
-
-    def deliver(self, files: Mapping[str, Iterable[Part]], record: Record | None) -> None:
-        """`files` go by the ending that is added to the output's name. The output is last."""
-
-        def write() -> None:
-            for ending, parts in files.items():
-                with saying(f"cannot write {self.target}{ending}"):
-                    # A private photo stays private.
-                    self.target.beside(ending).write(parts, self.status.mode)
-
-        if self.history is None or record is None:
-            return write()
-        if not self.recipe.overwrite:
-            self.history.check_replaceable(record)
-        self.history.keep(record, write, ahead=self.SLOW and not self.target.status())
+        # A private photo stays private. A stripped one has no mark to be known by.
+        ahead = self.SLOW or self.recipe.strip_metadata
+        self.output.write(files, record, self.status.mode, ahead=ahead)

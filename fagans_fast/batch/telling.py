@@ -36,11 +36,16 @@ def tell(
         if as_json:
             say(_json(outcome), file=stdout)
             stdout.flush()
-        elif alone and outcome.status != Result.FAILED:
+        elif alone and outcome.output:
             print(
                 *describe(outcome.faces), one_line(f"wrote {outcome.output}"), sep="\n", file=stdout
             )
         yield outcome
+
+
+def passed_over(count: int) -> str:
+    files = "1 file that is" if count == 1 else f"{count} files that are"
+    return f"fagans: note: passed over {files} our own output; --again takes those too"
 
 
 def totals(counts: Counter[Result]) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 from fagans_fast.bundle import BUILT_IN, DEFAULT_MODEL
 from fagans_fast.devices import DEVICES
 from fagans_fast.enhancer import METHODS
-from fagans_fast.option_texts import FLAGS, SLIDERS, face_numbers
+from fagans_fast.option_texts import AGAIN, FLAGS, SLIDERS, face_numbers
 from fagans_fast.planning import QUALITIES
 from fagans_fast.sources import MAX_MEGAPIXELS
 
@@ -36,8 +36,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--overwrite",
         action="store_true",
-        help="allow replacing the photos themselves, and other files in the output folder",
+        help="allow replacing the photos themselves, and files not made from them",
     )
+    parser.add_argument("--again", action="store_true", help=AGAIN)
     parser.add_argument(
         "--preset", type=Path, metavar="TOML", help="settings; options given here win"
     )
@@ -112,6 +113,7 @@ def run(arguments: argparse.Namespace) -> int:
         settings,
         edits=arguments.edits,
         overwrite=arguments.overwrite,
+        again=arguments.again,
         ray=arguments.ray,
     )
     return 0 if work.succeeds() else 1

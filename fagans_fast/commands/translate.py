@@ -2,7 +2,7 @@
 
 import argparse
 
-from fagans_fast.option_texts import FLAGS, face_numbers
+from fagans_fast.option_texts import AGAIN, FLAGS, face_numbers
 from fagans_fast.translation.targets import TARGETS
 
 OWN_FLAGS = ("strip_metadata", "json", "compare", "report")
@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a folder, or for one photo a file; the default for one is PHOTO-EDIT beside it",
     )
     parser.add_argument("--overwrite", action="store_true", help="allow replacing files")
+    parser.add_argument("--again", action="store_true", help=AGAIN)
     parser.add_argument("--strength", type=float, metavar="X", help="0 to 1; the default is 1")
     parser.add_argument("--faces", type=face_numbers, metavar="0,2", help="only these")
     parser.add_argument("--min-face", type=float, metavar="PIXELS", help="skip smaller faces")
@@ -52,6 +53,11 @@ def run(arguments: argparse.Namespace) -> int:
     settings = {name: value for name, value in given if value is not None}
     output = arguments.output or _beside(arguments)
     work = TranslationRun(
-        arguments.inputs, output, arguments.to, settings, overwrite=arguments.overwrite
+        arguments.inputs,
+        output,
+        arguments.to,
+        settings,
+        overwrite=arguments.overwrite,
+        again=arguments.again,
     )
     return 0 if work.succeeds() else 1

@@ -25,8 +25,12 @@ def write_atomically(
     mode: int = 0o666,
     *,
     durable: bool = True,
+    exclusive: bool = False,
 ) -> None:
-    """`mode` gives the permissions, less the umask. What is `durable` survives a power cut."""
+    """`mode` gives the permissions, less the umask. What is `durable` survives a power cut.
+
+    An `exclusive` write raises `FileExistsError` if the name is taken, however late that was.
+    """
     target = destination(path)
     if target.exists() and not target.is_file():  # Renaming would replace a pipe or a device.
         raise OSError(
@@ -39,7 +43,7 @@ def write_atomically(
             file.flush()
             if durable:
                 os.fsync(file.fileno())
-        partial.replace(target)
+        (_rename_exclusively if exclusive else Path.replace)(partial, target)
     except OSError as error:
         if str(error.filename) != str(partial):
             raise
@@ -48,6 +52,14 @@ def write_atomically(
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def _rename_exclusively(partial: Path, target: Path) -> None:
+    try:
+        target.hardlink_to(partial)
+    except OSError:  # The name is taken, or the disk has no hard links, like a memory card.
+        target.touch(exist_ok=False)
+        partial.replace(target)
 
 
 def remove_partials(folder: Path, older_than: float) -> None:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from fagans_fast.files.atomic import write_atomically
+from fagans_fast.files.user_cache import user_cache
 
 Engine = TypeVar("Engine")
 DIGEST_SIZE = hashlib.sha256().digest_size
@@ -34,9 +34,7 @@ class Key:
 
 
 def cache_folder() -> Path:
-    if chosen := os.environ.get("FAGANS_CACHE"):
-        return Path(chosen) / "engines"
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "fagans_fast/engines"
+    return user_cache() / "engines"
 
 
 def cached(

@@ -17,9 +17,9 @@ class TranslationRun(Run):
         settings: Mapping[str, Any],
         *,
         overwrite: bool,
+        again: bool,
     ) -> None:
-        super().__init__(
-            inputs, output, {**settings, "model": "classic", "device": "cpu"}, overwrite=overwrite
-        )
+        plain = {**settings, "model": "classic", "device": "cpu"}
+        super().__init__(inputs, output, plain, overwrite=overwrite, again=again)
         translator = Translator(to, settings.get("model"), self._recipe.enhancer.threads)
-        self._recipe = replace(self._recipe, enhancer=translator)
+        self._recipe = replace(self._recipe, enhancer=translator, takes_retouched=True)

@@ -1,0 +1,10 @@
+"""The user's folder for what can be deleted at any time."""
+
+import os
+from pathlib import Path
+
+
+def user_cache() -> Path:
+    if chosen := os.environ.get("FAGANS_CACHE"):
+        return Path(chosen)
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "fagans_fast"
