@@ -8,9 +8,11 @@ import numpy as np
 
 from fagans_fast.alignment import Pose
 from fagans_fast.arrays import Floats
+from fagans_fast.faces.anatomy import POINT_COUNT
 
 BLEMISH = 4
 GAIN_PLANES = 10
+NO_NEIGHBOURS = np.zeros((0, POINT_COUNT, 2), np.float32)
 
 
 class Reason(StrEnum):
@@ -22,6 +24,7 @@ class Reason(StrEnum):
     CUT_OFF = "cut off by the edge of the photo"
     UNCERTAIN = "landmarks uncertain"
     COVERED = "partly covered"
+    UNRECOGNISED = "may be someone who is to be left alone"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +41,8 @@ class Edit:
     to_gain: Floats
     gain: Floats = field(repr=False)
     """(10 or 14, height, width): the planes that the properties below name."""
+    neighbours: Floats = field(default_factory=lambda: NO_NEIGHBOURS, repr=False)
+    """(faces, 468, 2): the landmarks of the faces nearby, in the crop's pixels."""
 
     @property
     def detail(self) -> Floats:

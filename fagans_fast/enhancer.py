@@ -17,12 +17,13 @@ from fagans_fast.edit import Face
 from fagans_fast.errors import DeviceError
 from fagans_fast.helpers import Errand
 from fagans_fast.keep import keep_array
+from fagans_fast.neighbours import with_neighbours
 from fagans_fast.options import check_choice, check_flag, check_number
 from fagans_fast.photo import Photo
 from fagans_fast.planning import QUALITIES as QUALITIES
 from fagans_fast.planning import FaceChoice, Planner, Search
 from fagans_fast.processor import CpuProcessor, Processor
-from fagans_fast.rendering import RenderOptions, Settings
+from fagans_fast.rendering import Layer, RenderOptions, Settings
 from fagans_fast.sources import MAX_MEGAPIXELS, AnyImage, FilePath, Source, is_on_card, open_source
 
 if TYPE_CHECKING:
@@ -150,7 +151,7 @@ class Enhancer:
             with self._processor() as processor:
                 sources = self._open(processor, group, bgr, False, max_megapixels, writes=False)
                 plans += self._plan(processor, [s.photo for own in sources for s in own], search)
-        return plans
+        return [with_neighbours(faces) for faces in plans]
 
     @overload
     def render(
@@ -187,7 +188,9 @@ class Enhancer:
             if len(sources) != 1:
                 raise ValueError("image is a batch, but edits belong to one image")
             settings = Settings(sources[0].photo, strength, options)
-            processor.draw([_drawing(sources[0], settings, edits, sources[0].canvas)])
+            processor.draw(
+                [_drawing(sources[0], settings.layers(edits), settings, sources[0].canvas)]
+            )
         return sources[0].result()
 
     @overload
@@ -317,12 +320,12 @@ class Enhancer:
                 Errand(source.canvas, alongside=early and _is_large(source)) for source in sources
             ]
             plans = self._plan(processor, [source.photo for source in sources], search)
-            processor.draw(
-                [
-                    _drawing(source, settings[source.photo.pixels.shape], faces, canvas.result)
-                    for source, faces, canvas in zip(sources, plans, canvases, strict=True)
-                ]
-            )
+            drawings = []
+            for source, faces, canvas in zip(sources, plans, canvases, strict=True):
+                own_settings = settings[source.photo.pixels.shape]
+                layers = own_settings.layers(faces, processor.fetch)
+                drawings.append(_drawing(source, layers, own_settings, canvas.result))
+            processor.draw(drawings)
         return [own[0] for own in opened]
 
 
@@ -338,9 +341,8 @@ def _is_large(source: Source) -> bool:
 
 
 def _drawing(
-    source: Source, settings: Settings, edits: Iterable[Face], canvas: Callable[[], Pixels]
+    source: Source, layers: list[Layer], settings: Settings, canvas: Callable[[], Pixels]
 ) -> Drawing:
-    layers = settings.layers(edits)  # It can still refuse, so it goes before the canvas.
     if source.will_change:
         source.will_change(reach(layers, source.photo.width, source.photo.height))
     return Drawing(source.photo, canvas(), layers, settings.keep)

@@ -66,6 +66,11 @@ def pin_near(edit: Edit, mask: Pixels) -> Edit:
     if free.all():
         return edit
     distance = cv2.distanceTransform(free.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-    t = np.clip((distance[margin:, margin:][:rows, :columns] - VERTEX_REACH) / WARP_FADE, 0, 1)
-    mesh: Floats = edit.mesh * (t * t * (3 - 2 * t))
-    return replace(edit, mesh=mesh)
+    away = distance[margin:, margin:][:rows, :columns] - VERTEX_REACH
+    return replace(edit, mesh=edit.mesh * smoothstep(away / WARP_FADE))
+
+
+def smoothstep(t: Floats) -> Floats:
+    t = t.clip(0, 1)
+    eased: Floats = t * t * (3 - 2 * t)
+    return eased

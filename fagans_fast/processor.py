@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from fagans_fast.appearance import AppearanceBranch, Look, Subject
 from fagans_fast.bundle import Bundle
 from fagans_fast.drawing import Drawing, draw
+from fagans_fast.edit import Edit
 from fagans_fast.errors import DeviceError
 from fagans_fast.faces.looks import Found, Looking
 from fagans_fast.faces.search import FaceFinder
@@ -25,6 +26,9 @@ class Processor(Protocol):
 
     def looks(self, subjects: Sequence[Subject]) -> Iterator[Sequence[tuple[int, Look]]]:
         """Batches of looks, each with its subject's index. Using each in turn is quickest."""
+
+    def fetch(self, edit: Edit) -> Edit:
+        """With its gain on the host."""
 
     def draw(self, drawings: Sequence[Drawing]) -> None: ...
 
@@ -48,6 +52,9 @@ class CpuProcessor:
     def looks(self, subjects: Sequence[Subject]) -> Iterator[Sequence[tuple[int, Look]]]:
         for index, subject in enumerate(subjects):
             yield [(index, self.appearance(subject))]
+
+    def fetch(self, edit: Edit) -> Edit:
+        return edit
 
     def draw(self, drawings: Sequence[Drawing]) -> None:
         for drawing in drawings:

@@ -1,11 +1,12 @@
 """Turns planned edits and the caller's settings into what the renderer takes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypedDict
 
 from fagans_fast.arrays import Floats
-from fagans_fast.edit import Face, checked_faces
+from fagans_fast.edit import Edit, Face, checked_faces
 from fagans_fast.keep import keep_mask, pin_near
+from fagans_fast.neighbours import spared
 from fagans_fast.options import SLIDER_NAMES, Sliders, check_face_numbers
 from fagans_fast.photo import Photo
 
@@ -40,17 +41,19 @@ class Settings:
         self._own = {index: self._sliders.changed(own) for index, own in (per_face or {}).items()}
         self.keep = None if keep is None else keep_mask(keep, photo.height, photo.width)
 
-    def layers(self, faces: Iterable[Face]) -> list[Layer]:
-        """One for each face that changes."""
+    def layers(
+        self, faces: Iterable[Face], fetch: Callable[[Edit], Edit] = lambda edit: edit
+    ) -> list[Layer]:
+        """One for each face that changes. `fetch` is the processor's, if gains are on the GPU."""
         faces = self._checked(faces)
         check_face_numbers("per_face", self._own, [face.index for face in faces])
+        faces.sort(key=lambda face: face.box)  # Floats add up differently in another order.
+        amounts = [self._own.get(face.index, self._sliders).amounts() for face in faces]
         layers = []
-        # Floats add up differently in another order.
-        for face in sorted(faces, key=lambda face: face.box):
-            amounts = self._own.get(face.index, self._sliders).amounts()
-            if face.edit is not None and any(amounts):
-                edit = face.edit if self.keep is None else pin_near(face.edit, self.keep)
-                layers.append((edit.to_mesh, edit.mesh, edit.to_gain, edit.gain, amounts))
+        for edit, own in zip(spared(faces, amounts, fetch), amounts, strict=True):
+            if edit is not None and any(own):
+                edit = edit if self.keep is None else pin_near(edit, self.keep)
+                layers.append((edit.to_mesh, edit.mesh, edit.to_gain, edit.gain, own))
         return layers
 
     def _checked(self, edits: Iterable[Face]) -> list[Face]:

@@ -1,7 +1,7 @@
 """One call's work on the GPU."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -9,6 +9,7 @@ from fagans_fast import _core
 from fagans_fast.appearance import Decision, Look, Subject, crop_placement, painted_gain
 from fagans_fast.arrays import Floats
 from fagans_fast.drawing import Drawing, draw
+from fagans_fast.edit import Edit
 from fagans_fast.faces import anatomy, landmarker
 from fagans_fast.faces.detector import DETECTORS, as_detections
 from fagans_fast.faces.looks import Ask, Found, Looking, Scan, Trace
@@ -150,6 +151,13 @@ class GpuProcessor:
         )
         self.latest = subjects
         return _Batch(self, subjects, gains)
+
+    def fetch(self, edit: Edit) -> Edit:
+        gain: Any = edit.gain
+        if not isinstance(gain, _core.DeviceGain):
+            return edit
+        planes, left, top = self.runner.fetch_gain(gain)
+        return replace(edit, to_gain=edit.to_gain - [[0, 0, left], [0, 0, top]], gain=planes)
 
     def draw(self, drawings: Sequence[Drawing]) -> None:
         jobs = []

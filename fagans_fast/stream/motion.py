@@ -18,8 +18,7 @@ LONGEST_GUESS = 0.15
 """In seconds. Beyond it, a face's speed says little of where it is."""
 STILL = 0.02
 """In sizes of the face a second."""
-FOREHEAD, CHIN = 10, 152
-OUTLINE = np.array([FOREHEAD, CHIN, *anatomy.CHEEKS, *anatomy.OVAL])
+OUTLINE = np.array([anatomy.FOREHEAD, anatomy.CHIN, *anatomy.CHEEKS, *anatomy.OVAL])
 
 
 def eased(seconds: float, lasting: float) -> float:
