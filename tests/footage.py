@@ -32,6 +32,16 @@ def swaying(count, image=None):
     return [shifted(image, 6 * np.sin(i / 4), 3 * np.sin(i / 7)) for i in range(count)]
 
 
+def on_stage(*actors, width=720):
+    """Heads with soft edges, at their places on plain grey. Later ones are in front."""
+    stage = np.full((256, width, 3), 150, np.float32)
+    outline = cv2.ellipse(np.zeros((256, 240), "f"), (120, 118), (62, 88), 0, 0, 360, 1, -1)
+    for image, x in actors:
+        alpha = shifted(cv2.blur(outline, (3, 3)), x, size=(width, 256)).clip(0, 1)[..., None]
+        stage += alpha * (shifted(image, x, size=(width, 256)) - stage)
+    return stage.round().astype(np.uint8)
+
+
 def played(stream, frames, start=0):
     """Each frame's change, and its faces."""
     changes, faces = [], []

@@ -18,6 +18,7 @@ from tests.footage import (
     RATE,
     flicker,
     nv12,
+    on_stage,
     pictures,
     played,
     recorded,
@@ -41,16 +42,6 @@ def amounts(changes):
 
 def noisy(count, image=None):
     return [with_grain(small() if image is None else image, 2, seed) for seed in range(count)]
-
-
-def on_stage(*actors, width=720):
-    """Heads with soft edges, at their places on plain grey. Later ones are in front."""
-    stage = np.full((256, width, 3), 150, np.float32)
-    outline = cv2.ellipse(np.zeros((256, 240), "f"), (120, 118), (62, 88), 0, 0, 360, 1, -1)
-    for image, x in actors:
-        alpha = shifted(cv2.blur(outline, (3, 3)), x, size=(width, 256)).clip(0, 1)[..., None]
-        stage += alpha * (shifted(image, x, size=(width, 256)) - stage)
-    return stage.round().astype(np.uint8)
 
 
 def test_the_first_frame_gets_the_edit_of_a_photo_without_delay(enhancer):

@@ -1,5 +1,7 @@
 """Tiny aligned pictures of a face, which tell cheaply whether it has changed, and whose it is."""
 
+import math
+
 import numpy as np
 
 from fagans_fast._core import CROP_SIZE
@@ -11,6 +13,10 @@ SIZE = 32
 WITH_EDGES = np.arange(-1, SIZE + 1).clip(0, SIZE - 1)
 FACE = np.s_[:, 8:26, 9:23]
 """From the forehead to the chin, without hair or background."""
+HEAD = np.s_[:, 3:26, 7:25]
+"""With some hair."""
+CONTRAST = 0.12
+"""In log intensity: the least spread of a well-lit face."""
 SURROUNDINGS = np.s_[:, 5:30, 5:27]
 """With the band that the warp reaches."""
 BLACK = 0.05
@@ -53,6 +59,30 @@ def sudden_blobs(change: Floats) -> Floats:
 
 def unlikeness(one: Floats, other: Floats) -> float:
     return float(np.abs(one[FACE] - other[FACE]).mean())
+
+
+def differences(others: Floats, glimpse: Floats) -> Floats:
+    """From one glimpse or each of a stack, whatever the exposure."""
+    change = others[(..., *FACE)] - glimpse[FACE]
+    change = change.reshape(*change.shape[:-3], -1)
+    count = change.shape[-1]  # It runs on every frame, and `mean` is slow to start.
+    change -= np.add.reduce(change, -1, keepdims=True) / count
+    means: Floats = np.add.reduce(np.abs(change), -1) / (count * _clarity(glimpse))
+    return means
+
+
+def lesser_half(other: Floats, glimpse: Floats) -> float:
+    """The same over the half of the head that differs least, which a hand leaves as it was."""
+    change = other[HEAD] - glimpse[HEAD]
+    sizes = np.sort(np.abs(change - np.median(change)).mean(0), axis=None)
+    return float(sizes[: len(sizes) // 2].mean()) / _clarity(glimpse)
+
+
+def _clarity(glimpse: Floats) -> float:
+    """In haze or in the dark, all faces differ less."""
+    green = glimpse[1][FACE[1:]].ravel()
+    green = green - np.add.reduce(green) / green.size
+    return min(math.sqrt(green.dot(green) / green.size) / CONTRAST + 1e-3, 1)
 
 
 def correlation(one: Floats, other: Floats) -> float:

@@ -105,7 +105,10 @@ class Stream:
         self._shots.adjust(per_face, sliders)
 
     def reset(self) -> None:
-        """Forgets all frames so far, as after a seek. Tracks are numbered from 0 again."""
+        """Forgets all frames so far, as after a seek. Tracks are numbered from 0 again.
+
+        With `faces` or `per_face`, it remembers the people, so that the choice holds.
+        """
         self._shots.reset()
         self.faces = []
 

@@ -1,12 +1,13 @@
 """From tracks to this frame's edits: who is retouched, how much, and with what."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from fagans_fast.appearance import Decision, Look, Subject
 from fagans_fast.arrays import Floats
 from fagans_fast.edit import NO_MESH, Edit, Face, Reason
+from fagans_fast.neighbours import are_near, confined
 from fagans_fast.photo import Photo
 from fagans_fast.planning import (
     FINE_SIZE,
@@ -19,7 +20,9 @@ from fagans_fast.planning import (
 )
 from fagans_fast.processor import Processor
 from fagans_fast.stream import shape
+from fagans_fast.stream.choice import Choice
 from fagans_fast.stream.head_start import HeadStart
+from fagans_fast.stream.people import Person
 from fagans_fast.stream.steadying import Steadier
 from fagans_fast.stream.tracking import PURSUIT, Track, Tracker
 
@@ -29,8 +32,6 @@ UNCOVERING = 0.6  # The warp comes back slowly after a hand, which may still be 
 STEADY_LEVEL = 0.02  # From one frame to the next.
 SIZE_SLACK = 0.9
 """A face that is retouched stays so until it is this share of the smallest size."""
-
-Choice = Collection[int] | Callable[[Face], bool] | None
 
 
 @dataclass
@@ -44,6 +45,9 @@ class _State:
     uncovered: float = 1.0
     """The same, held down for a while."""
     reason: Reason = Reason.UNCERTAIN
+    person: Person | None = None
+    off: bool = False
+    """By the caller's choice."""
     steadier: Steadier = field(default_factory=Steadier)
 
 
@@ -85,15 +89,17 @@ class Retoucher:
             if time - state.time > max(PURSUIT, seconds):  # After a short gap it goes on as it was.
                 state = self._states[track] = _State(0.0, time)
             face = describe(track.number, photo, track.sighting, track.alignment)
-            level = state.level
-            self._fade(state, face, track, 1.0 if opening else seconds / FADE)
+            level, person = state.level, self._choice.people.shown[track]
+            self._fade(state, face, track, person, 1.0 if opening else seconds / FADE)
             if track.motion.is_still and abs(state.level - level) < STEADY_LEVEL:
                 self.still.add(track.number)
-            state.time = time
+            sliders, less = self._choice.allowance(track.number, person)
+            state.time, state.off = time, state.off or not any(sliders.amounts())
             if state.level == 0:
                 faces[track], state.steadier = replace(face, skipped=state.reason), Steadier()
                 continue
-            faces[track] = face if state.level == 1 else replace(face, reduced=state.reason)
+            reduced = less if state.level == 1 else less or state.reason
+            faces[track] = replace(face, reduced=reduced) if reduced else face
             state.fine = self._best and face.size >= FINE_SIZE * (SIZE_SLACK if state.fine else 1)
             state.uncovered = min(state.uncovered + seconds / UNCOVERING, state.clear)
             decision = state.steadier.recall(
@@ -126,11 +132,16 @@ class Retoucher:
                 faces[track] = self._edited(faces[track], track, subject, gain)
         return sorted(faces.values(), key=lambda face: face.index)
 
-    def _fade(self, state: _State, face: Face, track: Track, step: float) -> None:
+    def _fade(self, state: _State, face: Face, track: Track, person: Person, step: float) -> None:
         share, reason = appearance_share(face, track.sighting)
         smallest = max(SMALLEST_FACE, self._tracker.min_face or 0)
-        if not self._is_chosen(face):
-            share, reason = 0, Reason.NOT_CHOSEN
+        known, state.person = state.person is person, person
+        refusal = self._choice.refusal(face, person)
+        state.off = refusal is not None
+        if refusal:
+            share, reason = 0, refusal
+            if refusal == Reason.UNRECOGNISED or not known:
+                step = 1  # An edit that faded would lie on the wrong face meanwhile.
         elif face.size < smallest * (SIZE_SLACK if state.level and step < 1 else 1):
             share, reason = 0, Reason.TOO_SMALL
         elif track.missing:
@@ -138,10 +149,6 @@ class Retoucher:
         if share < 1:
             state.reason = reason
         state.level = min(max(share, state.level - step), state.level + step)
-
-    def _is_chosen(self, face: Face) -> bool:
-        choice = self._choice
-        return choice is None or (choice(face) if callable(choice) else face.index in choice)
 
     def _learn(
         self, face: Face, track: Track, subject: Subject, look: Look, seconds: float
@@ -174,6 +181,9 @@ class Retoucher:
                 reduced = Reason.COVERED
         to_gain, planes = gain()
         to_mesh, mesh = warp or (to_gain, NO_MESH)
-        return replace(
-            face, edit=Edit(alignment.to_crop, to_mesh, mesh, to_gain, planes), reduced=reduced
-        )
+        edit = Edit(alignment.to_crop, to_mesh, mesh, to_gain, planes)
+        # Someone who is lost behind this face can show on any side of it.
+        lost = (t for t, other in self._states.items() if t.hidden and other.off)
+        if any(are_near(face.landmarks, other.motion.points) for other in lost):
+            edit, reduced = confined(edit, face), reduced or Reason.COVERED
+        return replace(face, edit=edit, reduced=reduced)

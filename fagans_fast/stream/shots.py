@@ -1,18 +1,20 @@
 """Retouches the frames of any source in order, and starts afresh at each cut or seek."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import count
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from fagans_fast.arrays import Floats, Pixels
 from fagans_fast.edit import Face
 from fagans_fast.keep import keep_array, keep_mask
-from fagans_fast.options import SLIDER_NAMES, Sliders, check_number
+from fagans_fast.neighbours import are_near
+from fagans_fast.options import Sliders
 from fagans_fast.planning import FaceChoice, Search
-from fagans_fast.rendering import PerFace, RenderOptions, Settings
+from fagans_fast.rendering import PerFace, Settings
+from fagans_fast.stream.choice import Choice
 from fagans_fast.stream.cuts import CutFinder
 from fagans_fast.stream.frames import Frame
-from fagans_fast.stream.retouching import Choice, Retoucher
+from fagans_fast.stream.retouching import Retoucher
 from fagans_fast.stream.stillness import Stillness
 from fagans_fast.stream.tracking import MEMORY, Tracker
 
@@ -21,20 +23,13 @@ if TYPE_CHECKING:
 
 GivenLandmarks = Sequence[Floats] | Mapping[int, Floats]
 
-
-def _checked_numbers(name: str, numbers: object) -> frozenset[int]:
-    """Any may turn up later, so none is wrong for naming no face."""
-    if not isinstance(numbers, Iterable) or isinstance(numbers, str | bytes):
-        raise TypeError(f"{name} must list track numbers, such as [0, 2], not {numbers!r}")
-    listed = list(numbers)
-    for number in listed:
-        check_number(f"a track number in {name}", number, 0, whole=True)
-    return frozenset(listed)
+JITTER = 0.25
+"""In seconds. A clock that steps back by up to this has not been set to another place."""
 
 
 class Shots:
     live = False
-    """Whether a spare core should do work that may be wasted. An encoder has better use for it."""
+    """Not a file, whose encoder has better use for a spare core than work that may be wasted."""
 
     def __init__(
         self,
@@ -48,31 +43,20 @@ class Shots:
         **sliders: float,
     ) -> None:
         self._enhancer, self._wanted = enhancer, Search(quality, min_face, None)
-        self._choice: Choice = (
-            faces if faces is None or callable(faces) else _checked_numbers("faces", faces)
-        )
+        self._choice = Choice(faces)
         self._keep = None if keep is None else keep_array(keep).copy()  # It may lie in an `out`.
         self._masks: tuple[Pixels, Pixels] | None = None
-        self._sliders: dict[str, float] = {}
-        self._per_face: Mapping[int, Mapping[str, float]] = {}
+        self._alone: set[int] = set()
         self.adjust(per_face, sliders)
         self.reset()
 
     def adjust(self, per_face: PerFace, sliders: Mapping[str, float]) -> None:
-        if unknown := sliders.keys() - SLIDER_NAMES:
-            raise TypeError(f"there is no option {min(unknown)!r}")
-        checked = Sliders(**sliders)
-        if per_face is not None:
-            if not isinstance(per_face, Mapping):
-                raise TypeError(f"per_face must map track numbers to sliders, not {per_face!r}")
-            for number in _checked_numbers("per_face", per_face):
-                checked.changed(per_face[number])
-            self._per_face = dict(per_face)
-        self._sliders = self._sliders | dict(sliders)
+        self._choice.adjust(per_face, sliders)
         self._stillness = Stillness()
 
     def reset(self) -> None:
         self._numbers, self._cuts = count(), CutFinder()
+        self._choice.reset()
         self._last: tuple[float, tuple[int, int]] | None = None
 
     def plan(
@@ -83,7 +67,9 @@ class Shots:
         size, cut = (photo.width, photo.height), self._cuts.is_cut(frame.planes[0])
         if self._last is None or size != self._last[1]:
             cut, self._masks = True, None
-        elif not 0 <= time - self._last[0] <= MEMORY:
+        elif -JITTER <= time - self._last[0] <= MEMORY:
+            time = max(time, self._last[0])
+        else:
             cut = True
         if cut:
             self._stillness = Stillness()
@@ -102,19 +88,36 @@ class Shots:
                 processor.watch([(photo, self._tracker.look(photo, time))])
             else:
                 self._tracker.take(photo, time, landmarks)
+            self._choice.follow(self._tracker.tracks, time, rehearsed=not self.live)
             return self._retoucher(processor, photo, time)
 
     def draw(self, frame: Frame, faces: list[Face], original: Frame | None = None) -> bool:
         """Onto the planned frame, or a copy of that `original`. Says whether it drew anything."""
         shown, stored = self._masks or (None, None)
-        own = {f.index: self._per_face[f.index] for f in faces if f.index in self._per_face}
-        options: dict[str, Any] = self._sliders | {"per_face": own, "keep": shown}
-        strength = options.pop("strength", 1.0)
-        settings = Settings(frame.photo, strength, cast(RenderOptions, options))
+        sliders = {
+            track.number: self._choice.allowance(track.number, person)[0]
+            for track, person in self._choice.people.shown.items()
+        }
+        own = {number: vars(each) for number, each in sliders.items()}
+        settings = Settings(frame.photo, 1.0, {"per_face": own, "keep": shown})
         layers = frame.placed(settings.layers(faces))
-        still = [face.edit for face in faces if face.edit and face.index in self._retoucher.still]
+        still = [face.edit for face in self._held(faces, sliders) if face.edit]
         held = [(e.to_mesh, e.mesh, e.to_gain, e.gain, [1.0]) for e in still if layers]
         with self._stillness.holding(frame, frame.placed(held)):
             if layers:
                 frame.draw(layers, stored, original or frame)
         return bool(layers)
+
+    def _held(self, faces: list[Face], sliders: Mapping[int, Sliders]) -> list[Face]:
+        """The still faces. The mean of earlier edits must not reach one that is left alone."""
+        alone = [face for face in faces if not (face.edit and any(sliders[face.index].amounts()))]
+        before, self._alone = self._alone, {face.index for face in alone}
+        if self._choice and self._alone - before:
+            return []
+        moving = [face for face in alone if face.index not in self._retoucher.still]
+        return [
+            face
+            for face in faces
+            if face.index in self._retoucher.still
+            and not any(are_near(face.landmarks, other.landmarks) for other in moving)
+        ]

@@ -51,6 +51,8 @@ class Track:
     """The landmarks are from an earlier frame."""
     hidden: bool = False
     """Missing, and nothing like it is where it was."""
+    named: bool = False
+    """In this frame, the caller gave the number."""
 
     @property
     def sighting(self) -> Sighting:
@@ -58,7 +60,7 @@ class Track:
         return Sighting(landmarks, self.detection)
 
 
-def _overlap(one: Square, other: Square) -> bool:
+def overlap(one: Square, other: Square) -> bool:
     return abs(one.centre - other.centre) < OVERLAP * (one.side + other.side)
 
 
@@ -76,14 +78,20 @@ class Tracker:
 
     def look(self, photo: Photo, time: float) -> Looking[None]:
         self._forget(time)
-        if self._patrol is None:
-            self._patrol = Patrol(photo, self.min_face, time)
-            for seen in (yield from search(photo, min_face=self.min_face, best=True)):
+        if self._patrol is not None:
+            return (yield from self._pursue(photo, time, self._patrol))
+        self._patrol = Patrol(photo, self.min_face, time)
+        if self.tracks:  # So far, the caller has given the landmarks.
+            yield from self._pursue(photo, time, self._patrol)
+        taken = [track.motion.square for track in self._in_sight()]
+        for seen in (yield from search(photo, min_face=self.min_face, best=True)):
+            if not any(overlap(seen.landmarks.square, square) for square in taken):
                 self._welcome(photo, time, seen)
-            return
+
+    def _pursue(self, photo: Photo, time: float, patrol: Patrol) -> Looking[None]:
         pursued = [t for t in self.tracks if not t.missing or time - t.motion.time < PURSUIT]
         alert = not self.tracks or any(track.missing for track in self.tracks)
-        scans = self._patrol.due(time, alert=alert)
+        scans = patrol.due(time, alert=alert)
         traces = [Trace(track.motion.expected(time)) for track in pursued]
         answers = yield Ask([*traces, *scans])
         detections = [seen for scan in answers[len(traces) :] for seen in scan]
@@ -95,13 +103,13 @@ class Tracker:
                 found[track] = settled
         self._drop_hidden(photo, found)
         if any(not track.missing and track not in found for track in pursued):
-            detections += (yield Ask([self._patrol.whole]))[0]  # It may only have jumped.
+            detections += (yield Ask([patrol.whole]))[0]  # It may only have jumped.
         for track in self.tracks:
             if track in found:
                 self._follow(track, photo, time, found[track])
             else:
                 self._miss(track, photo, track in pursued)
-        yield from self._examine(detections, photo, time, self._patrol)
+        yield from self._examine(detections, photo, time, patrol)
 
     def take(
         self, photo: Photo, time: float, given: Sequence[Floats] | Mapping[int, Floats]
@@ -110,25 +118,29 @@ class Tracker:
         self._forget(time)
         self.busy = False
         free = list(self.tracks)
-        numbered = given.items() if isinstance(given, Mapping) else [(None, p) for p in given]
-        for number, points in numbered:
-            seen = Sighting(
-                Landmarks(points, 1.0, square := square_round(points)), Detection(square, 1)
-            )
-            if number is None:
-                track = self._recognise(photo, time, seen.landmarks, free)
-            else:
-                track = next((track for track in free if track.number == number), None)
+        numbered = list(given.items() if isinstance(given, Mapping) else enumerate(given))
+        faces = [Landmarks(points, 1.0, square_round(points)) for _, points in numbered]
+        if named := isinstance(given, Mapping):
+            by_number = {track.number: track for track in free}
+            matches = [by_number.get(number) for number, _ in numbered]
+        else:
+            matches = self._recognise(photo, time, faces, free)
+        for (number, _), landmarks, track in zip(numbered, faces, matches, strict=True):
             if track is None:
-                self._add(photo, time, seen, number)
+                seen = Sighting(landmarks, Detection(landmarks.square, 1))
+                track = self._add(photo, time, seen, number if named else None)
             else:
                 free.remove(track)
-                self._follow(track, photo, time, seen.landmarks)
+                self._follow(track, photo, time, landmarks)
+                track.confirmed = time
+            track.named = named
         for track in free:
             self._miss(track, photo, time - track.motion.time < PURSUIT)
 
     def _forget(self, time: float) -> None:
         self.tracks = [track for track in self.tracks if time - track.motion.time <= MEMORY]
+        for track in self.tracks:
+            track.named = False
 
     def _settle(self, track: Track, landmarks: Landmarks, time: float) -> Looking[Landmarks | None]:
         """From the first trace of a frame to landmarks that can be trusted, if there are any."""
@@ -149,7 +161,7 @@ class Tracker:
     def _drop_hidden(self, photo: Photo, found: dict[Track, Landmarks]) -> None:
         """Where two people cross, both meshes land on the one in front. It stays that one's."""
         for pair in combinations(list(found), 2):
-            if all(t in found for t in pair) and _overlap(*(found[t].square for t in pair)):
+            if all(t in found for t in pair) and overlap(*(found[t].square for t in pair)):
                 behind = max(
                     pair, key=lambda t: glimpses.unlikeness(t.portrait, self._see(photo, found[t]))
                 )
@@ -165,7 +177,7 @@ class Tracker:
         track.glimpse = glimpses.glimpse(photo, track.alignment)
         track.presence, track.missing, track.hidden = landmarks.presence, False, False
         near = track.motion.square.scaled(2)
-        if not any(_overlap(near, t.motion.square) for t in self._in_sight() if t is not track):
+        if not any(overlap(near, t.motion.square) for t in self._in_sight() if t is not track):
             track.portrait = track.portrait + eased(seconds, LEARNING) * (
                 track.glimpse - track.portrait
             )
@@ -173,7 +185,7 @@ class Tracker:
     def _miss(self, track: Track, photo: Photo, recent: bool) -> None:
         track.missing, track.hidden = True, True
         others = (other.motion.square for other in self._in_sight())
-        if recent and not any(_overlap(track.motion.square, other) for other in others):
+        if recent and not any(overlap(track.motion.square, other) for other in others):
             there = glimpses.glimpse(photo, track.alignment)
             if glimpses.correlation(there, track.glimpse) > STILL_THERE:
                 track.glimpse, track.hidden = there, False
@@ -185,13 +197,13 @@ class Tracker:
         self, detections: list[Detection], photo: Photo, time: float, patrol: Patrol
     ) -> Looking[None]:
         def is_taken(square: Square) -> bool:
-            return any(_overlap(square, track.motion.square) for track in self._in_sight())
+            return any(overlap(square, track.motion.square) for track in self._in_sight())
 
         for detection in detections:
             square = detection.square
             # A face that is coming out from behind something deserves another look.
             awaited = any(
-                _overlap(square.scaled(3), t.motion.square) for t in self.tracks if t.missing
+                overlap(square.scaled(3), t.motion.square) for t in self.tracks if t.missing
             )
             if is_taken(square) or (patrol.has_rejected(square) and not awaited):
                 continue
@@ -203,7 +215,7 @@ class Tracker:
 
     def _welcome(self, photo: Photo, time: float, seen: Sighting) -> None:
         missing = [track for track in self.tracks if track.missing]
-        if track := self._recognise(photo, time, seen.landmarks, missing):
+        if track := self._recognise(photo, time, [seen.landmarks], missing)[0]:
             track.motion, track.detection = Motion(seen.landmarks.points, time), seen.detection
             track.checked = track.confirmed = time
             self._follow(track, photo, time, seen.landmarks)
@@ -211,20 +223,25 @@ class Tracker:
             self._add(photo, time, seen)
 
     def _recognise(
-        self, photo: Photo, time: float, landmarks: Landmarks, among: list[Track]
-    ) -> Track | None:
-        """The track that is where this face is or looks like it, and best of all both."""
-        if not among:
-            return None
-        looks, square, costs = self._see(photo, landmarks), landmarks.square, {}
-        for track in among:
-            away = abs(track.motion.expected(time).centre - square.centre) / square.side
-            unlike = glimpses.unlikeness(track.portrait, looks) / SAME_PERSON
-            if min(away, unlike) < 1:
-                costs[track] = unlike + min(away, 2) / 2
-        return min(costs, key=costs.__getitem__, default=None)
+        self, photo: Photo, time: float, faces: Sequence[Landmarks], among: list[Track]
+    ) -> list[Track | None]:
+        """For each face, the track that is where it is or looks like it, and best of all both."""
+        costs: dict[tuple[int, Track], float] = {}
+        for place, landmarks in enumerate(faces if among else ()):
+            looks, square = self._see(photo, landmarks), landmarks.square
+            for track in among:
+                away = abs(track.motion.expected(time).centre - square.centre) / square.side
+                unlike = glimpses.unlikeness(track.portrait, looks) / SAME_PERSON
+                if min(away, unlike) < 1:
+                    costs[place, track] = unlike + min(away, 2) / 2
+        matches: list[Track | None] = [None] * len(faces)
+        # The best pairs go first, so that the faces' order does not matter.
+        for place, track in sorted(costs, key=costs.__getitem__):
+            if matches[place] is None and track not in matches:
+                matches[place] = track
+        return matches
 
-    def _add(self, photo: Photo, time: float, seen: Sighting, number: int | None = None) -> None:
+    def _add(self, photo: Photo, time: float, seen: Sighting, number: int | None = None) -> Track:
         points, presence = seen.landmarks.points, seen.landmarks.presence
         if number is None:
             taken = {track.number for track in self.tracks}
@@ -235,3 +252,4 @@ class Tracker:
         self.tracks.append(
             Track(number, motion, seen.detection, presence, alignment, looks, looks, time, time)
         )
+        return self.tracks[-1]
