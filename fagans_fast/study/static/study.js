@@ -9,12 +9,17 @@ const GAP = 12;
 const MOST_ENLARGEMENT = 2;
 // In milliseconds. A blank between pairs shows that a new one has come.
 const BLANK = 300;
+// To see two pictures and choose takes longer, so a press before this was meant for the last pair.
+const SHORTEST_LOOK = 400;
 
 const canvases = SIDES.map((side) => byId(side).firstChild);
 let rater = null;
 let total = 0;
 /** The pair on the screen, until it is answered. */
 let trial = null;
+/** When the button or key that is down was pressed. A click comes only as it is let go. */
+let pressed = null;
+let clock = null;
 
 function identify() {
   const given = new URLSearchParams(location.search).get("rater");
@@ -62,12 +67,33 @@ async function present({ number, answered }) {
   canvases.forEach((canvas, half) => {
     Object.assign(canvas, { width, height }).getContext("2d").drawImage(both, -half * width, 0);
   });
-  Object.assign(byId("progress"), { max: total, value: answered });
-  byId("position").textContent = `Pair ${answered + 1} of ${total}`;
   show("trial");
   layOut();
   byId("pair").classList.remove("waiting");
-  trial = { number, shown: performance.now() };
+  trial = { number, answered, seen: 0, since: null };
+  watch();
+}
+
+function setReady(ready) {
+  for (const side of SIDES) byId(side).ariaDisabled = !ready;
+  if (!ready) return;
+  Object.assign(byId("progress"), { max: total, value: trial.answered });
+  byId("position").textContent = `Pair ${trial.answered + 1} of ${total}`;
+}
+
+/** Times the pair from the frame that shows it, and anew whenever the page comes back into view. */
+function watch() {
+  if (!trial) return;
+  const watched = trial;
+  if (watched.since !== null) watched.seen += performance.now() - watched.since;
+  watched.since = null;
+  clearTimeout(clock);
+  setReady(false);
+  requestAnimationFrame(() => {
+    if (document.hidden || watched.since !== null) return;
+    watched.since = performance.now();
+    clock = setTimeout(setReady, SHORTEST_LOOK + 1, true);
+  });
 }
 
 /** If it fails, the rater can have it done again. The server takes each answer only once. */
@@ -87,16 +113,25 @@ async function attempt(work) {
 
 const advance = (path, body) => attempt(async () => present(await (await post(path, { rater, ...body })).json()));
 
-function choose(choice) {
-  if (!trial) return;
-  const { number, shown } = trial;
+function choose(choice, pressedAt) {
+  if (!trial || trial.since === null || pressedAt - trial.since < SHORTEST_LOOK) return;
+  const { number, seen, since } = trial;
   trial = null;
+  clearTimeout(clock);
+  setReady(false);
   byId("pair").classList.add("waiting");
-  advance("answer", { number, choice, milliseconds: Math.round(performance.now() - shown) });
+  advance("answer", { number, choice, milliseconds: Math.round(seen + performance.now() - since) });
 }
 
 for (const side of SIDES) {
-  byId(side).onclick = (event) => event.detail < 2 && choose(side); // A double click is one answer.
+  byId(side).onclick = (event) => {
+    choose(side, pressed ?? event.timeStamp); // A screen reader clicks without a press.
+    pressed = null;
+  };
+  byId(side).onpointerdown = (event) => (pressed = event.timeStamp);
+  byId(side).onkeydown = (event) => {
+    if (!event.repeat && (event.key === " " || event.key === "Enter")) pressed = event.timeStamp;
+  };
   // A click must not leave a focus ring on one side of the next pair.
   byId(side).onmousedown = (event) => event.preventDefault();
 }
@@ -104,8 +139,9 @@ addEventListener("keydown", (event) => {
   if (event.repeat && event.key === "Enter") event.preventDefault();
   const vertical = event.key === "ArrowUp" || event.key === "ArrowDown";
   if (event.repeat || event.altKey || event.metaKey || (vertical && !byId("pair").matches(".stacked"))) return;
-  if (event.key in KEYS) choose(KEYS[event.key]);
+  if (event.key in KEYS) choose(KEYS[event.key], event.timeStamp);
 });
+document.addEventListener("visibilitychange", watch);
 new ResizeObserver(layOut).observe(byId("pair"));
 byId("start").onclick = () => {
   show(null);
