@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
+from fagans_fast.commands.analyze import READING, flag
 from fagans_fast.errors import FagansError
 
 STAGES = {
@@ -58,7 +59,9 @@ def _add_sources(parser: argparse.ArgumentParser) -> None:
         "--people": "photos by person, for the identity loss: CelebA, or a folder for each",
     }.items():
         parser.add_argument(option, type=Path, metavar="FOLDER", help=about)
-    parser.add_argument("--ratings", type=Path, metavar="CSV", help="the table of --photos")
+    parser.add_argument("--ratings", type=Path, metavar="TABLE", help="the table of --photos")
+    for name, settings in READING.items():
+        parser.add_argument(flag(name), **settings)
 
 
 def _add_evaluation(parser: argparse.ArgumentParser) -> None:

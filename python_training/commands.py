@@ -5,6 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+from fagans_fast.commands.analyze import READING
 from fagans_fast.files.atomic import write_atomically
 from python_training import pipeline
 from python_training.data import sources
@@ -68,15 +69,20 @@ def _prepare(run: Run, arguments: Namespace) -> None:
         raise TrainingError("--photos and --ratings go together")
     rated = sources.scut(arguments.scut) if arguments.scut else []
     rated += sources.mebeauty(arguments.mebeauty) if arguments.mebeauty else []
-    rated += rated_folder(arguments.photos, arguments.ratings) if arguments.photos else []
+    unused: list[str] = []
+    if arguments.photos:
+        options = {name: value for name in READING if (value := getattr(arguments, name))}
+        rated += rated_folder(
+            arguments.photos, arguments.ratings, run.say, unused.append, **options
+        )
     if not rated:
         if (run.data / INDEX).exists() and not arguments.people:
             return
         raise TrainingError("name the rated faces: --scut, --mebeauty, or --photos with --ratings")
     people = sources.people(arguments.people) if arguments.people else []
     if run.leads:
-        problems = prepare(run.data, rated, people)
-        _list_left_out(run, "left-out.txt", problems, len(rated) + len(people))
+        problems = prepare(run.data, rated, people) + unused
+        _list_left_out(run, "left-out.txt", problems, len(rated) + len(people) + len(unused))
     run.meet()
 
 

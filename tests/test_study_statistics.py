@@ -1,7 +1,9 @@
 """The analysis of a study, on simulated raters."""
 
 import csv
+import shutil
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -11,11 +13,12 @@ from scipy.special import expit
 
 from fagans_fast import FagansError
 from fagans_fast.cli import main
+from fagans_fast.report_folder import ReportFolder
 from fagans_fast.study import report
 from fagans_fast.study.statistics import analyze
 from fagans_fast.study.store import Answer
 from tests.raters import WORTH, Crowd, design, new_study, true_preference
-from tests.samples import opened
+from tests.samples import opened, tree
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +68,64 @@ def test_raters_can_be_left_out(study, tmp_path, capsys):
     assert main([*line, "sim3"]) == 0
     assert "9,950 answers from 199 raters" in capsys.readouterr().out
     assert main([*line, "nobody"]) == 1
+
+
+def test_without_an_estimate_it_gives_the_counts_and_no_older_file(tmp_path, capsys):
+    study = new_study(tmp_path / "s", design(("make-up", "older")), 20)
+    Crowd(0).take_part(study, 6)
+    line, folder = ["study", "analyze", str(study.folder)], study.folder / "report"
+    assert main(line) == 0
+    assert (folder / "preferences.png").exists()
+    capsys.readouterr()
+    assert main([*line, *(f"--without=sim{number}" for number in range(1, 6))]) == 1
+    printed, error = capsys.readouterr()
+    own = [one for one in study.answers() if one.rater == "sim0" and edit_in(one) == "older"]
+    chosen = sum(getattr(one, one.choice) == "older" for one in own)
+    assert "20 answers from 1 raters" in printed
+    assert f"older over original    chosen {chosen} of {len(own)} times" in printed
+    assert "two raters or more" in error
+    assert {path.name for path in folder.glob("[!.]*")} == {"answers.csv", "comparisons.csv"}
+    rows = (folder / "comparisons.csv").read_text().splitlines()
+    assert rows[2].startswith(f'"older","original",{len(own)},{chosen},"",')
+    assert len((folder / "answers.csv").read_text().splitlines()) == 21
+
+
+def test_a_study_without_answers_says_so(tmp_path, capsys):
+    new_study(tmp_path / "s", design(), 2)
+    assert main(["study", "analyze", str(tmp_path / "s")]) == 1
+    printed, error = capsys.readouterr()
+    assert "chosen 0 of 0 times" in printed
+    assert "no answers yet" in error
+
+
+@pytest.mark.parametrize("name", report.MARKS)
+def test_a_file_of_the_users_is_not_replaced(name, tmp_path, capsys):
+    study = new_study(tmp_path / "s", design(("make-up",)), 20)
+    Crowd(0).take_part(study, 6)
+    (out := tmp_path / "out").mkdir()
+    (out / name).write_text("Mine, made with Matplotlib")
+    line = ["study", "analyze", str(study.folder), "-o", str(out)]
+    assert main(line) == 1
+    assert "--overwrite" in capsys.readouterr().err
+    assert list(tree(out).values()) == [b"Mine, made with Matplotlib"]
+    assert main([*line, "--overwrite"]) == 0
+    shutil.rmtree(out / ".fagans")  # As an earlier release left it.
+    assert main(line) == 0
+
+
+def test_runs_at_the_same_time_never_mix_their_files(tmp_path):
+    folder = ReportFolder(tmp_path, "test", dict.fromkeys("abcdef", b"run"), [], overwrite=True)
+
+    def run(number):
+        with folder.writing() as scratch:
+            for name in "abcdef"[: 2 + number % 5]:
+                (scratch / name).write_text(str(number))
+
+    for _ in range(5):
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(run, range(8)))
+        numbers = [int(path.read_text()) for path in tmp_path.glob("?")]
+        assert numbers == [numbers[0]] * (2 + numbers[0] % 5)
 
 
 def test_the_errors_equal_a_sandwich_worked_by_hand(study):

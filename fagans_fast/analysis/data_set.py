@@ -17,6 +17,10 @@ class RatingsError(FagansError, ValueError):
     """A table of ratings is unreadable or ambiguous, or leaves too little to analyse."""
 
 
+class UnrelatedTableError(RatingsError):
+    """It names none of the photos."""
+
+
 def column_names(name: str, value: object) -> list[str]:
     names = [value] if isinstance(value, str) else value
     if not isinstance(names, Sequence) or not all(isinstance(one, str) for one in names):
@@ -36,10 +40,13 @@ class DataSet:
     scale: tuple[float, float] | None = None
     """The lowest and highest rating. Any other is a code for no answer."""
     name_column: str | None = None
-    score_column: str | None = None
+    score_column: str | Sequence[str] | None = None
+    """One score, or the raters: headings or patterns."""
     rater_column: str | None = None
     ignore: Sequence[str] = ()
     sheet: str | None = None
+    decimal: str | None = None
+    """The decimal mark, for a table that leaves it open."""
 
     def __post_init__(self) -> None:
         checked_path("photos", self.photos)
@@ -48,7 +55,13 @@ class DataSet:
         check_choice("best", self.best, ("high", "low"))
         check_choice("combine", self.combine, ("mean", "majority"))
         column_names("ignore", self.ignore)
-        for field in ("name", "name_column", "score_column", "rater_column", "sheet"):
+        if self.decimal is not None:
+            check_choice("decimal", self.decimal, (".", ","))
+        if isinstance(self.score_column, list | tuple):
+            column_names("score_column", self.score_column)
+        elif not isinstance(self.score_column, str | None):
+            raise TypeError(f"score_column must be text or a list, not {self.score_column!r}")
+        for field in ("name", "name_column", "rater_column", "sheet"):
             if not isinstance(value := getattr(self, field), str | None):
                 raise TypeError(f"{field} must be text, not {value!r}")
         if self.scale is not None:

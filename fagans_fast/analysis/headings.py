@@ -1,8 +1,13 @@
-"""What a column's heading says that it holds."""
+"""What a column's heading suggests. It is a hint, which the values must bear out."""
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from enum import Enum, auto
+from functools import lru_cache
+
+MOST_REMEMBERED = 2**14
+SCALE = re.compile(r"(?<=\S)\s*[(\[].*|(?<=[a-z])[ _][01](-|_| to |_to_)([4-9]|10|100)$")
 
 
 class Holds(Enum):
@@ -13,6 +18,8 @@ class Holds(Enum):
     GENDER = auto()
     SCORE = auto()
     MEAN = auto()
+    SUMMARY = auto()
+    """Such as `max`: made from ratings, or else a rater's name."""
     NO_RATING = auto()
     UNKNOWN = auto()
 
@@ -32,32 +39,36 @@ SCORES = _set(
     "dominant dominance warmth competence likeability masculinity femininity health"
 )
 MEANS = _set("mean average avg")
+SUMMARIES = _set("min max median mode sum total rank")
 NO_RATINGS = GENDERS | _set(
-    "sd std stdev stddev deviation se sem var variance n num count raters min max median mode sum "
-    "total rank age year date time timestamp rt duration trial block order index unnamed row fold "
-    "split width height weight ethnicity race group condition"
+    "sd std stdev n count raters age year time rt trial block order index fold split width height "
+    "ethnicity group condition"
 )
 
 
-def words(heading: str) -> list[str]:
-    """Without what stands in brackets, which is a unit or a scale."""
-    plain = re.sub(r"(?<=\S)\s*[(\[].*", "", unicodedata.normalize("NFKC", heading))
-    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", plain).casefold())
+@lru_cache(MOST_REMEMBERED)
+def words(heading: str) -> tuple[str, ...]:
+    plain = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", heading))
+    return tuple(re.findall(r"[^\W\d_]+|\d+", plain.casefold()))
+
+
+def bare(heading: str) -> str:
+    """Without the unit or scale, as in `Rating (1-7)` and `rating_1_7`."""
+    return SCALE.sub("", heading)
 
 
 def same(heading: str, wanted: str) -> bool:
-    return "".join(words(heading)) == "".join(words(wanted)) != ""
+    return "".join(words(bare(heading))) == "".join(words(wanted)) != ""
 
 
+@lru_cache(MOST_REMEMBERED)
 def holds(heading: str) -> Holds:
-    said = set(words(heading))
+    said, all_said = set(words(bare(heading))), set(words(heading))
     core = said - LABELS
     if not said or "unnamed" in said:
         return Holds.NO_RATING
     if any(map(str.isdigit, said)):
-        # A rater, as in rating_2 or a worker's code, unless it gives a scale, as in rating_1_7.
-        is_scale = re.search(r"\d\s*(-|_|to|_to_)\s*\d+$", heading) and core & SCORES
-        return Holds.SCORE if is_scale and not core & NO_RATINGS else Holds.UNKNOWN
+        return Holds.UNKNOWN
     if not core:
         return Holds.LABEL
     if core <= PHOTOS:
@@ -66,8 +77,15 @@ def holds(heading: str) -> Holds:
         return Holds.RATER
     if core - PHOTOS <= GENDERS:
         return Holds.GENDER
-    if core & NO_RATINGS or said & LABELS:
+    if all_said & NO_RATINGS or said & LABELS:
         return Holds.NO_RATING
-    if core & MEANS:
-        return Holds.MEAN
-    return Holds.SCORE if core & SCORES else Holds.UNKNOWN
+    if all_said & SUMMARIES:
+        return Holds.SUMMARY
+    if core <= SCORES | MEANS | PHOTOS:
+        return Holds.MEAN if core & MEANS else Holds.SCORE
+    return Holds.UNKNOWN
+
+
+def listed(headings: Sequence[str], most: int = 8) -> str:
+    named = [repr(heading) for heading in headings if heading]
+    return ", ".join(named[:most]) + f" and {len(named) - most:,} more" * (len(named) > most)

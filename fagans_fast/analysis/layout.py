@@ -1,5 +1,6 @@
 """Where in a sheet the names, the raters and the ratings are."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -8,40 +9,35 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fagans_fast.analysis.columns import find_ratings, without_others
 from fagans_fast.analysis.data_set import DataSet, RatingsError, column_names
-from fagans_fast.analysis.headings import Holds, holds, same, words
+from fagans_fast.analysis.headings import RATERS, Holds, holds, listed, same, words
+from fagans_fast.analysis.matching import R_HEADING
 from fagans_fast.analysis.sheet import Sheet
 
 # Titles may push a row of photos' names this far down.
 TOP_ROWS = 30
-# A column of means that follows the other columns' mean this closely was made from them.
-MADE_FROM = 0.9
 
 
 @dataclass(frozen=True)
-class Down:
-    """The photos' names run down a column."""
+class Layout:
+    """The photos' names run down a column. A survey's sheet is transposed to make them."""
 
+    sheet: Sheet
     headings: list[str]
     first_row: int
     names: int
-    ratings: list[int]
-    """One column, or one for each rater."""
-    raters: int | None
-    unused: Sequence[int] = ()
-    """Other columns of numbers."""
+    raters: int | None = None
+    is_survey: bool = False
+    rows_are_raters: bool = False
+    """A survey's own headings say so."""
 
 
 @dataclass(frozen=True)
 class Across:
-    """The photos' names head the columns, and each row is a rater."""
+    """The photos' names head the columns."""
 
     row: int
-
-
-def listed(headings: Sequence[str], most: int = 8) -> str:
-    named = [repr(heading) for heading in headings if heading]
-    return ", ".join(named[:most]) + f" and {len(named) - most} more" * (len(named) > most)
 
 
 def find_column(headings: Sequence[str], wanted: str) -> int | None:
@@ -58,6 +54,17 @@ def _column(headings: Sequence[str], wanted: str) -> int:
     return found
 
 
+def _columns(headings: Sequence[str], wanted: Sequence[str], among: Sequence[int]) -> list[int]:
+    """Each of `wanted` is a heading, a pattern for some of `among`, or a list of those."""
+    found = set()
+    for text in wanted:
+        for one in [text] if text in headings else filter(None, map(str.strip, text.split(","))):
+            fitting = [i for i in among if headings[i] == one]
+            fitting = fitting or [i for i in among if fnmatchcase(headings[i], one)]
+            found.update(fitting or [_column(headings, one)])
+    return sorted(found)
+
+
 def _label(sheet: Sheet, column: int) -> Holds:
     """What the cells above its first name say."""
     above = sheet.text[: sheet.names_photo[:, column].argmax(), column]
@@ -65,7 +72,7 @@ def _label(sheet: Sheet, column: int) -> Holds:
     return next((h for h in (Holds.PHOTO, Holds.RATER, Holds.LABEL) if h in said), Holds.UNKNOWN)
 
 
-def _find_names(sheet: Sheet, wanted: str | None) -> int | Across:
+def _find_names(sheet: Sheet, wanted: str | None, rater: str | None) -> int | Across:
     def distinct(where: NDArray[np.bool_], texts: NDArray[np.object_]) -> list[int]:
         return [len(set(line[chosen])) for line, chosen in zip(texts, where, strict=True)]
 
@@ -78,6 +85,8 @@ def _find_names(sheet: Sheet, wanted: str | None) -> int | Across:
                 return column
         raise RatingsError(f"it has no column {wanted!r}")
     spelt = sheet.names_photo & ~sheet.is_number
+    if (sheet.names_photo & sheet.is_number).any():  # Then X1 can be a rater as well as photo 1.
+        spelt[:TOP_ROWS] &= ~np.vectorize(R_HEADING.fullmatch, [bool])(sheet.text[:TOP_ROWS])
     spelt_down = distinct(spelt.T, sheet.text.T)
     spelt_across = distinct(spelt[:TOP_ROWS], sheet.text[:TOP_ROWS])
     if max(spelt_across) > max(spelt_down):
@@ -105,7 +114,8 @@ def _find_names(sheet: Sheet, wanted: str | None) -> int | Across:
         if any(spelt_down):
             return int(np.argmax(spelt_down))
         for index, row in enumerate(sheet.text[:TOP_ROWS]):
-            if sheet.names_photo[index].sum() > 1 and Holds.RATER in map(holds, row):
+            of_raters = (text == rater or RATERS & {*words(text)} for text in row)
+            if sheet.names_photo[index].sum() > 1 and any(of_raters):
                 return Across(index)
         if len(down) == 2 and down[0] >= down[1]:
             return 0
@@ -136,57 +146,38 @@ def _check_unheaded(sheet: Sheet, headings: list[str], rows: NDArray[np.bool_]) 
     last = max(column for column, heading in enumerate(headings) if heading)
     if (beyond := rows & sheet.answered[:, last + 1 :].any(axis=1)).any():
         raise RatingsError(
-            f"line {sheet.lines[beyond.argmax()]} has more cells than there are headings: name "
+            f"line {sheet.lines[beyond.argmax(), 0]} has more cells than there are headings: name "
             "every column, and with decimal commas put semicolons between the cells"
         )
 
 
-def _check_one_scale(numbers: pd.DataFrame, headings: list[str]) -> None:
-    """A column of ages under a heading that we do not know must not pass for a rater."""
-    low, high = numbers.min().median(), numbers.max().median()
-    if len(numbers.columns) == 2:
-        low, high = min(zip(numbers.min(), numbers.max(), strict=True), key=lambda ends: ends[1])
-    room = max(high - low, 4)
-    for column, middle in numbers.median().items():
-        if not low - room <= middle <= high + room:
-            raise RatingsError(
-                f"the column {headings[column]!r} is not on the scale of the other ratings: "
-                "leave it out with --ignore, or choose one column with --score-column"
-            )
+def _find_raters(headings: Sequence[str], wanted: str | None, names: int | None) -> list[int]:
+    if wanted:
+        return [_column(headings, wanted)]
+    return [i for i, text in enumerate(headings) if holds(text) == Holds.RATER and i != names]
 
 
-def _find_ratings(numbers: pd.DataFrame, headings: list[str], one_column: bool) -> list[int]:
-    """`numbers` has the columns that could hold ratings."""
-    scores, means, others = (
-        [column for column in numbers if holds(headings[column]) == kind]
-        for kind in (Holds.SCORE, Holds.MEAN, Holds.UNKNOWN)
-    )
-    plain = [column for column in scores if words(headings[column]) in (["score"], ["rating"])]
-    chosen = plain or scores or means
-    wide = len(others) > 1 and not one_column and not scores
-    if wide and len(means) == 1:
-        with np.errstate(all="ignore"):
-            wide = numbers[others].mean(axis=1).corr(numbers[means[0]], min_periods=2) > MADE_FROM
-    if wide:
-        _check_one_scale(numbers[others], headings)
-        return others
-    if len(chosen := chosen or others) == 1:
-        return chosen
-    if chosen:
-        raise RatingsError(
-            f"the ratings could be in {listed([headings[column] for column in chosen])}: choose "
-            "with --score-column, which takes a pattern such as 'rating_*' if each is a rater"
-        )
-    raise RatingsError(
-        f"none of its columns, {listed(headings)}, seems to hold ratings as numbers: "
-        "choose with --score-column"
-    )
+def _survey(sheet: Sheet, row: int, rater_column: str | None) -> Layout:
+    """Each row goes by its rater's name or its first cell, or else by its line."""
+    top, is_photo = list(sheet.text[row]), sheet.names_photo[row]
+    label = [*_find_raters(top, rater_column, None), *np.flatnonzero(~is_photo)][:1]
+    labels = [" ".join(cells) for cells in sheet.text[row:, label]]
+    counts = Counter(labels)
+    headings = [
+        text if text and counts[text] == 1 else f"line {line}"
+        for text, line in zip(labels, sheet.lines[row:, 0], strict=True)
+    ]
+    # A column of numbers that is named like nothing else is for a photo that is missing.
+    faces = np.array([holds(text) == Holds.UNKNOWN for text in top]) & sheet.is_number[row:].any(0)
+    faces[label] = False
+    said = any(rater_column or RATERS & {*words(top[column])} for column in label)
+    return Layout(sheet.transposed(row, is_photo | faces), headings, 0, 0, None, True, said)
 
 
-def find_layout(sheet: Sheet, data_set: DataSet, groups: Sequence[str]) -> Down | Across:
-    names = _find_names(sheet, data_set.name_column)
+def find_layout(sheet: Sheet, data_set: DataSet) -> Layout:
+    names = _find_names(sheet, data_set.name_column, data_set.rater_column)
     if isinstance(names, Across):
-        return names
+        return _survey(sheet, names.row, data_set.rater_column)
     rows = sheet.names_photo[:, names]
     header = _find_header(sheet, names, data_set.name_column)
     if header is None:
@@ -195,33 +186,64 @@ def find_layout(sheet: Sheet, data_set: DataSet, groups: Sequence[str]) -> Down 
             raise RatingsError(
                 "it has no row of headings, which it needs unless each line is a name and a rating"
             )
-        (column,) = used[used != names]
-        first = int((sheet.is_number[:, column] | rows).argmax())
-        return Down([""] * sheet.text.shape[1], first, names, [int(column)], None)
+        first = int((sheet.is_number[:, used[used != names][0]] | rows).argmax())
+        return Layout(sheet, [""] * sheet.text.shape[1], first, names)
 
-    headings = list(sheet.text[header])
-    _check_unheaded(sheet, headings, rows)
-    if data_set.rater_column:
-        raters = [_column(headings, data_set.rater_column)]
-    else:
-        raters = [i for i, text in enumerate(headings) if holds(text) == Holds.RATER and i != names]
+    _check_unheaded(sheet, list(sheet.text[header]), rows)
+    # Each column needs a name of its own, for the options to tell them apart.
+    counts = Counter(sheet.text[header])
+    headings = [
+        text if text and counts[text] == 1 else f"{text or 'unnamed'} (column {number})"
+        for number, text in enumerate(sheet.text[header], 1)
+    ]
+    raters = _find_raters(headings, data_set.rater_column, names)
     if len(raters) > 1:
         raise RatingsError(
             f"the raters could be in {listed([headings[column] for column in raters])}: "
             "choose with --rater-column"
         )
-    taken = {names, *raters, *(find_column(headings, name) for name in groups)}
-    taken |= {_column(headings, name) for name in column_names("ignore", data_set.ignore)}
-    free = [column for column in range(len(headings)) if column not in taken]
-    numeric = 2 * sheet.is_number[rows].sum(axis=0) > sheet.answered[rows].sum(axis=0)
-    if wanted := data_set.score_column:
-        fitting = [column for column in free if fnmatchcase(headings[column], wanted)]
-        ratings = fitting or [_column(headings, wanted)]
+    return Layout(sheet, headings, header + 1, names, raters[0] if raters else None)
+
+
+def rating_columns(
+    layout: Layout, data_set: DataSet, groups: Sequence[str]
+) -> tuple[list[int], list[int]]:
+    """One column or one for each rater, and the other columns of numbers."""
+    sheet, headings = layout.sheet, layout.headings
+    rows = sheet.names_photo[:, layout.names]
+    if not any(headings):
+        used = np.flatnonzero(sheet.answered[rows].any(axis=0))
+        return used[used != layout.names].tolist(), []
+    is_number, is_text = sheet.is_number[rows], (sheet.answered & ~sheet.is_number)[rows]
+    # A column stays in despite some text, or if it is named for ratings, to have faults reported.
+    kinds_of_text = np.ones(len(headings), int)
+    for column in np.flatnonzero(is_text.any(axis=0) & is_number.any(axis=0)):
+        kinds_of_text[column] = len(set(sheet.text[rows, column][is_text[:, column]]))
+    numeric = is_number.sum(axis=0) >= kinds_of_text
+
+    photos, distinct = pd.factorize(sheet.text[rows, layout.names])
+    is_long = not layout.is_survey and len(photos) > 1.5 * len(distinct)
+    # Unless the photos repeat, numbers under Judge may as well be that rater's ratings.
+    has_raters = layout.raters is not None and bool(
+        is_long or data_set.rater_column or not numeric[layout.raters]
+    )
+    taken = {layout.names, layout.raters if has_raters else None}
+    taken.update(find_column(headings, name) for name in groups)
+    taken.update(_columns(headings, column_names("ignore", data_set.ignore), range(len(headings))))
+    columns = [
+        column
+        for column, heading in enumerate(headings)
+        if column not in taken and (numeric[column] or holds(heading) == Holds.SCORE)
+    ]
+    numbers = pd.DataFrame(sheet.numbers[rows][:, columns], columns=columns)
+    if data_set.score_column:
+        wanted = column_names("score_column", data_set.score_column)
+        ratings = _columns(headings, wanted, columns)
+        if not ratings:
+            raise RatingsError("--score-column names no column")
+        if any("*" in text or "?" in text for text in wanted):
+            ratings = without_others(numbers.reindex(columns=ratings), headings)
     else:
-        # A column that is named for ratings stays in, to have its faults reported.
-        columns = [i for i in free if numeric[i] or holds(headings[i]) == Holds.SCORE]
-        numbers = pd.DataFrame(sheet.numbers[rows][:, columns], columns=columns)
-        is_long = bool(raters) or rows.sum() > 1.5 * len(set(sheet.text[rows, names]))
-        ratings = _find_ratings(numbers, headings, is_long)
-    unused = sorted({column for column in free if numeric[column]} - set(ratings))
-    return Down(headings, header + 1, names, ratings, raters[0] if raters else None, unused)
+        long = photos if is_long or has_raters else None
+        ratings = find_ratings(numbers, headings, long, has_raters or layout.rows_are_raters)
+    return ratings, sorted({column for column in columns if numeric[column]} - set(ratings))

@@ -14,6 +14,8 @@ from fagans_fast.files.kinds import SUFFIXES
 ENDINGS = (*SUFFIXES, ".jfif", ".bmp", ".gif", ".jp2", ".jxl")
 # A spreadsheet makes 7 or 7.0 of 007.
 WHOLE_NUMBER = re.compile(r"0*([0-9]+?)(?:[.,]0+)?")
+# R puts an X before a heading that starts with a digit.
+R_HEADING = re.compile(r"X[0-9].*")
 
 
 def photos_in(folder: Path) -> Iterator[str]:
@@ -78,6 +80,12 @@ class Photos:
                     index = self._partial if start else self._whole
                     index[key] = (*index.get(key, ())[:1], path)
 
+    @classmethod
+    def within(cls, folder: Path) -> "Photos":
+        if not (photos := cls(folder, photos_in(folder))).paths:
+            raise RatingsError(f"there are no photos in {folder}")
+        return photos
+
     def file(self, photo: str) -> str:
         return self._root + self._files[photo]
 
@@ -91,7 +99,7 @@ class Photos:
                     return self._whole[key]
                 if not start and key in self._partial:
                     return self._partial[key]
-        return ()
+        return self.candidates(name[1:]) if R_HEADING.fullmatch(name) else ()
 
     def match(self, names: Iterable[str]) -> tuple[dict[str, str], dict[str, str]]:
         """Each name's photo, and for the other names why they have none."""

@@ -1,5 +1,6 @@
 """Writes an analysis to a folder."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -7,13 +8,12 @@ import pandas as pd
 from fagans_fast.analysis.data_set import PathLike
 from fagans_fast.analysis.report import page
 from fagans_fast.analysis.result import Analysis
-from fagans_fast.errors import FagansError, saying
 from fagans_fast.files.atomic import write_atomically
 from fagans_fast.options import checked_path
+from fagans_fast.report_folder import ReportFolder
 from fagans_fast.tables import write_csv
 
 REPORT = "report.html"
-# What the start of each file holds, without its quotes, if we wrote it.
 MARKS = {
     "correlations.csv": b"data_set,by,group,attribute,",
     "faces.csv": b"data_set,photo,ratings,score,standard_score,",
@@ -22,15 +22,8 @@ MARKS = {
 }
 
 
-def check_replaceable(folder: Path) -> None:
-    for name, mark in MARKS.items():
-        if (path := folder / name).is_file():
-            with saying(f"reading {path}"), path.open("rb") as file:
-                if mark not in file.read(300).replace(b'"', b""):
-                    raise FagansError(
-                        f"{path} is not from an earlier analysis: choose another folder, or allow "
-                        "replacing it with --overwrite"
-                    )
+def report_folder(folder: PathLike, tables: Sequence[Path], overwrite: bool) -> ReportFolder:
+    return ReportFolder(checked_path("folder", folder), "analysis", MARKS, tables, overwrite)
 
 
 def _write_table(path: Path, table: pd.DataFrame) -> None:
@@ -45,12 +38,7 @@ def _write_table(path: Path, table: pd.DataFrame) -> None:
 
 
 def write_all(analysis: Analysis, folder: PathLike, overwrite: bool) -> None:
-    folder = checked_path("folder", folder)
-    if not overwrite:
-        check_replaceable(folder)
-    html = page(analysis).encode(errors="backslashreplace")
-    with saying(f"writing to {folder}"):
-        folder.mkdir(parents=True, exist_ok=True)
+    with report_folder(folder, analysis.tables, overwrite).writing() as scratch:
         for name in ("correlations", "faces", "left_out"):
-            _write_table(folder / f"{name}.csv", getattr(analysis, name))
-        write_atomically(folder / REPORT, html)
+            _write_table(scratch / f"{name}.csv", getattr(analysis, name))
+        write_atomically(scratch / REPORT, page(analysis).encode(errors="backslashreplace"))

@@ -13,7 +13,7 @@ from fagans_fast.analysis.cache import open_cache
 from fagans_fast.analysis.correlations import ALL, GENDER, MALE, correlations, group_column
 from fagans_fast.analysis.data_set import DataSet, PathLike, RatingsError, column_names
 from fagans_fast.analysis.headings import Holds, holds
-from fagans_fast.analysis.matching import Photos, as_text, photos_in
+from fagans_fast.analysis.matching import Photos, as_text
 from fagans_fast.analysis.rated_faces import RatedFaces, cache_key, rated_faces
 from fagans_fast.analysis.ratings import Ratings, read_ratings
 from fagans_fast.analysis.result import MERGED, Analysis, Summary
@@ -46,10 +46,7 @@ def _names(data_sets: Sequence[DataSet]) -> list[str]:
 
 
 def _read(data_set: DataSet, name: str, by: Sequence[str]) -> Ratings:
-    folder = Path(data_set.photos)
-    photos = Photos(folder, photos_in(folder))
-    if not photos.paths:
-        raise RatingsError(f"there are no photos in {folder}")
+    photos = Photos.within(Path(data_set.photos))
     with _about(data_set, name):
         return read_ratings(data_set, photos, by)
 
@@ -158,10 +155,11 @@ def analyze(
     for name, faces in analysed.items():
         columns = [column for column in (GENDER, *by) if group_column(column) in faces]
         results += correlations(name, faces, columns, reader.balanced_accuracy)
-    faces = pd.concat(tables, ignore_index=True)
+    faces, files = pd.concat(tables, ignore_index=True), [one.ratings for one in data_sets]
     return Analysis(
         pd.concat(results, ignore_index=True),
         faces[[*faces.columns.drop(list(NAMES)), *NAMES]],
         pd.DataFrame(left_out, columns=["data_set", "name", "reason"]),
         summaries,
+        tuple(Path(file).absolute() for file in files if not isinstance(file, pd.DataFrame)),
     )

@@ -3,23 +3,22 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from fagans_fast.analysis.data_set import DataSet, RatingsError
-from fagans_fast.analysis.headings import Holds, holds
-from fagans_fast.analysis.layout import Across, Down, find_column, find_layout, listed
+from fagans_fast.analysis.headings import Holds, holds, listed
+from fagans_fast.analysis.layout import Layout, find_column, find_layout, rating_columns
 from fagans_fast.analysis.matching import Photos
-from fagans_fast.analysis.sheet import Sheet, read_sheet
+from fagans_fast.analysis.numbers import settled
+from fagans_fast.analysis.sheet import read_sheet
 
 GENDERS = {
     **dict.fromkeys(["f", "w", "woman", "women", "females"], "female"),
     **dict.fromkeys(["m", "man", "men", "males"], "male"),
 }
 NOT_GIVEN = "not given"
-SUMMARIES = frozenset(["mean", "average", "median", "sd", "sum", "total", "count", "n"])
 # A rating this many times the others' whole range beyond them is a code, such as 99, or a slip.
 FAR_OUT = 3
 
@@ -37,68 +36,58 @@ class Ratings:
     """How the table was read."""
 
 
-def _answered(sheet: Sheet, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    down, across = np.nonzero(sheet.answered[rows][:, columns])
-    return rows[down], columns[across]
-
-
-def _melted(sheet: Sheet, rows: np.ndarray, columns: np.ndarray, **more: object) -> pd.DataFrame:
-    cells = {"text": sheet.text[rows, columns], "rating": sheet.numbers[rows, columns]}
-    return pd.DataFrame({"line": sheet.lines[rows], **cells, **more})
-
-
-def _read_down(sheet: Sheet, layout: Down) -> tuple[list[str], pd.DataFrame, str]:
-    """All names, all answers, and the layout in words."""
-    body = np.arange(layout.first_row, len(sheet.text))
+def _names(layout: Layout, ratings: list[int]) -> pd.Series:
+    """By row of the sheet."""
+    sheet = layout.sheet
+    body, lines = np.arange(layout.first_row, len(sheet.text)), sheet.lines[:, layout.names]
     named = sheet.text[body, layout.names] != ""
-    nameless = body[~named & sheet.is_number[body][:, layout.ratings].any(axis=1)]
+    nameless = body[~named & sheet.is_number[body][:, ratings].any(axis=1)]
     if len(nameless) > max(3, len(body) // 10):
         raise RatingsError(
-            f"line {sheet.lines[nameless[0]]} and {len(nameless) - 1} more have a rating but no "
+            f"line {lines[nameless[0]]} and {len(nameless) - 1} more have a rating but no "
             "photo's name: if cells are merged, repeat the name on each row"
         )
     names = sheet.text[:, layout.names].copy()
-    names[nameless] = [f"line {line}, which has no name" for line in sheet.lines[nameless]]
-    body = body[names[body] != ""]
-    rows, columns = _answered(sheet, body, np.array(layout.ratings))
+    names[nameless] = [f"line {line}, which has no name" for line in lines[nameless]]
+    return pd.Series(names, dtype=object)[body[names[body] != ""]]
 
-    headings = layout.headings
-    chosen = [headings[column] for column in layout.ratings]
-    if len(chosen) > 1:
-        raters, said = columns, f"a column for each of {len(chosen)} raters: {listed(chosen, 4)}"
-    elif layout.raters is not None:
-        raters = sheet.text[rows, layout.raters]
-        raters[~sheet.answered[rows, layout.raters]] = None
-        said = f"ratings in {chosen[0]!r} and raters in {headings[layout.raters]!r}"
-    else:
+
+def _answers(layout: Layout, ratings: list[int], photos: pd.Series) -> pd.DataFrame:
+    """A row for each answer. `photos` is by row of the sheet."""
+    sheet, body = layout.sheet, photos.index.to_numpy()
+    down, across = np.nonzero(sheet.answered[body][:, ratings])
+    cells = rows, columns = body[down], np.array(ratings)[across]
+    if len(ratings) > 1:
+        raters = columns
+    elif layout.raters is None or layout.raters in ratings:
         raters = np.full(len(rows), None)
-        said = f"ratings in {chosen[0]!r}" if chosen[0] else "a rating on each line"
-    where = "Photos are named in " + (
-        listed([headings[layout.names]]) or "a column without a heading"
+    else:
+        raters = np.where(
+            sheet.answered[rows, layout.raters], sheet.text[rows, layout.raters], None
+        )
+    return pd.DataFrame({"text": sheet.text[cells]}, dtype=object).assign(
+        line=sheet.lines[cells],
+        typed=sheet.typed[cells],
+        photo=photos.array[down],
+        rater=raters,
+        rating=sheet.numbers[cells],
     )
-    answers = _melted(sheet, rows, columns, name=names[rows], rater=raters)
-    unused = listed([headings[column] for column in layout.unused])
-    aside = f" Columns of numbers that are not used: {unused}." * bool(unused)
-    return list(names[body]), answers, f"{where}, with {said}.{aside}"
 
 
-def _read_across(sheet: Sheet, layout: Across) -> tuple[list[str], pd.DataFrame, str]:
-    headings, is_photo = sheet.text[layout.row], sheet.names_photo[layout.row]
-    # Survey tools put more rows of headings below the first, and people add a row of means.
-    body = np.array(
-        [
-            row
-            for row in range(layout.row + 1, len(sheet.text))
-            if sheet.is_number[row, is_photo].any()
-            and not (sheet.text[row, 0].lower() in SUMMARIES and not is_photo[0])
-        ],
-        int,
+def _in_words(layout: Layout, ratings: list[int], unused: list[int]) -> str:
+    headings, line = layout.headings, "row" if layout.is_survey else "column"
+    chosen = [headings[column] for column in ratings]
+    said = f"ratings in {chosen[0]!r}" if chosen[0] else "a rating on each line"
+    if len(chosen) > 1:
+        said = f"a {line} for each of {len(chosen):,} raters: {listed(chosen, 4)}"
+    elif layout.raters not in (None, *ratings):
+        said += f" and raters in {headings[layout.raters or 0]!r}"
+    where = listed([headings[layout.names]]) or "a column without a heading"
+    others = listed([headings[column] for column in unused])
+    aside = f" {line.title()}s of numbers that are not used: {others}." * bool(others)
+    return (
+        f"Photos are named in {'the headings' if layout.is_survey else where}, with {said}.{aside}"
     )
-    unknown = np.array([holds(heading) == Holds.UNKNOWN for heading in headings])
-    faces = np.flatnonzero(is_photo | unknown & sheet.is_number[body].any(axis=0))
-    rows, columns = _answered(sheet, body, faces)
-    answers = _melted(sheet, rows, columns, name=headings[columns], rater=rows)
-    return list(headings[faces]), answers, "Each column is a photo, and each row a rater."
 
 
 def _check_numbers(answers: pd.DataFrame) -> None:
@@ -133,15 +122,17 @@ def _label(text: str, column: str) -> str:
     return GENDERS.get(label, label) if column == "gender" else label
 
 
-def _follows_raters(sheet: Sheet, layout: Down, values: pd.Series) -> bool:
+def _follows_raters(layout: Layout, values: pd.Series) -> bool:
     if layout.raters is None:
         return False
-    return bool((values.groupby(sheet.text[values.index, layout.raters]).nunique() == 1).all())
+    raters = layout.sheet.text[values.index, layout.raters]
+    return bool((values.groupby(raters).nunique() == 1).all())
 
 
 def _read_groups(
-    sheet: Sheet, layout: Down, matched: dict[str, str], by: Sequence[str], notes: list[str]
+    layout: Layout, matched: dict[str, str], by: Sequence[str], notes: list[str]
 ) -> pd.DataFrame:
+    sheet = layout.sheet
     photos = pd.Series(sheet.text[:, layout.names]).map(matched)
     wanted = {name: find_column(layout.headings, name) for name in by}
     genders = [i for i, heading in enumerate(layout.headings) if holds(heading) == Holds.GENDER]
@@ -159,29 +150,33 @@ def _read_groups(
                 f"{heading!r} has several values for {varies.idxmax()}, but a subgroup must "
                 "describe the face"
             )
-        if name == "gender" and (varies.any() or _follows_raters(sheet, layout, values)):
+        if name == "gender" and (varies.any() or _follows_raters(layout, values)):
             notes.append(f"{heading!r} seems to describe the raters, and is not used.")
         elif len(varies) and name not in groups:
             groups[name] = by_photo.first()
     return pd.DataFrame(groups, index=list(dict.fromkeys(matched.values()))).fillna(NOT_GIVEN)
 
 
+def read_groups(data_set: DataSet, photos: Photos, by: Sequence[str] = ()) -> pd.DataFrame:
+    """As `Ratings.groups`, from a table that need not hold ratings."""
+    layout = find_layout(read_sheet(data_set, photos), data_set)
+    matched, _ = photos.match(dict.fromkeys(layout.sheet.text[layout.first_row :, layout.names]))
+    return _read_groups(layout, matched, by, [])
+
+
 def read_ratings(data_set: DataSet, photos: Photos, by: Sequence[str] = ()) -> Ratings:
-    table = (
-        data_set.ratings if isinstance(data_set.ratings, pd.DataFrame) else Path(data_set.ratings)
-    )
-    sheet = read_sheet(table, data_set.sheet, photos)
-    layout = find_layout(sheet, data_set, by)
-    names, answers, said = (
-        _read_down(sheet, layout) if isinstance(layout, Down) else _read_across(sheet, layout)
-    )
-    notes = [said]
-    matched, left_out = photos.match(dict.fromkeys(names))
+    sheet = read_sheet(data_set, photos)
+    layout = find_layout(sheet, data_set)
+    ratings, unused = rating_columns(layout, data_set, by)
+    names = _names(layout, ratings)
+    notes = [_in_words(layout, ratings, unused)]
+    matched, left_out = photos.match(names.unique())
     if not matched:
         name = next(name for name in left_out if photos.candidates(name))
         raise RatingsError(f"no name stands for just one photo ({name}: {left_out[name]})")
-    answers = answers.assign(photo=answers.name.map(matched)).dropna(subset="photo")
+    answers = _answers(layout, ratings, names.map(matched).dropna())
     _check_numbers(answers)
+    answers["rating"] = settled(answers, data_set.decimal, sheet.mark, sheet.usual_mark)
     if data_set.scale:
         inside = answers.rating.between(*data_set.scale)
         if not inside.all():
@@ -200,8 +195,5 @@ def read_ratings(data_set: DataSet, photos: Photos, by: Sequence[str] = ()) -> R
         rows = pd.concat([once, rows[~known]])
     rated = {photo: photos.file(photo) for photo in rows.photo.unique().tolist()}
     left_out |= {photo: "no rating" for photo in photos.paths if photo not in rated}
-    if isinstance(layout, Down):
-        groups = _read_groups(sheet, layout, matched, by, notes)
-    else:
-        groups = pd.DataFrame(index=list(rated))
+    groups = _read_groups(layout, matched, by, notes)
     return Ratings(rows.reset_index(drop=True), groups, rated, left_out, notes)

@@ -1,6 +1,7 @@
 """What an analysis found."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import pandas as pd
 
@@ -29,6 +30,8 @@ class Analysis:
     faces: pd.DataFrame
     left_out: pd.DataFrame
     data_sets: list[Summary]
+    tables: tuple[Path, ...] = ()
+    """The files that the ratings came from."""
 
     @property
     def overall(self) -> pd.DataFrame:
@@ -38,7 +41,7 @@ class Analysis:
         return rows[(rows.data_set == name) & (rows.by == ALL)].set_index("attribute")
 
     def write(self, folder: PathLike, *, overwrite: bool = False) -> None:
-        """Writes report.html and the three tables. It replaces no file that is not one of them."""
+        """Writes report.html and three tables. It replaces only an earlier, unchanged report."""
         from fagans_fast.analysis.output import write_all
 
         write_all(self, folder, overwrite)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import stats
 
 # A rater's correlation with the others means little on fewer faces.
@@ -32,15 +33,25 @@ class Agreement:
     """The median over raters of Pearson's r with the mean of the others."""
 
 
+def with_others(
+    faces: NDArray[np.intp], raters: NDArray[np.intp], ratings: NDArray[np.float64]
+) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    """By rater's number, Pearson's r with the mean of the others, or NaN, and on how many faces."""
+    count, size, total = raters.max() + 1, np.bincount(faces), np.bincount(faces, ratings)
+    faces, raters, own = (each[size[faces] > 1] for each in (faces, raters, ratings))
+    others = (total[faces] - own) / (size[faces] - 1)
+    shared = np.bincount(raters, minlength=count)
+    x, y = (each - np.bincount(raters, each)[raters] / shared[raters] for each in (own, others))
+    xx, yy, xy = (np.bincount(raters, each, count) for each in (x * x, y * y, x * y))
+    return xy / np.sqrt(np.where((xx > 1e-12) & (yy > 1e-12), xx * yy, np.nan)), shared
+
+
 def _rater_r(ratings: pd.DataFrame) -> float | None:
-    by_face = ratings.groupby("photo").rating
-    others = (by_face.transform("sum") - ratings.rating) / (by_face.transform("size") - 1)
-    pairs = pd.DataFrame({"own": ratings.rating, "others": others})[by_face.transform("size") > 1]
-    raters = ratings.rater[pairs.index]
-    centred = pairs - pairs.groupby(raters).transform("mean")
-    sums = (centred**2).assign(both=centred.own * centred.others, faces=1).groupby(raters).sum()
-    sums = sums[(sums.faces >= FEWEST_SHARED_FACES) & (sums.own > 1e-12) & (sums.others > 1e-12)]
-    return float((sums.both / np.sqrt(sums.own * sums.others)).median()) if len(sums) else None
+    # Ratings without a rater go under the number 0, and count only among the others.
+    raters = pd.factorize(ratings.rater)[0] + 1
+    r, shared = with_others(pd.factorize(ratings.photo)[0], raters, ratings.rating.to_numpy())
+    r = r[1:][(shared[1:] >= FEWEST_SHARED_FACES) & ~np.isnan(r[1:])]
+    return float(np.median(r)) if len(r) else None
 
 
 def agreement(ratings: pd.DataFrame) -> Agreement | None:

@@ -1,10 +1,8 @@
 """A CSV file, a workbook or a DataFrame, as a grid of text."""
 
+import copy
 import csv
 import io
-import math
-import re
-import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,15 +12,15 @@ import pandas as pd
 from numpy.typing import NDArray
 from python_calamine import CalamineError, CalamineWorkbook
 
-from fagans_fast.analysis.data_set import RatingsError
+from fagans_fast.analysis.data_set import DataSet, RatingsError, UnrelatedTableError
 from fagans_fast.analysis.matching import Photos
+from fagans_fast.analysis.numbers import decimal_mark, number
 
 MOST_MEGABYTES, MOST_CELLS = 200, 50_000_000
 WORKBOOKS = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
 # A comma or a space can stand inside a cell, so they come last.
 SEPARATORS = "\t;|, "
 NO_ANSWER = frozenset(["", "-", "\N{EN DASH}", ".", "na", "n/a", "#n/a", "nan", "null", "none"])
-NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]{1,2})?")
 Rows = list[tuple[int, Sequence[Any]]]
 
 
@@ -30,15 +28,10 @@ def _text(cell: object) -> str:
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
 
 
-def _number(text: str) -> float:
-    plain = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
-    return float(plain.replace(",", ".")) if NUMBER.fullmatch(plain) else math.nan
-
-
 class Sheet:
-    """Each field but `lines` has an entry for each cell."""
+    """Each array has an entry for each cell."""
 
-    def __init__(self, rows: Rows, photos: Photos) -> None:
+    def __init__(self, rows: Rows, photos: Photos, separator: str = "") -> None:
         width = max((len(cells) for _, cells in rows), default=0)
         if len(rows) * width > MOST_CELLS:
             raise RatingsError(f"it has more than {MOST_CELLS:,} cells, the limit")
@@ -55,12 +48,26 @@ class Sheet:
         def each(function: Callable[[str], object], kind: type) -> NDArray[Any]:
             return np.asarray(np.array([*map(function, texts)], kind)[codes])
 
-        self.lines = np.array([line for line, _ in rows], int)[filled.any(axis=1)]
+        numbers = np.array([*map(number, texts)])
+        # A workbook's own numbers have no decimal mark: only those that were typed as text have.
+        typed = np.array([*(isinstance(cell, str) for cell in distinct), False])
+        self.mark = decimal_mark(np.array(texts, object)[typed & ~np.isnan(numbers)])
+        self.usual_mark = "," if separator == ";" else "."
+        lines = np.array([line for line, _ in rows], int)[filled.any(axis=1), None]
+        self.lines = np.broadcast_to(lines, codes.shape)
+        self.typed = typed[codes]
         self.text = each(str, object)
-        self.numbers = each(_number, float)
+        self.numbers = numbers[codes]
         self.answered = each(lambda text: text.lower() not in NO_ANSWER, bool)
         self.names_photo = each(lambda text: bool(photos.candidates(text)), bool)
         self.is_number = ~np.isnan(self.numbers)
+
+    def transposed(self, first_row: int, columns: NDArray[np.bool_]) -> "Sheet":
+        turned = copy.copy(self)
+        for name, cells in vars(self).items():
+            if isinstance(cells, np.ndarray):
+                setattr(turned, name, cells[first_row:, columns].T)
+        return turned
 
 
 def _names_a_photo(rows: Rows, photos: Photos) -> bool:
@@ -71,13 +78,14 @@ def _no_photo(sample: Iterable[object], photos: Photos) -> RatingsError:
     start = " | ".join(filter(None, map(_text, sample)))[:160]
     if not start:
         return RatingsError("it is empty")
-    return RatingsError(
+    return UnrelatedTableError(
         f"no row has both a rating and the name of a photo in {photos.folder}, such as "
         f"{photos.paths[0]}. It starts: {start}"
     )
 
 
-def _from_text(data: bytes, photos: Photos) -> Rows:
+def _from_text(data: bytes, photos: Photos) -> tuple[Rows, str]:
+    """With the separator."""
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError:
@@ -99,7 +107,7 @@ def _from_text(data: bytes, photos: Photos) -> Rows:
             continue
         split = [row for row in rows if len(row[1]) > 1]
         if 3 * len(split) >= len(rows) and _names_a_photo(split, photos):
-            return rows
+            return rows, separator
     raise failure or _no_photo(text.splitlines()[:3], photos)
 
 
@@ -131,17 +139,19 @@ def _from_frame(frame: pd.DataFrame, photos: Photos) -> Rows:
     return rows
 
 
-def read_sheet(table: "Path | pd.DataFrame", sheet: str | None, photos: Photos) -> Sheet:
+def read_sheet(data_set: DataSet, photos: Photos) -> Sheet:
     """The right separator, or sheet, is the one under which cells name photos."""
+    table = data_set.ratings
     if isinstance(table, pd.DataFrame):
         return Sheet(_from_frame(table, photos), photos)
     try:
-        with table.open("rb") as file:
+        with Path(table).open("rb") as file:
             data = file.read(MOST_MEGABYTES * 10**6 + 1)
     except OSError as error:
         raise RatingsError(f"cannot read it: {error.strerror}") from None
     if len(data) > MOST_MEGABYTES * 10**6:
         raise RatingsError(f"it is larger than {MOST_MEGABYTES} MB, the limit")
     if data.startswith(WORKBOOKS):
-        return Sheet(_from_workbook(data, sheet, photos), photos)
-    return Sheet(_from_text(data, photos), photos)
+        return Sheet(_from_workbook(data, data_set.sheet, photos), photos)
+    rows, separator = _from_text(data, photos)
+    return Sheet(rows, photos, separator)

@@ -28,20 +28,28 @@ def headings(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
+def mark(text: str) -> str | None:
+    return text or None
+
+
+READING: dict[str, dict[str, Any]] = {
+    "scale": {"type": scale, "metavar": "1-7", "help": "any other rating stands for no answer"},
+    "sheet": {"help": "the sheet of a workbook"},
+    "name_column": {"metavar": "COLUMN", "help": "the photos' names"},
+    "score_column": {"metavar": "A,B", "help": "the score, or the raters; * stands for any text"},
+    "ignore": {"type": headings, "metavar": "A,B", "help": "columns that are not raters"},
+    "rater_column": {"metavar": "COLUMN", "help": "who gave each rating"},
+    "decimal": {"type": mark, "metavar": "MARK", "help": ". or , where 1,020 could be either"},
+}
 PER_TABLE: dict[str, dict[str, Any]] = {
     "best": {"choices": ("high", "low"), "help": "the end that raters liked; the default is high"},
     "combine": {"choices": ("mean", "majority"), "help": "the default is mean"},
-    "scale": {"type": scale, "metavar": "1-7", "help": "any other rating stands for no answer"},
     "name": {"help": "what the report calls the data set"},
-    "sheet": {"help": "the sheet of a workbook"},
-    "name_column": {"metavar": "COLUMN", "help": "the photos' names"},
-    "score_column": {"metavar": "COLUMN", "help": "the ratings"},
-    "ignore": {"type": headings, "metavar": "A,B", "help": "columns that are not raters"},
-    "rater_column": {"metavar": "COLUMN", "help": "who gave each rating"},
+    **READING,
 }
 
 
-def _flag(name: str) -> str:
+def flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
 
@@ -59,7 +67,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("-o", "--output", required=True, type=Path, metavar="FOLDER")
     parser.add_argument(
-        "--overwrite", action="store_true", help="replace files that are not from an analysis"
+        "--overwrite",
+        action="store_true",
+        help="also replace files that are not an unchanged report",
     )
     parser.add_argument(
         "--by",
@@ -76,7 +86,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "tables (give each once for all, or once for each --ratings)"
     )
     for name, settings in PER_TABLE.items():
-        tables.add_argument(_flag(name), action="append", **settings)
+        tables.add_argument(flag(name), action="append", **settings)
 
 
 def _for_each_table(label: str, values: list[Any], tables: int) -> list[Any]:
@@ -112,9 +122,8 @@ def _tell(analysis: "Analysis") -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from fagans_fast.analysis import DataSet, analyze
-    from fagans_fast.analysis.output import MARKS, REPORT, check_replaceable
+    from fagans_fast.analysis.output import REPORT, report_folder
     from fagans_fast.attributes import AttributeReader
-    from fagans_fast.files.atomic import would_replace
 
     tables, output = arguments.ratings, arguments.output
     columns = {
@@ -123,18 +132,12 @@ def run(arguments: argparse.Namespace) -> int:
     }
     for name in PER_TABLE:
         if values := getattr(arguments, name):
-            columns[name] = _for_each_table(_flag(name), values, len(tables))
+            columns[name] = _for_each_table(flag(name), values, len(tables))
     data_sets = [
         DataSet(**dict(zip(columns, values, strict=True)))
         for values in zip(*columns.values(), strict=True)
     ]
-    if output.exists() and not output.is_dir():
-        raise FagansError(f"{output} is a file, but the report needs a folder")
-    for table in filter(Path.exists, tables):
-        if any(would_replace(output / name, table) for name in MARKS):
-            raise FagansError(f"the report would replace {table}: choose another folder")
-    if not arguments.overwrite:
-        check_replaceable(output)
+    report_folder(output, tables, arguments.overwrite).check()
 
     analysis = analyze(
         *data_sets,

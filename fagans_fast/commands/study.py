@@ -9,7 +9,7 @@ from pathlib import Path
 
 from fagans_fast.commands.serve import access_from, add_address_arguments
 from fagans_fast.enhancer import METHODS, Enhancer
-from fagans_fast.errors import FagansError, needing, one_line, saying
+from fagans_fast.errors import FagansError, needing, one_line
 from fagans_fast.options import check_choice
 
 SMALLEST_SIZE, LARGEST_SIZE = 64, 8192
@@ -67,6 +67,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     analyze.add_argument("-o", "--output", type=Path, help="a folder; the default is STUDY/report")
     analyze.add_argument(
         "--without", action="append", default=[], metavar="RATER", help="leave out this rater"
+    )
+    analyze.add_argument(
+        "--overwrite",
+        action="store_true",
+        help="also replace files that are not an unchanged report",
     )
 
 
@@ -168,7 +173,7 @@ def _serve(arguments: argparse.Namespace) -> None:
 
 
 def _analyze(arguments: argparse.Namespace) -> None:
-    from fagans_fast.files.atomic import write_atomically
+    from fagans_fast.report_folder import ReportFolder
     from fagans_fast.study.store import Study
 
     with needing("analysis"):
@@ -181,11 +186,15 @@ def _analyze(arguments: argparse.Namespace) -> None:
     print(f"{len(answers):,} of {study.answers_wanted:,} answers are in.")
     answers = [answer for answer in answers if answer.rater not in arguments.without]
     folder = arguments.output or study.folder / "report"
-    with saying(f"cannot write to {folder}"):
-        folder.mkdir(parents=True, exist_ok=True)
-        # The answers are worth having even where they allow no estimate.
-        report.write_answers(folder / "answers.csv", answers)
+    failure = None
+    try:
         findings = statistics.analyze(study.design, answers)
-        report.write_comparisons(folder / "comparisons.csv", findings)
-        write_atomically(folder / "preferences.png", report.plot(findings, study.design.question))
-    print(*report.summary(findings), one_line(f"The tables and the plot are in {folder}"), sep="\n")
+    except FagansError as error:
+        findings, failure = statistics.counts(study.design, answers), error
+    output = ReportFolder(folder, "study", report.MARKS, [study.path], arguments.overwrite)
+    with output.writing() as scratch:
+        report.write_all(scratch, answers, findings, study.design.question)
+    written = "The tables are" if failure else "The tables and the plot are"
+    print(*report.summary(findings), one_line(f"{written} in {folder}"), sep="\n", flush=True)
+    if failure:
+        raise failure

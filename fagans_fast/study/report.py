@@ -7,12 +7,15 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from fagans_fast.files.atomic import write_atomically
 from fagans_fast.study.statistics import FEW_CLUSTERS, Comparison, Estimate, Findings
 from fagans_fast.study.store import Answer
 from fagans_fast.tables import write_csv
 
 UNBOUNDED = "no estimate: answers are missing, or all one way"
 INK = "#1f5f8b"
+ANSWERS, COMPARISONS, PLOT = "answers.csv", "comparisons.csv", "preferences.png"
+MARKS = {ANSWERS: b"rater,number,face,", COMPARISONS: b"first,second,shown,", PLOT: b"Matplotlib"}
 
 
 def write_answers(path: Path, answers: Sequence[Answer]) -> None:
@@ -47,6 +50,10 @@ def summary(findings: Findings) -> list[str]:
     rows = _ranked(findings) + findings.planned
     labels = [f"{row.first} over {row.second}" for row in rows]
     width = max(map(len, labels))
+    if findings.left_side is None:
+        counts = (f"chosen {row.chosen:,} of {row.shown:,} times" for row in rows)
+        lines = [f"  {label:{width}}  {text}" for label, text in zip(labels, counts, strict=True)]
+        return [f"{_counts(findings)}. Counts, with no estimate:", *lines]
     lines = [f"{_counts(findings)}. These raters preferred (95% interval; p corrected by Holm):"]
     for label, row in zip(labels, rows, strict=True):
         result = f"{UNBOUNDED} ({row.chosen} of {row.shown})"
@@ -82,3 +89,10 @@ def plot(findings: Findings, question: str) -> bytes:
     file = io.BytesIO()
     figure.savefig(file, format="png")
     return file.getvalue()
+
+
+def write_all(folder: Path, answers: Sequence[Answer], findings: Findings, question: str) -> None:
+    write_answers(folder / ANSWERS, answers)
+    write_comparisons(folder / COMPARISONS, findings)
+    if findings.left_side:
+        write_atomically(folder / PLOT, plot(findings, question))

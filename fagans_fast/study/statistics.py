@@ -5,8 +5,9 @@ worth, less the right one's (Bradley and Terry's model). The original's worth is
 """
 
 import warnings
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,7 +57,8 @@ class Findings:
     answers: int
     raters: int
     faces: int
-    left_side: Estimate
+    left_side: Estimate | None
+    """None where there are only counts."""
     against_original: list[Comparison]
     planned: list[Comparison]
 
@@ -90,6 +92,28 @@ class _Fit:
         return Estimate(value, error, preference, low, high, p)
 
 
+def _planned(design: Design) -> list[tuple[int, int]]:
+    return [(number, 0) for number in range(1, len(design.conditions))] + design.comparisons
+
+
+def _wins(design: Design, answers: Sequence[Answer]) -> NDArray[Any]:
+    """How often each condition was chosen over each other."""
+    wins = Counter((a.left, a.right) if a.choice == "left" else (a.right, a.left) for a in answers)
+    return np.array([[wins[a, b] for b in design.conditions] for a in design.conditions])
+
+
+def counts(design: Design, answers: Sequence[Answer]) -> Findings:
+    """What can be said of any answers, however few."""
+    names, wins = design.conditions, _wins(design, answers).tolist()
+    rows = [
+        Comparison(names[a], names[b], wins[a][b] + wins[b][a], wins[a][b], None, None)
+        for a, b in _planned(design)
+    ]
+    raters, faces = {one.rater for one in answers}, {one.face for one in answers}
+    edits = len(names) - 1
+    return Findings(len(answers), len(raters), len(faces), None, rows[:edits], rows[edits:])
+
+
 def analyze(design: Design, answers: Sequence[Answer]) -> Findings:
     if not answers:
         raise FagansError("there are no answers yet")
@@ -99,10 +123,8 @@ def analyze(design: Design, answers: Sequence[Answer]) -> Findings:
     chose_left = np.array([one.choice == "left" for one in answers])
     raters, faces = np.array([(one.rater, one.face) for one in answers]).T
 
-    wins = np.zeros((len(names), len(names)), int)
-    np.add.at(wins, (np.where(chose_left, left, right), np.where(chose_left, right, left)), 1)
     # A worth is finite only if wins lead both from the original to it, and from it back.
-    _, groups = connected_components(wins, connection="strong")
+    _, groups = connected_components(_wins(design, answers), connection="strong")
     bounded = groups == groups[0]
     used = bounded[left] & bounded[right]
     if not used.any():
@@ -114,28 +136,20 @@ def analyze(design: Design, answers: Sequence[Answer]) -> Findings:
     terms = side + worth[left] - worth[right]
     fit = _Fit(chose_left[used], terms[used], raters[used], faces[used])
 
-    planned = [(number, 0) for number in range(1, len(names))] + design.comparisons
+    planned, found = _planned(design), counts(design, answers)
     estimates = {
         (a, b): fit.estimate(worth[a] - worth[b]) for a, b in planned if bounded[a] and bounded[b]
     }
     # What has no estimate still counts as a test that was planned.
     raw = [estimates[pair].p if pair in estimates else 1 for pair in planned]
-    comparisons = [
-        Comparison(
-            names[a],
-            names[b],
-            int(wins[a, b] + wins[b, a]),
-            int(wins[a, b]),
-            estimates.get((a, b)),
-            float(p) if (a, b) in estimates else None,
+    corrected = multipletests(raw, method="holm")[1].tolist()
+    rows = [
+        row._replace(estimate=estimates[pair], p_holm=p) if pair in estimates else row
+        for row, pair, p in zip(
+            found.against_original + found.planned, planned, corrected, strict=True
         )
-        for (a, b), p in zip(planned, multipletests(raw, method="holm")[1], strict=True)
     ]
-    return Findings(
-        len(answers),
-        len(set(raters)),
-        len(set(faces)),
-        fit.estimate(side),
-        comparisons[: len(names) - 1],
-        comparisons[len(names) - 1 :],
+    edits = len(names) - 1
+    return replace(
+        found, left_side=fit.estimate(side), against_original=rows[:edits], planned=rows[edits:]
     )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fagans_fast.arrays import Pixels
 from python_training.data.prepare import read_photo
 from python_training.data.sources import photos_in
-from python_training.data.table import read_rows
+from python_training.data.table import groups_in
 from python_training.run import Run
 
 
@@ -34,10 +34,8 @@ def in_folder(folder: Path, limit: int) -> Iterator[Subject]:
     tables = [
         path for path in (folder / "people.csv", folder.parent / "people.csv") if path.exists()
     ]
-    people = {row.get("id"): row for table in tables[:1] for _, row in read_rows(table, ("id",))}
     photos = photos_in(folder)
+    people = groups_in(folder, tables[0]) if tables and photos else {}
     for path in (photos[place] for place in _spread(len(photos), limit)):
-        gender, ethnicity = (
-            people.get(path.stem, {}).get(key, "").lower() for key in ("gender", "ethnicity")
-        )
+        gender, ethnicity = people.get(path.relative_to(folder).as_posix(), ["", ""])
         yield Subject(path.name, read_photo(path), gender, ethnicity)

@@ -1,6 +1,8 @@
 """From a folder and a table to the report."""
 
 import os
+import re
+import shlex
 import shutil
 import sqlite3
 from contextlib import closing
@@ -20,6 +22,7 @@ from fagans_fast.attributes import NAMES, AttributeReader
 from fagans_fast.cli import main
 from tests.analysis.planted import PlantedReader, plant
 from tests.photos import portrait
+from tests.samples import tree
 
 GOLDEN = Path(__file__).parents[1] / "golden/attributes_1.sqlite"
 
@@ -268,6 +271,51 @@ def test_only_an_earlier_report_is_replaced(few, fagans, capsys):
     assert fagans("photos --ratings out/faces.csv -o out --overwrite") == 1
     assert Path("out/faces.csv").read_bytes() == Path("ratings.csv").read_bytes()
     assert fagans("photos --ratings ratings.csv -o out --overwrite") == 0
+
+
+def test_a_report_that_the_user_has_added_to_is_kept_whole(few, fagans, capsys):
+    assert fagans("photos --ratings ratings.csv -o out") == 0
+    with Path("out/faces.csv").open("a") as file:
+        file.write("my notes\n")
+    before = tree("out")
+    assert fagans("photos --ratings ratings.csv -o out --best low") == 1
+    assert "faces.csv is not from an earlier analysis, or was changed" in capsys.readouterr().err
+    assert tree("out") == before
+
+
+def test_a_report_without_its_record_is_still_replaced(few, fagans):
+    assert fagans("photos --ratings ratings.csv -o out") == 0
+    shutil.rmtree("out/.fagans")
+    assert fagans("photos --ratings ratings.csv -o out") == 0
+
+
+def test_python_never_replaces_the_table_either(few):
+    shutil.copy("ratings.csv", "faces.csv")
+    with pytest.raises(FagansError, match="would replace"):
+        analysed(DataSet("photos", "faces.csv")).write(".", overwrite=True)
+    assert Path("faces.csv").read_bytes() == Path("ratings.csv").read_bytes()
+
+
+def test_a_write_that_fails_leaves_the_last_report_whole(few, result, monkeypatch):
+    def full(path, data):
+        raise OSError("the disk is full")
+
+    analysed(few).write("out")
+    before = tree("out")
+    monkeypatch.setattr("fagans_fast.analysis.output.write_atomically", full)
+    with pytest.raises(FagansError, match="disk is full"):
+        result.write("out")
+    assert tree("out") == before
+
+
+def test_the_options_that_a_stop_names_settle_it(few, fagans, capsys):
+    wide = pd.read_csv("ratings.csv").pivot(index="file", columns="rater", values="rating")
+    wide.assign(**{"Alter, Jahre": range(30, 42)}).to_csv("wide.csv")
+    assert fagans("photos --ratings wide.csv -o out") == 1
+    options = re.findall(r"(--score-column '\*'|--ignore '.*') [tl]", capsys.readouterr().err)
+    line = ["analyze", "photos", "--ratings", "wide.csv", "-o", "out"]
+    assert main([*line, *shlex.split(" ".join(options))]) == 0
+    np.testing.assert_allclose(pd.read_csv("out/faces.csv").score, wide.mean(axis=1), 1e-5)
 
 
 @pytest.mark.parametrize(

@@ -229,9 +229,9 @@ def test_all_that_is_not_used_is_listed():
 
 
 def test_the_notes_say_how_the_columns_were_taken():
-    (note,) = read("file,Ann,Bo,Max\na,1,2,3\nb,2,3,4").notes
+    (note,) = read("file,Ann,Bo,age\na,1,2,30\nb,2,3,40").notes
     assert "2 raters: 'Ann', 'Bo'" in note
-    assert "not used: 'Max'" in note
+    assert "not used: 'age'" in note
 
 
 def test_a_rating_never_goes_to_a_namesake_in_another_folder():

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from python_training.data import sources
 from python_training.data.prepare import read_photo
-from python_training.data.table import rated_folder
+from python_training.data.table import groups_in, rated_folder
 from python_training.errors import TrainingError
 from tests.measures import difference
 from tests.photos import portrait
@@ -23,9 +23,9 @@ def read(tmp_path_factory):
     for name in ("a.jpg", "sub/é b.jpg"):
         (folder / name).touch()
 
-    def read(text, encoding="utf-8"):
+    def read(text, encoding="utf-8", **options):
         (folder / "ratings.csv").write_bytes(text.encode(encoding))
-        return rated_folder(folder, folder / "ratings.csv")
+        return rated_folder(folder, folder / "ratings.csv", **options)
 
     return read
 
@@ -55,14 +55,12 @@ def test_a_table_reads_the_same_however_it_is_saved(
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "needs a header"),
-        ("file,score\na.jpg,3,5\n", "line 2: more cells"),
-        ("file,score,score\n", "two columns named 'score'"),
-        (CLEAN + "c.jpg,1\n", "line 4: there is no photo 'c.jpg'"),
-        (CLEAN + "a.jpg,1\n", "listed twice"),
-        (CLEAN.replace("3.5", "nan"), "'nan' is not a number"),
-        (CLEAN.replace("3.5", ""), "'' is not a number"),
-        (CLEAN.replace("3.5", "3,5"), "line 2: more cells"),
+        ("", "it is empty"),
+        ("file,score\na.jpg,3,5\n", "line 2 has more cells"),
+        ("file,score,score\na.jpg,1,2\n", r"'score \(column 2\)', 'score \(column 3\)'"),
+        (CLEAN.replace("3.5", "good"), "line 2: the rating 'good' is not a number"),
+        (CLEAN.replace("3.5", '"1,020"'), "could be 1.02 or 1020"),
+        (CLEAN.replace("3.5", "3,5"), "line 2 has more cells"),
         (CLEAN.replace("gender", "split"), "the split must be"),
         (CLEAN.replace("3.5", "-2"), "different scores"),
     ],
@@ -70,6 +68,30 @@ def test_a_table_reads_the_same_however_it_is_saved(
 def test_a_bad_table_is_explained(read, text, message):
     with pytest.raises(TrainingError, match=message):
         read(text)
+
+
+def test_it_takes_the_layouts_and_the_options_of_the_analysis(read):
+    long = "rater,file,rating\nx,a,3\ny,a,4\nx,é b,2\ny,é b,NA\nx,c.jpg,1\n"
+    entries = read(long, left_out=(left_out := []).append)
+    assert [(entry.path.name, entry.score) for entry in entries] == [("a.jpg", 3.5), ("é b.jpg", 2)]
+    assert left_out == ["c.jpg: no such photo"]
+    summary = "Photo,M,S.D.\na,3.52,1.13\né b,2.21,0.94\n"
+    with pytest.raises(TrainingError, match="--score-column"):
+        read(summary)
+    assert [entry.score for entry in read(summary, score_column="M")] == [3.52, 2.21]
+
+
+def test_a_photo_keeps_the_split_and_fold_that_its_name_draws(read):
+    assert [(entry.split, entry.fold) for entry in read(CLEAN)] == [("validation", 5), ("train", 5)]
+
+
+def test_the_groups_of_evaluated_faces_come_from_a_table_without_ratings(tmp_path):
+    for name in ("001.jpg", "002.jpg"):
+        (tmp_path / name).touch()
+    (table := tmp_path / "people.csv").write_text("id;Gender;ethnicity\n1;F;Black\n2;male;\n")
+    assert groups_in(tmp_path, table) == {"001.jpg": ["female", "black"], "002.jpg": ["male", ""]}
+    table.write_text("id,gender\nothers,male\n")
+    assert groups_in(tmp_path, table) == {}
 
 
 def test_another_encoding_is_named_as_the_cause(read):
