@@ -6,9 +6,9 @@ from typing import NamedTuple
 from fagans_fast import _core
 from fagans_fast.arrays import Floats
 from fagans_fast.bundle import Bundle
-from fagans_fast.errors import ModelError
 from fagans_fast.faces.anatomy import POINT_COUNT
 from fagans_fast.faces.square import towards
+from fagans_fast.forms import Form
 
 
 class Pose(NamedTuple):
@@ -46,10 +46,13 @@ class Template:
     """A model's mean face: where its points lie in the crop, and its shape in space."""
 
     @classmethod
-    def of(cls, bundle: Bundle) -> "Template":
-        crop, head = bundle.arrays("template.npz", "crop", "head")
-        if crop.shape != (POINT_COUNT, 2) or head.shape != (POINT_COUNT, 3):
-            raise ModelError(f"template.npz in {bundle.folder} must hold {POINT_COUNT} points")
+    def of(cls, bundle: Bundle, size: int = _core.CROP_SIZE) -> "Template":
+        """`size` is the crop's. A tight one may leave some of the face out."""
+        forms = {"crop": Form((POINT_COUNT, 2), -size, 2 * size), "head": Form((POINT_COUNT, 3))}
+        crop, head = bundle.checked_arrays("template.npz", **forms)
+        for key, points in zip(forms, (crop, head), strict=True):
+            if points[:, :2].std(0).min() < 1:
+                raise bundle.error("template.npz", f"has no face in {key!r}: it spans no pixel")
         return cls(crop, head)
 
     def __init__(self, crop: Floats, head: Floats) -> None:

@@ -11,9 +11,10 @@ from fagans_fast.alignment import Alignment
 from fagans_fast.arrays import Floats
 from fagans_fast.bundle import Bundle
 from fagans_fast.edit import GAIN_PLANES
-from fagans_fast.errors import ModelError
 from fagans_fast.faces import anatomy
 from fagans_fast.faces.square import towards
+from fagans_fast.forms import Shape
+from fagans_fast.geometry import MESH, read_mesh
 from fagans_fast.healing import HEALER, SpotHealer
 from fagans_fast.network import Network
 from fagans_fast.photo import Photo
@@ -24,6 +25,7 @@ from fagans_fast.warp import BAND
 HALO_SCALE = 3
 # The regions, amounts and dials that a model of format 1 knows.
 FIRST_FIVE = slice(5)
+REGION_COUNT = 6
 
 
 def region_masks(points: Floats) -> Floats:
@@ -115,17 +117,37 @@ def _first_five(amounts: Floats | float, dials: Floats | float) -> Decision:
     return Decision(all_amounts, all_dials)
 
 
+def _planner(bundle: Bundle, threads: int, one_pass: bool) -> Network:
+    name = "unified.onnx" if one_pass else "appearance.onnx"
+    network = Network(bundle, name, threads)
+
+    def planes(count: int, size: int) -> Shape:
+        return count, size, size
+
+    known = FIRST_FIVE.stop if bundle.format == 1 else None
+    inputs = {
+        "crop": planes(3, _core.CROP_SIZE),
+        "regions": planes(known or REGION_COUNT, _core.REGION_SIZE),
+    }
+    outputs = {
+        "amounts": planes(known or _core.AMOUNT_COUNT, _core.AMOUNT_SIZE),
+        "dials": (known or _core.DIAL_COUNT,),
+    }
+    if bundle.format > 1:
+        if not ("patch" in network.outputs or set(outputs) <= set(network.outputs)):
+            raise bundle.error(name, "gives neither amounts nor a patch")
+        outputs |= {"masks": planes(2, _core.REGION_SIZE), "patch": planes(4, _core.CROP_SIZE)}
+        if "log_ratios" in network.outputs and MESH in bundle.digests:
+            outputs["log_ratios"] = (len(read_mesh(bundle)[1]),)
+        outputs = {key: shape for key, shape in outputs.items() if key in network.outputs}
+    return network.expect(inputs, outputs)
+
+
 class AppearanceBranch:
     def __init__(self, bundle: Bundle, threads: int, *, one_pass: bool = False) -> None:
         self._format, amount = bundle.format, bundle.fixed_amount
         self.fixed = None if amount is None else _first_five(amount, amount)
-        self.planner = None
-        if self.fixed is None:
-            name = "unified.onnx" if one_pass else "appearance.onnx"
-            self.planner = Network(bundle, name, threads)
-            outputs = set(self.planner.outputs)
-            if bundle.format > 1 and not ("patch" in outputs or {"amounts", "dials"} <= outputs):
-                raise ModelError(f"{name} in {bundle.folder} gives neither amounts nor a patch")
+        self.planner = None if self.fixed else _planner(bundle, threads, one_pass)
         self._healer = SpotHealer(bundle, threads) if HEALER in bundle.digests else None
 
     def __call__(self, subject: Subject) -> Look:

@@ -4,19 +4,25 @@ import hashlib
 import io
 import json
 import os
+import re
+import reprlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fagans_fast import _core
 from fagans_fast.errors import ModelError
+from fagans_fast.forms import Form
 
 FORMAT = 2
 """Format 1 lacks `methods`, and the networks' inputs and outputs that came with it."""
+METHODS = ("fa-gans", "two-step", "knn")
+LARGEST_ARRAYS = 256 * 10**6
+"""Bytes, of one file unpacked. The shipped ones take a thousandth of it."""
 MANIFEST = "manifest.json"
 SHIPPED = Path(__file__).parent / "models"
 BUILT_IN = {name: SHIPPED / name for name in ("natural", "starter", "classic")}
@@ -39,6 +45,33 @@ def model_folder(model: ModelName | None) -> Path:
         names = ", ".join(map(repr, BUILT_IN))
         raise ValueError(f"model must be {names} or a model's folder, not {os.fspath(model)!r}")
     return Path(model)
+
+
+def _is_text(value: Any) -> bool:
+    """JSON allows signs that can be neither printed nor part of a path."""
+    return isinstance(value, str) and not re.search(r"[\0\ud800-\udc7f\udd00-\udfff]", value)
+
+
+def _lists_files(files: Any) -> bool:
+    return isinstance(files, dict) and all(
+        _is_text(name) and _is_text(digest) and not {"/", ".."} & {*Path(name).parts}
+        for name, digest in files.items()
+    )
+
+
+# What each entry of a manifest must be, in words and as a test.
+ENTRIES: dict[str, tuple[str, Callable[[Any], bool]]] = {
+    "format": ("a whole number from 1", lambda value: type(value) is int and value >= 1),
+    "name": ("a text", _is_text),
+    "terms": ("a text", _is_text),
+    "commercial_use": ("true or false", lambda value: type(value) is bool),
+    "files": ("an object with the SHA-256 of each file within the folder", _lists_files),
+    "methods": (
+        f"a list of some of {', '.join(METHODS)}",
+        lambda value: value is None or (type(value) is list and all(m in METHODS for m in value)),
+    ),
+    "fixed_amount": ("from 0 to 1", lambda value: type(value) in (int, float) and 0 <= value <= 1),
+}
 
 
 @dataclass(frozen=True)
@@ -65,11 +98,14 @@ class Bundle:
             manifest = json.loads(path.read_bytes())
             if not isinstance(manifest, dict):
                 raise TypeError("it is not a JSON object")
-            if manifest["format"] not in range(1, FORMAT + 1):
+            if type(manifest["format"]) is int and manifest["format"] > FORMAT:
                 raise ModelError(
                     f"{path} has format {manifest['format']!r}, and this release reads formats "
                     f"1 to {FORMAT}: upgrade fagans_fast"
                 )
+            for key, (meaning, fits) in ENTRIES.items():
+                if key in manifest and not fits(manifest[key]):
+                    raise ValueError(f"{key} must be {meaning}, not {reprlib.repr(manifest[key])}")
             return cls(
                 folder,
                 manifest["name"],
@@ -82,7 +118,7 @@ class Bundle:
             )
         except KeyError as error:
             raise ModelError(f"{path} lacks the entry {error}") from None
-        except (OSError, ValueError, TypeError) as error:
+        except (OSError, ValueError, TypeError, RecursionError) as error:
             raise ModelError(f"cannot read the model manifest {path}: {error}") from None
 
     def read(self, name: str) -> bytes:
@@ -97,16 +133,31 @@ class Bundle:
             if hashlib.sha256(content).hexdigest() == self.digests[name]:
                 return content
             problem = "is damaged"
-        raise ModelError(
-            f"{name} in {self.folder} {problem}: its SHA-256 should be {self.digests[name]}. "
-            "Restore the file, or install fagans_fast again; nothing is downloaded at run time."
+        raise self.error(
+            name,
+            f"{problem}: its SHA-256 should be {self.digests[name]}. "
+            "Restore the file, or install fagans_fast again; nothing is downloaded at run time.",
         )
 
+    def error(self, name: str, cause: str) -> ModelError:
+        return ModelError(f"{name} in {self.folder} {cause}")
+
     def arrays(self, name: str, *keys: str) -> list[NDArray[Any]]:
+        content = self.read(name)
         try:
-            with np.load(io.BytesIO(self.read(name))) as stored:
-                return [stored[key] for key in keys]
-        except (KeyError, ValueError, BadZipFile):
-            raise ModelError(
-                f"{name} in {self.folder} must hold the arrays {', '.join(keys)}"
-            ) from None
+            with np.load(io.BytesIO(content)) as stored:
+                if sum(part.file_size for part in stored.zip.infolist()) > LARGEST_ARRAYS:
+                    raise ValueError(f"they take over {LARGEST_ARRAYS // 10**6} MB")
+                return [np.asarray(stored[key]) for key in keys]
+        except Exception as error:  # Those of zipfile, zlib and NumPy have no common base.
+            raise self.error(name, f"must hold the arrays {', '.join(keys)}: {error}") from None
+
+    def checked_arrays(self, name: str, **forms: Form) -> list[NDArray[Any]]:
+        sizes: dict[str, int] = {}
+        arrays = []
+        for (key, form), array in zip(forms.items(), self.arrays(name, *forms), strict=True):
+            try:
+                arrays.append(form.checked(array, sizes))
+            except ValueError as error:
+                raise self.error(name, f"has the wrong array {key!r}: {error}") from None
+        return arrays

@@ -1,14 +1,18 @@
 """The geometry branch: from a face's landmarks to where they should move."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fagans_fast import _core
 from fagans_fast.alignment import Alignment
 from fagans_fast.arrays import Floats
 from fagans_fast.bundle import Bundle
+from fagans_fast.faces.anatomy import POINT_COUNT
+from fagans_fast.forms import Form
 from fagans_fast.network import Network
 from fagans_fast.warp import Warp
 
@@ -20,8 +24,8 @@ ANCHOR_WEIGHT = 0.02**0.5
 # The targets lie so near that further steps move no landmark by a hundredth of a pixel.
 ITERATIONS = 2
 
-
 NEIGHBOURS = 3
+MESH = "mesh.npz"
 
 
 class Heads(NamedTuple):
@@ -31,12 +35,34 @@ class Heads(NamedTuple):
     to_front: Floats
 
 
+def read_mesh(bundle: Bundle) -> list[NDArray[np.int64]]:
+    """The landmarks that move, the edges between those, and each one's twin."""
+    indices = partial(Form, low=0, high=POINT_COUNT - 1, whole=True)
+    points, edges, mirror = bundle.checked_arrays(
+        MESH, points=indices(("points",)), edges=indices(("edges", 2)), mirror=indices(("points",))
+    )
+    if len(set(points.tolist())) < len(points):
+        raise bundle.error(MESH, "lists a landmark twice in 'points'")
+    if edges.max() >= len(points) or (edges[:, 0] == edges[:, 1]).any():
+        raise bundle.error(
+            MESH, f"must have 'edges' that each join two of its {len(points)} points"
+        )
+    if mirror.max() >= len(points):
+        raise bundle.error(MESH, f"must have a 'mirror' that names its {len(points)} points")
+    if (mirror[mirror] != np.arange(len(points))).any():
+        raise bundle.error(MESH, "must have a 'mirror' in which twins name each other")
+    return [points, edges, mirror]
+
+
 class NearestFaces:
     """The baseline of Leyvand et al.: towards the weighted mean of the nearest admired shapes."""
 
-    def __init__(self, bundle: Bundle) -> None:
-        self._mean, self._basis, self._codes = bundle.arrays(
-            "neighbours.npz", "mean", "basis", "codes"
+    def __init__(self, bundle: Bundle, edge_count: int) -> None:
+        self._mean, self._basis, self._codes = bundle.checked_arrays(
+            "neighbours.npz",
+            mean=Form((edge_count,)),
+            basis=Form(("components", edge_count)),
+            codes=Form(("faces", "components")),
         )
 
     def __call__(self, log_lengths: Floats) -> list[Floats]:
@@ -49,12 +75,14 @@ class NearestFaces:
 
 class GeometryBranch:
     def __init__(self, bundle: Bundle, method: str) -> None:
-        self.points, edges, mirror = bundle.arrays("mesh.npz", "points", "edges", "mirror")
+        self.points, edges, mirror = read_mesh(bundle)
         self._generator: Network | NearestFaces
         if method == "knn":
-            self._generator = NearestFaces(bundle)
+            self._generator = NearestFaces(bundle, len(edges))
         else:
-            self._generator = Network(bundle, "geometry.onnx", threads=1, batch=2)
+            self._generator = Network(bundle, "geometry.onnx", threads=1, batch=2).expect(
+                {"log_lengths": (len(edges),)}, {"log_ratios": (len(edges),)}
+            )
         self.warp = Warp(self.points.tolist())
         # The network sees the face and its mirror image, so that it favours neither side. Most
         # edges occur in both, and one fit to their mean serves for two.

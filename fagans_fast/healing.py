@@ -23,8 +23,9 @@ class SpotHealer:
         # One for the crop and one for the fine crop: the runtime is slower on sizes left open.
         self._networks = {}
         for factor in (1, 2):
-            _, rows, columns = window_shape(factor)
-            self._networks[factor] = Network(bundle, HEALER, threads, rows=rows, columns=columns)
+            shape = _, rows, columns = window_shape(factor)
+            network = Network(bundle, HEALER, threads, rows=rows, columns=columns)
+            self._networks[factor] = network.expect({"log_crop": shape}, {"healing": shape})
 
     def __call__(self, crop: Floats, exposure: float) -> Floats:
         """A log gain of the crop's shape."""

@@ -8,13 +8,14 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from fagans_fast import _core
 from fagans_fast.alignment import Template
 from fagans_fast.arrays import Box, Floats
 from fagans_fast.attributes.names import NAMES
 from fagans_fast.bundle import FACE_MODELS, Bundle, ModelName
 from fagans_fast.edit import Face
 from fagans_fast.enhancer import Enhancer
-from fagans_fast.errors import ModelError
+from fagans_fast.forms import Form
 from fagans_fast.network import Network
 from fagans_fast.planning import Search
 from fagans_fast.shipped import open_model
@@ -50,17 +51,26 @@ Record = TypeVar("Record", bound=FaceRecord)
 class Reader(ABC, Generic[Record]):
     """One object serves any number of threads."""
 
-    def __init__(self, kind: str, model: ModelName | None, threads: int | None) -> None:
+    def __init__(
+        self, kind: str, outputs: int, model: ModelName | None, threads: int | None
+    ) -> None:
         self._finder = Enhancer(model="classic", threads=threads, device="cpu")
         self.threads = self._finder.threads
         self.model = open_model(kind, model)
         files = json.dumps([self.model.digests, Bundle.open(FACE_MODELS).digests], sort_keys=True)
         self.digest = hashlib.sha256(files.encode()).hexdigest()
         """Of all the weights that have a say in a result."""
-        self._template = Template.of(self.model)
-        self._size = int(self.model.arrays("template.npz", "size")[0])
+        (size,) = self.model.checked_arrays("template.npz", size=Form((), 1, 4096, whole=True))
+        self._size = int(size)
+        if self._size % _core.MAX_LANES:
+            raise self.model.error(
+                "template.npz", f"must have a 'size' that is a multiple of {_core.MAX_LANES}"
+            )
+        self._template = Template.of(self.model, self._size)
         # Photos run side by side instead, which also gives the same result on any number of cores.
-        self._network = Network(self.model, f"{kind}.onnx", threads=1)
+        self._network = Network(self.model, f"{kind}.onnx", threads=1).expect(
+            {"crop": (3, self._size, self._size)}, {"output": (outputs,)}
+        )
 
     def __call__(
         self,
@@ -90,12 +100,13 @@ class AttributeReader(Reader[FaceAttributes]):
     """`model` is a folder from `fagans-train`. The built-in one is non-commercial."""
 
     def __init__(self, model: ModelName | None = None, threads: int | None = None) -> None:
-        super().__init__("attributes", model, threads)
-        names, thresholds, accuracy, balanced_accuracy = self.model.arrays(
-            "figures.npz", "names", "thresholds", "accuracy", "balanced_accuracy"
+        super().__init__("attributes", len(NAMES), model, threads)
+        if self.model.arrays("figures.npz", "names")[0].tolist() != list(NAMES):
+            raise self.model.error("figures.npz", "must name CelebA's 40 attributes")
+        shares = Form((len(NAMES),), 0, 1)
+        thresholds, accuracy, balanced_accuracy = self.model.checked_arrays(
+            "figures.npz", thresholds=shares, accuracy=shares, balanced_accuracy=shares
         )
-        if tuple(names) != NAMES:
-            raise ModelError(f"figures.npz in {self.model.folder} must name CelebA's 40 attributes")
         self.thresholds: Floats = thresholds
         """A face has an attribute if its probability is at least this."""
         self.accuracy: Floats = accuracy
@@ -110,8 +121,10 @@ class Scorer(Reader[FaceScore]):
     """`model` is a folder from `fagans-train`. The built-in one is non-commercial."""
 
     def __init__(self, model: ModelName | None = None, threads: int | None = None) -> None:
-        super().__init__("scorer", model, threads)
-        (self._quantiles,) = self.model.arrays("figures.npz", "quantiles")
+        super().__init__("scorer", 1, model, threads)
+        (self._quantiles,) = self.model.checked_arrays("figures.npz", quantiles=Form(("steps",)))
+        if len(self._quantiles) < 2 or (np.diff(self._quantiles) < 0).any():
+            raise self.model.error("figures.npz", "must have two or more 'quantiles', in order")
 
     def _record(self, face: Face, output: Floats) -> FaceScore:
         score = output.item()

@@ -12,13 +12,13 @@ from fagans_fast.bundle import ModelName
 from fagans_fast.edit import GAIN_PLANES, Edit, Face, Reason
 from fagans_fast.enhancer import Enhancer
 from fagans_fast.faces.square import towards
-from fagans_fast.network import Network
+from fagans_fast.network import Network, Shapes
 from fagans_fast.options import check_choice
 from fagans_fast.photo import Photo
 from fagans_fast.planning import Search, shape_share
 from fagans_fast.processor import Processor
 from fagans_fast.shipped import open_model
-from fagans_fast.translation.regions import SIZE, regions
+from fagans_fast.translation.regions import REGION_COUNT, SIZE, regions
 from fagans_fast.translation.targets import TARGETS
 
 # The patch has up to this many times the resolution that the network decides at.
@@ -29,6 +29,14 @@ CELL = 2
 MOST_SLOPE = 0.45
 # Without it, the slightest change to black or white would take an alpha of 1.
 SLACK = 0.03
+ANY_SIZE = (3, "rows", "columns")
+INPUTS: Shapes = {
+    "crop": (3, SIZE, SIZE),
+    "regions": (REGION_COUNT, SIZE, SIZE),
+    "target": (len(TARGETS),),
+    "fine": ANY_SIZE,
+}
+OUTPUTS: Shapes = {"painted": ANY_SIZE, "flow": (2, SIZE, SIZE)}
 
 
 def thinnest_patch(before: Floats, after: Floats) -> Floats:
@@ -61,8 +69,10 @@ class Translator(Enhancer):
         # Retouching decides which faces can be edited, and this model does so without a network.
         super().__init__(model="classic", threads=threads, device="cpu")
         self.model, self.method = open_model("translator", model), to
-        self._frame = Template.of(self.model)
-        self._generator = Network(self.model, "translator.onnx", self.threads)
+        self._frame = Template.of(self.model, SIZE)
+        self._generator = Network(self.model, "translator.onnx", self.threads).expect(
+            INPUTS, OUTPUTS
+        )
         self._target = np.array([[name == to for name in TARGETS]], np.float32)
 
     def __reduce__(self) -> tuple[Any, ...]:
