@@ -59,7 +59,8 @@ def test_a_retouched_file_is_marked_unless_it_is_stripped(suffix):
     assert fagans(f"a.{suffix} -o b.{suffix}") == 0
     assert fagans(f"a.{suffix} -o bare.{suffix} --strip-metadata") == 0
     assert [ask("has_mark", f"{n}.{suffix}") for n in ("a", "b", "bare")] == [False, True, False]
-    assert len(decoded(f"b.{suffix}")) == 3
+    if suffix != "webp":  # FFmpeg cannot read it.
+        assert len(decoded(f"b.{suffix}")) == 3
     if suffix in VIDEOS:
         remux(f"b.{suffix}", f"c.{suffix}", comment="For the album")
         assert ask("has_mark", f"c.{suffix}")

@@ -13,6 +13,7 @@ from fagans_fast.arrays import Pixels
 from fagans_fast.colour import colour_space
 from fagans_fast.errors import ImageError
 from fagans_fast.files import exif, xmp
+from fagans_fast.files.embedded import holds_picture
 from fagans_fast.files.kinds import check_size
 from fagans_fast.files.tags import Tags
 from fagans_fast.photo import Photo
@@ -79,11 +80,15 @@ def _writer(
         return webp.WebpWriter(
             file, tags, source.plays, see_through=see_through, lossless=source.lossless
         )
-    if source.space or (not order.strip_metadata and (source.tags.exif or source.tags.xmp)):
+    has_tags = source.tags.exif or source.tags.xmp not in (None, xmp.marked(None))
+    if source.space or (has_tags and not order.strip_metadata):
         order.note("the output lacks the colour profile and the tags, which a GIF cannot hold")
     info = {} if source.plays == 1 else {"loop": max(source.plays - 1, 0)}
     if "comment" in source.info and not order.strip_metadata:
-        info["comment"] = source.info["comment"]
+        if holds_picture(source.info["comment"]):
+            order.note("the output lacks the comment, an unretouched picture")
+        else:
+            info["comment"] = source.info["comment"]
     return gif.GifWriter(file, info, see_through=see_through)
 
 
@@ -102,7 +107,7 @@ def retouch(file: IO[bytes], kind: Kind, order: Order) -> None:
         see_through |= bool(rgba[..., 3].min() < 255)
         length += _shown_for(milliseconds)
     output = _writer(order.output, source, order, see_through)
-    comparison = order.comparison and _writer(order.comparison, source, order, see_through)
+    comparison = _writer(order.comparison, source, order, see_through) if order.comparison else None
     unmarked = not order.strip_metadata
     for before, milliseconds in source.frames():
         after = before.copy()

@@ -1,5 +1,6 @@
 """Tells videos and animations by their first bytes, before any library is loaded."""
 
+import codecs
 import re
 from dataclasses import dataclass
 
@@ -44,6 +45,7 @@ OLDER = (
     Kind(rb"....G[\x00-\x5f][\x00-\x1f].{189}G.{191}G", "mpegts", "mpegts", ".mts .m2ts"),
 )
 ANIMATIONS, VIDEOS = (GIF, WEBP), (MOV, MP4, WEBM, MKV)
+TYPESCRIPT = (".ts", ".mts")
 SUFFIXES = {end for kind in (*ANIMATIONS, *VIDEOS, *OLDER) for end in kind.suffixes.split()}
 
 
@@ -56,11 +58,24 @@ def identify(head: bytes) -> Kind | None:
     return next((kind for kind in kinds if re.match(kind.signature, head, re.DOTALL)), None)
 
 
+def _is_text(head: bytes) -> bool:
+    """In UTF-8, or in UTF-16 with its byte order mark. The last sign may be cut."""
+    wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = codecs.getincrementaldecoder("utf-16" if wide else "utf-8")().decode(head)
+    except UnicodeError:
+        return False
+    return bool(text) and not re.search(r"[\0-\x08\x0e-\x1f]", text)
+
+
 def check_name(suffix: str, head: bytes) -> None:
     """For a file that `identify` does not know: its name may promise what it does not hold."""
     still = any(re.match(signature, head, re.DOTALL) for signature in stills.SIGNATURES.values())
-    if not still and any(suffix in kind.suffixes.split() for kind in VIDEOS):
-        raise VideoError(f"this is no {suffix} video: it is damaged, or of another kind")
+    script = suffix in TYPESCRIPT and _is_text(head)
+    if not (still or script) and suffix in SUFFIXES - stills.SUFFIXES.keys():
+        what = "animation" if suffix == GIF.suffix else "video"
+        cause = "it is damaged, or of another kind" if head else "the file is empty"
+        raise VideoError(f"this is no {suffix} {what}: {cause}")
 
 
 def named_by(suffix: str, source: Kind) -> Kind:

@@ -15,11 +15,20 @@ from av.video.stream import VideoStream
 from fagans_fast.files.kinds import NotAnImageError, check_size
 from fagans_fast.video.framing import check_framing
 from fagans_fast.video.kinds import Kind, VideoError
+from fagans_fast.video.timeline import Timeline
 
 Packet: TypeAlias = "av.Packet[Any]"
 
 HDR_TRANSFERS = {16: "PQ (HDR10)", 18: "HLG"}
 USUAL_RATE = Fraction(25)
+MAY_JUMP = ("mpeg", "mpegts")
+# These have no list of tracks, and one may start late. So all is searched, and none of it is kept.
+EVERY_TRACK = {
+    "probesize": str(2**62),
+    "analyzeduration": str(2**62),
+    "fflags": "+nobuffer",
+    "scan_all_pmts": "1",
+}
 
 
 @contextmanager
@@ -30,14 +39,27 @@ def failing(what: str) -> Iterator[None]:
         raise VideoError(f"{what}: {error.strerror}") from error
 
 
+def _demuxed(container: InputContainer) -> Iterator[Packet]:
+    try:
+        yield from container.demux()
+    except IndexError:  # PyAV's answer to a track that was not there when it opened the file.
+        raise VideoError("the video is damaged: a track comes out of nowhere") from None
+
+
 @contextmanager
 def _opened(
-    file: IO[bytes], kind: Kind, threads: int
+    file: IO[bytes], kind: Kind, threads: int, options: dict[str, str] | None = None
 ) -> Iterator[tuple[InputContainer, VideoStream]]:
     file.seek(0)
     # With its format named, no file can pass for a playlist and have other files opened.
     with failing("the video is damaged"):
-        container = av.open(file, "r", format=kind.demuxer, metadata_errors="surrogateescape")
+        container = av.open(
+            file,
+            "r",
+            format=kind.demuxer,
+            container_options=options,
+            metadata_errors="surrogateescape",
+        )
     with container:
         moving = [
             s for s in container.streams.video if not s.disposition & Disposition.attached_pic
@@ -46,7 +68,10 @@ def _opened(
             raise NotAnImageError("this file has sound, but no video")
         if not moving:
             raise VideoError("the video is damaged: it has no tracks")
-        video = moving[0]
+        # A track of thumbnails may come first.
+        video = max(
+            moving, key=lambda s: (s.frames != 1, s.width * s.height if s.codec_context else 0)
+        )
         if video.codec_context is None:
             raise VideoError("there is no decoder for the video's codec")
         video.thread_type, video.thread_count = "AUTO", threads
@@ -57,7 +82,7 @@ def _opened(
 def _packets(container: InputContainer, video: VideoStream) -> Iterator[Packet]:
     """A broadcast's recording may start between key frames, with pictures that none can show."""
     started = False
-    for packet in container.demux():
+    for packet in _demuxed(container):
         if packet.stream.index == video.index:
             started = started or packet.is_keyframe
             if not started:
@@ -68,7 +93,8 @@ def _packets(container: InputContainer, video: VideoStream) -> Iterator[Packet]:
 def opening(file: IO[bytes], kind: Kind) -> tuple[dict[str, str], Packet]:
     """The video track's tags and its first packet, with nothing decoded or checked."""
     with _opened(file, kind, 1) as (container, video), failing("the video is damaged"):
-        return dict(video.metadata), next(container.demux(video), av.Packet())
+        own = (p for p in _demuxed(container) if p.stream.index == video.index)
+        return dict(video.metadata), next(own, av.Packet())
 
 
 @dataclass(frozen=True)
@@ -77,6 +103,7 @@ class Source:
     video: VideoStream
     first: av.VideoFrame
     """Tells what the container may not: the pixel format, the colours and the rotation."""
+    timeline: Timeline | None = None
 
     @property
     def rate(self) -> Fraction:
@@ -93,6 +120,8 @@ class Source:
 
     @property
     def length(self) -> float | None:
+        if self.timeline and self.timeline.length:
+            return self.timeline.length
         return self.container.duration / av.time_base if self.container.duration else None
 
     def side_data(self, name: str) -> Any:
@@ -104,7 +133,12 @@ class Source:
         return None if matrix is None else np.frombuffer(bytes(matrix), np.int32).tolist()
 
     def packets(self) -> Iterator[Packet]:
-        return _packets(self.container, self.video)
+        """Their times never jump."""
+        for packet in _packets(self.container, self.video):
+            at_jump = self.timeline and self.timeline.move(packet)
+            if packet.is_corrupt and not at_jump:
+                raise av.InvalidDataError(0, "a packet is incomplete")
+            yield packet
 
     def contents(self, packets: Iterable[Packet] = ()) -> Iterator["av.VideoFrame | Packet"]:
         """The video's frames, with rising timestamps, among the packets of all other tracks.
@@ -114,8 +148,6 @@ class Source:
         last = None
         try:
             for packet in packets or self.packets():
-                if packet.is_corrupt:
-                    raise av.InvalidDataError(0, "a packet is incomplete")
                 if packet.stream.index != self.video.index:
                     if packet.size:
                         yield packet
@@ -147,9 +179,15 @@ def opened(file: IO[bytes], kind: Kind, max_megapixels: float, threads: int) -> 
             first = next((frame for packet in own for frame in video.decode(packet)), None)
     if first is None:
         raise VideoError("the video has no frames: it is damaged or cut short")
-    with _opened(file, kind, threads) as (container, video):
-        source = Source(container, video, first)
-        dolby = "Dolby Vision" if source.side_data("DOVI_RPU_BUFFER") is not None else None
-        if name := HDR_TRANSFERS.get(first.color_trc, dolby):
-            raise VideoError(f"this is HDR video, in {name}: only SDR is supported")
-        yield source
+    dolby = "Dolby Vision" if first.side_data.get("DOVI_RPU_BUFFER") is not None else None
+    if name := HDR_TRANSFERS.get(first.color_trc, dolby):
+        raise VideoError(f"this is HDR video, in {name}: only SDR is supported")
+    timeline, options = None, None
+    if kind.demuxer in MAY_JUMP:
+        options = EVERY_TRACK
+        with _opened(file, kind, 1, options) as (container, video), failing("the video is damaged"):
+            sounds = {sound.index for sound in container.streams.audio}
+            step = Source(container, video, first).step
+            timeline = Timeline(_packets(container, video), video.index, sounds, step)
+    with _opened(file, kind, threads, options) as (container, video):
+        yield Source(container, video, first, timeline)

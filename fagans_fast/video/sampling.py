@@ -39,9 +39,9 @@ def moments(source: Source, count: int) -> list[Moment]:
     length = max(times, default=0) + last_duration - start
     found = []
     for part in range(count):
-        time = length * (part + 0.5) / count + SLACK / source.time_base
-        earlier = bisect_right(keys, start + time, key=lambda key: key[0])
-        found.append(Moment(time, keys[earlier - 1][1] if earlier else 0))
+        middle = length * (part + 0.5) / count + SLACK / source.time_base
+        earlier = bisect_right(keys, start + middle, key=lambda key: key[0])
+        found.append(Moment(middle, keys[earlier - 1][1] if earlier else 0))
     return found
 
 

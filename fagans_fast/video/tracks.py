@@ -8,8 +8,10 @@ from typing import Any
 
 import av
 from av.container import OutputContainer
-from av.stream import Discard, Disposition, Stream
+from av.stream import AttachmentStream, Discard, Disposition, Stream
 
+from fagans_fast.files.embedded import holds_picture
+from fagans_fast.video.attachments import is_no_picture
 from fagans_fast.video.kinds import VideoError
 from fagans_fast.video.order import Order
 from fagans_fast.video.reading import Packet
@@ -31,6 +33,24 @@ class Copy:
         if packet is not None:
             packet.stream = self.stream
             yield packet
+
+
+class _Data(Copy):
+    """It ends where a picture starts, since that may span any number of packets."""
+
+    def __init__(self, container: OutputContainer, source: Stream, order: Order) -> None:
+        super().__init__(container, source)
+        self._order, self._ended = order, False
+        self._note = (
+            f"the output lacks track {source.index + 1} from its first unretouched picture on"
+        )
+
+    def convert(self, packet: "Packet | None") -> Iterator[Packet]:
+        self._ended = self._ended or (packet is not None and holds_picture(bytes(packet)))
+        if self._ended:
+            self._order.note(self._note)
+        else:
+            yield from super().convert(packet)
 
 
 class _Sound(Copy):
@@ -84,10 +104,15 @@ def carry_over(container: OutputContainer, source: Stream, order: Order) -> Copy
         return None
     if source.type == "data" and (order.strip_metadata or _is_remade(source)):
         return None
-    if source.type not in ("audio", "subtitle") or source.codec_context is None:
-        known = source.type == "data" and source.name and _fits(muxer, lambda t: Copy(t, source))
-        if known or (muxer == "matroska" and source.type == "attachment"):
+    if isinstance(source, AttachmentStream) and muxer == "matroska":
+        if is_no_picture(source.data, source.metadata.get("mimetype", "")):
             return Copy(container, source)
+        name = source.metadata.get("filename", "")
+        order.note(f"the output lacks the attachment {name!r}, which may be an unretouched picture")
+        return None
+    if source.type not in ("audio", "subtitle") or source.codec_context is None:
+        if source.type == "data" and source.name and _fits(muxer, lambda t: Copy(t, source)):
+            return _Data(container, source, order)
         order.note(f"the output lacks {what} ({source.type}), which cannot be copied")
         return None
     if _fits(muxer, lambda trial: Copy(trial, source)):

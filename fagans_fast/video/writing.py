@@ -9,6 +9,7 @@ import av
 from av.container import OutputContainer
 
 from fagans_fast.video import mark
+from fagans_fast.video.attachments import tag_holds_picture
 from fagans_fast.video.encoding import VideoTrack
 from fagans_fast.video.order import Order
 from fagans_fast.video.reading import Packet, Source, failing
@@ -36,10 +37,18 @@ MUXING = {
 SIDE_DATA = {"SPHERICAL": "a 360° video", "STEREO3D": "a 3-D video"}
 
 
+def _without_pictures(metadata: Mapping[str, str], order: Order) -> dict[str, str]:
+    pictures = [key for key, value in metadata.items() if tag_holds_picture(value)]
+    for key in pictures:
+        order.note(f"the output lacks the tag {key!r}, an unretouched picture")
+    return {key: value for key, value in metadata.items() if key not in pictures}
+
+
 def _kept(metadata: Mapping[str, str], order: Order) -> dict[str, str]:
     if order.strip_metadata:
         return {key: metadata[key] for key in ESSENTIAL if key in metadata}
-    return {k: value for k, value in metadata.items() if not OUTDATED.fullmatch(k.split("-")[0])}
+    current = {k: value for k, value in metadata.items() if not OUTDATED.fullmatch(k.split("-")[0])}
+    return _without_pictures(current, order)
 
 
 class Output:
@@ -62,7 +71,10 @@ class Output:
         if not order.strip_metadata:
             self._mark(order)
         container.metadata.update(_kept(source.container.metadata, order))
-        container.set_chapters(source.container.chapters())
+        chapters = source.container.chapters()
+        for chapter in chapters:
+            chapter["metadata"] = _without_pictures(chapter["metadata"], order)
+        container.set_chapters(chapters)
         if order.kind.demuxer == "mov" and {key.lower() for key in container.metadata} - MP4_KEYS:
             container.container_options["movflags"] = "+use_metadata_tags"
         container.container_options.update(MUXING.get(order.kind.suffix, {}))
