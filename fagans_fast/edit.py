@@ -7,7 +7,7 @@ from enum import StrEnum
 import numpy as np
 
 from fagans_fast.alignment import Pose
-from fagans_fast.arrays import Floats
+from fagans_fast.arrays import Floats, Pixels
 from fagans_fast.faces.anatomy import POINT_COUNT
 
 BLEMISH = 4
@@ -105,6 +105,10 @@ class Face:
     """Why there is no edit."""
     reduced: Reason | None = None
     """Why the edit is weaker than the model asked for."""
+    thumbnail: Pixels | None = field(default=None, repr=False)
+    """The face in grey, by which saved edits know their photo."""
+    saved_in: str | None = field(default=None, repr=False)
+    """The file that it was loaded from."""
 
 
 def checked_faces(edits: Iterable[Face]) -> list[Face]:

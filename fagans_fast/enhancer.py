@@ -13,7 +13,7 @@ from fagans_fast.arrays import Pixels
 from fagans_fast.bundle import Bundle, ModelName, model_folder
 from fagans_fast.devices import DEVICES
 from fagans_fast.drawing import Drawing, reach
-from fagans_fast.edit import Face
+from fagans_fast.edit import Face, checked_faces
 from fagans_fast.errors import DeviceError
 from fagans_fast.helpers import Errand
 from fagans_fast.keep import keep_array
@@ -25,6 +25,7 @@ from fagans_fast.planning import FaceChoice, Planner, Search
 from fagans_fast.processor import CpuProcessor, Processor
 from fagans_fast.rendering import Layer, RenderOptions, Settings
 from fagans_fast.sources import MAX_MEGAPIXELS, AnyImage, FilePath, Source, is_on_card, open_source
+from fagans_fast.thumbnails import check_saved_faces, with_thumbnails
 
 if TYPE_CHECKING:
     from fagans_fast.gpu.card import Card
@@ -146,11 +147,12 @@ class Enhancer:
         max_megapixels: float = MAX_MEGAPIXELS,
     ) -> list[list[Face]]:
         """`plan` for each of the images that `enhance_batch` takes."""
-        search, plans = Search(quality, min_face, faces), []
+        search, plans = Search(quality, min_face, faces), list[list[Face]]()
         for group in self._groups(images, None):
             with self._processor() as processor:
                 sources = self._open(processor, group, bgr, False, max_megapixels, writes=False)
-                plans += self._plan(processor, [s.photo for own in sources for s in own], search)
+                photos = [source.photo for own in sources for source in own]
+                plans += map(with_thumbnails, self._plan(processor, photos, search), photos)
         return [with_neighbours(faces) for faces in plans]
 
     @overload
@@ -188,9 +190,9 @@ class Enhancer:
             if len(sources) != 1:
                 raise ValueError("image is a batch, but edits belong to one image")
             settings = Settings(sources[0].photo, strength, options)
-            processor.draw(
-                [_drawing(sources[0], settings.layers(edits), settings, sources[0].canvas)]
-            )
+            layers = settings.layers(faces := checked_faces(edits))
+            check_saved_faces(faces, sources[0].photo, processor)
+            processor.draw([_drawing(sources[0], layers, settings, sources[0].canvas)])
         return sources[0].result()
 
     @overload

@@ -5,32 +5,44 @@ import json
 import zlib
 from collections.abc import Iterable
 from dataclasses import replace
+from tokenize import TokenError
 from typing import Any
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
-from fagans_fast import _core
+from fagans_fast import _core, thumbnails
 from fagans_fast.alignment import Pose
-from fagans_fast.edit import Edit, Face, Reason, checked_faces
+from fagans_fast.edit import GAIN_PLANES, NO_MESH, Edit, Face, Reason, checked_faces
 from fagans_fast.errors import EditsError
+from fagans_fast.faces.anatomy import POINT_COUNT
 from fagans_fast.files.atomic import write_atomically
+from fagans_fast.forms import Form
+from fagans_fast.neighbours import with_neighbours
 from fagans_fast.options import check_number, checked_path
+from fagans_fast.patterns import Region
+from fagans_fast.photo import Photo
 from fagans_fast.sources import FilePath
 
-FORMAT = 1
+FORMAT = 2
 TRANSFORMS = ("to_crop", "to_mesh", "to_gain")
-ARRAYS = (*TRANSFORMS, "mesh", "gain")
+FAR = 100.0 * _core.MAX_SIDE
+ARRAYS = {
+    **dict.fromkeys(TRANSFORMS, Form((2, 3), -FAR, FAR)),
+    "mesh": Form((2, "rows", "columns")),
+    "gain": Form(("planes", "height", "width")),
+}
+# Format 1 has none of these, and a face of format 2 may lack them.
+NEIGHBOURS = Form(("faces", POINT_COUNT, 2), -FAR, FAR)
+THUMBNAIL = Form((thumbnails.SIZE, thumbnails.SIZE), 0, 255, whole=True)
+SMALLEST_PLANE = min(NO_MESH.shape[1:])
+# In bytes: what the arrays may take, and how much more for each byte of the file.
+ROOM, ROOM_A_BYTE = 2**27, 50
 # RuntimeError is the zip reader's word for a flipped bit that reads as a password or a new codec.
+# An array's header is Python's syntax, and may ask for any amount of memory.
 DAMAGE = (
-    LookupError,
-    ValueError,
-    TypeError,
-    EOFError,
-    OSError,
-    RuntimeError,
-    BadZipFile,
-    zlib.error,
+    *(LookupError, ValueError, TypeError, ArithmeticError, EOFError, OSError, RuntimeError),
+    *(MemoryError, SyntaxError, TokenError, BadZipFile, zlib.error),
 )
 
 
@@ -61,7 +73,8 @@ def resize_edits(edits: Iterable[Face], size: tuple[int, int]) -> list[Face]:
     return [_resized(face, *map(int, sides)) for face in checked_faces(edits)]
 
 
-def pack(edits: Iterable[Face]) -> bytes:
+def pack(edits: Iterable[Face], photo: Photo | None = None) -> bytes:
+    """Without a face to be known by, the edits get a thumbnail of the whole `photo`."""
     faces, arrays = [], dict[str, Any]()
     for number, face in enumerate(edits):
         faces.append(
@@ -77,43 +90,95 @@ def pack(edits: Iterable[Face]) -> bytes:
             }
         )
         arrays[f"{number}/landmarks"] = face.landmarks
+        if face.thumbnail is not None:
+            arrays[f"{number}/thumbnail"] = face.thumbnail
         if face.edit:
-            arrays |= {f"{number}/{name}": getattr(face.edit, name) for name in ARRAYS}
+            names = [*ARRAYS, *["neighbours"] * bool(len(face.edit.neighbours))]
+            arrays |= {f"{number}/{name}": getattr(face.edit, name) for name in names}
+    if photo and not faces:
+        arrays["thumbnail"] = thumbnails.thumbnail(Region.whole(photo))
     description = json.dumps({"format": FORMAT, "faces": faces}).encode()
     file = io.BytesIO()
     np.savez_compressed(file, edits=np.frombuffer(description, np.uint8), **arrays)
     return file.getvalue()
 
 
-def unpack(data: bytes, name: str) -> list[Face]:
+def unpack(data: bytes, name: str, photo: Photo | None = None) -> list[Face]:
+    """`photo` is checked against what `pack` was given. Rendering checks the faces."""
     try:
-        with np.load(io.BytesIO(data)) as stored:
-            description = json.loads(stored["edits"].tobytes())
-            if (format := description["format"]) <= FORMAT:
-                return [_face(face, stored, f"{n}/") for n, face in enumerate(description["faces"])]
-    except DAMAGE:
-        raise EditsError(f"{name} is damaged, or is not a file of saved edits") from None
-    raise EditsError(
-        f"{name} has format {format}, and this release reads up to {FORMAT}: upgrade fagans_fast"
-    )
+        size = sum(entry.file_size for entry in ZipFile(io.BytesIO(data)).infolist())
+        with np.lib.npyio.NpzFile(io.BytesIO(data)) as stored:
+            if size > ROOM + ROOM_A_BYTE * len(data):
+                raise ValueError("its arrays are too large")
+            description = json.loads(np.asarray(stored["edits"]).tobytes())
+            check_number("format", format := description["format"], 1, whole=True)
+            if format > FORMAT:
+                raise EditsError(
+                    f"{name} has format {format}, and this release reads up to {FORMAT}: "
+                    "upgrade fagans_fast"
+                )
+            if not isinstance(listed := description["faces"], list):
+                raise TypeError("its faces are no list")
+            faces = [_face(face, stored, f"{n}/", name) for n, face in enumerate(listed)]
+            whole = _thumbnail(stored, "")
+    except EditsError:
+        raise
+    except DAMAGE as error:
+        cause = f"{error} is missing" if type(error) is KeyError else error
+        raise EditsError(f"{name} is damaged, or is not a file of saved edits: {cause}") from None
+    if photo and whole is not None:
+        thumbnails.check_shows(Region.whole(photo), whole, name)
+    return with_neighbours(faces) if format == 1 else faces
 
 
-def _face(face: dict[str, Any], stored: Any, prefix: str) -> Face:
-    edit = None
-    if prefix + "gain" in stored:
-        edit = Edit(**{name: stored[prefix + name] for name in ARRAYS})
+def _array(stored: Any, key: str, form: Form) -> Any:
+    try:
+        return form.checked(np.asarray(stored[key]), {})
+    except ValueError as error:
+        raise ValueError(f"{key}: {error}") from None
+
+
+def _thumbnail(stored: Any, prefix: str) -> Any:
+    key = prefix + "thumbnail"
+    return _array(stored, key, THUMBNAIL).astype(np.uint8) if key in stored else None
+
+
+def _face(face: dict[str, Any], stored: Any, prefix: str, name: str) -> Face:
+    def numbers(key: str, form: Form) -> Any:
+        return _array(face, key, form).tolist()
+
+    has_edit = any(prefix + key in stored for key in ARRAYS)
     return Face(
-        index=face["index"],
-        box=tuple(face["box"]),
-        size=face["size"],
-        landmarks=stored[prefix + "landmarks"],
-        pose=Pose(*face["pose"]),
-        confidence=face["confidence"],
-        image_size=tuple(face["image_size"]),
-        edit=edit,
-        skipped=face["skipped"] and Reason[face["skipped"]],
-        reduced=face["reduced"] and Reason[face["reduced"]],
+        index=numbers("index", Form((), 0, FAR, whole=True)),
+        box=tuple(numbers("box", Form((4,), -FAR, FAR, whole=True))),
+        size=numbers("size", Form((), 0, FAR)),
+        landmarks=_array(stored, prefix + "landmarks", Form((POINT_COUNT, 3), -FAR, FAR)),
+        pose=Pose(*numbers("pose", Form((3,)))),
+        confidence=numbers("confidence", Form((), 0, 1)),
+        image_size=tuple(numbers("image_size", Form((2,), 1, _core.MAX_SIDE, whole=True))),
+        edit=_edit(stored, prefix) if has_edit else None,
+        skipped=None if face["skipped"] is None else Reason[face["skipped"]],
+        reduced=None if face["reduced"] is None else Reason[face["reduced"]],
+        thumbnail=_thumbnail(stored, prefix),
+        saved_in=name,
     )
+
+
+def _edit(stored: Any, prefix: str) -> Edit:
+    forms = ARRAYS | ({"neighbours": NEIGHBOURS} if prefix + "neighbours" in stored else {})
+    edit = Edit(**{key: _array(stored, prefix + key, form) for key, form in forms.items()})
+    planes = (GAIN_PLANES, GAIN_PLANES + 4)
+    if (
+        len(edit.gain) not in planes
+        or min(*edit.gain.shape[1:], *edit.mesh.shape[1:]) < SMALLEST_PLANE
+    ):
+        raise ValueError(f"{prefix}gain or {prefix}mesh has the wrong shape")
+    for key in TRANSFORMS:
+        # A cell spans from a hundredth of a pixel to the largest photo.
+        scales = np.linalg.svd(getattr(edit, key)[:, :2], compute_uv=False)
+        if not 1 / _core.MAX_SIDE < scales.min() <= scales.max() < 100:
+            raise ValueError(f"{prefix}{key} squeezes or stretches the picture beyond reason")
+    return edit
 
 
 def _resized(face: Face, width: int, height: int) -> Face:

@@ -193,6 +193,12 @@ def test_a_record_of_the_first_format_still_opens():
     )
 
 
+def test_a_record_of_the_second_format_still_opens():
+    record = Record.read(OnDisk(Path(__file__).parent / "golden/record_2.json"))
+    assert (record.status, record.extras) == ("retouched", [".compare.jpg"])
+    assert len(record.beside[".compare.jpg"].digest) == 32
+
+
 def test_files_that_are_not_ours_are_replaced_only_when_asked(run):
     run()
     originals = tree("shoot")

@@ -1,11 +1,17 @@
 """Edits as files, and as layers for a photo editor."""
 
+import io
+import json
+import random
+from contextlib import suppress
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+import skimage.data
 import tifffile
 from PIL import Image
 
@@ -18,8 +24,10 @@ from fagans_fast import (
     save_edits,
     saved_edits,
 )
+from fagans_fast.edit import NO_NEIGHBOURS
 from tests.measures import difference
-from tests.photos import portrait, resized
+from tests.mutations import mutated
+from tests.photos import london, london_people, needs_shared, portrait, resized
 from tests.samples import WALL, encoded, fagans, on_wall, shoot, tree
 
 
@@ -51,6 +59,15 @@ def test_edits_of_the_first_format_still_render(enhancer):
     assert (face.box, face.reduced) == ((8, 8, 24, 24), Reason.TURNED_AWAY)
     out = enhancer.render(ramp, [face])
     assert (out[16, 16], out[0, 0]) == (round(94 * np.exp(0.1)), 60)
+
+
+def test_edits_of_the_second_format_still_render_and_know_their_photo(enhancer):
+    """They hold a log gain of 0.1 on the eyes' plane, for `portrait()`."""
+    faces = load_edits(Path(__file__).parent / "golden/edits_2.npz")
+    out = enhancer.render(portrait(), faces)
+    assert np.allclose(out[215, 205], portrait()[215, 205] * np.exp(0.1), atol=1)
+    with pytest.raises(EditsError, match="another photo"):
+        enhancer.render(portrait()[::-1], faces)
 
 
 @pytest.mark.parametrize("factor", [0.5, 3])
@@ -89,6 +106,105 @@ def test_damaged_or_newer_edits_are_refused(face, monkeypatch):
         save_edits([face], "new.npz")
     with pytest.raises(EditsError, match="upgrade"):
         load_edits("new.npz")
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        portrait()[:, ::-1],
+        np.roll(portrait(), 25, 1),
+        resized(skimage.data.astronaut()[:, :480], 2),
+    ],
+    ids=["mirrored", "moved", "another"],
+)
+def test_another_photos_edits_are_refused(enhancer, face, other, capsys):
+    shoot({"a.png": encoded(portrait(), "PNG"), "b.png": encoded(other.copy(), "PNG")})
+    assert fagans("a.png -o out.png --save-edits") == 0
+    assert fagans("b.png -o wrong.png --edits out.png.edits.npz --layers") == 1
+    assert "out.png.edits.npz holds the edits of another photo" in capsys.readouterr().err
+    assert not list(Path().glob("wrong*"))
+    for saved in (face, replace(face, thumbnail=None)):  # Format 1 has none.
+        save_edits([saved], "edits.npz")
+        enhancer.render(portrait(), loaded := load_edits("edits.npz"))
+        with pytest.raises(EditsError, match="another photo"):
+            enhancer.render(other, resize_edits(loaded, other.shape[1::-1]))
+
+
+@needs_shared
+def test_nobody_in_a_studio_gets_the_edits_of_the_person_before(enhancer):
+    photos = [resized(london(person), 0.3) for person in london_people()[:10]]
+    for own, other in pairwise(photos):
+        save_edits(enhancer.plan(own), "edits.npz")
+        graded = np.rint((own / 255) ** 1.5 * (255, 230, 200)).astype(np.uint8)
+        assert not np.array_equal(enhancer.render(graded, load_edits("edits.npz")), graded)
+        with pytest.raises(EditsError, match="another photo"):
+            enhancer.render(other, load_edits("edits.npz"))
+
+
+def test_the_edits_of_a_photo_without_faces_fit_only_that_photo():
+    scene = skimage.data.coffee()
+    photos = {"a": scene, "large": resized(scene, 2), "b": portrait()}
+    shoot({f"{name}.jpg": encoded(pixels, "JPEG") for name, pixels in photos.items()})
+    assert fagans("a.jpg -o out/ --save-edits") == 0
+    assert fagans("large.jpg -o out/ --edits out/a.jpg.edits.npz") == 0
+    assert fagans("b.jpg -o out/ --edits out/a.jpg.edits.npz") == 1
+
+
+@pytest.mark.parametrize("format", [1, 2])
+def test_loaded_edits_spare_a_neighbour_as_planned_ones_do(enhancer, format, monkeypatch):
+    pair = np.hstack([portrait()[:, :335], portrait()[:, 145:]])
+    _, second = faces = enhancer.plan(pair)
+    assert len(second.edit.neighbours) == 1
+    if format == 1:
+        monkeypatch.setattr(saved_edits, "FORMAT", 1)
+        bare = [replace(f, edit=replace(f.edit, neighbours=NO_NEIGHBOURS)) for f in faces]
+    save_edits(bare if format == 1 else [second], "edits.npz")
+    loaded = load_edits("edits.npz")[-1:]
+    assert np.array_equal(enhancer.render(pair, loaded), enhancer.render(pair, [second]))
+
+
+def restructured(arrays, chance):
+    """One field or array is missing, or has another type, shape or value."""
+    arrays, description = dict(arrays), json.loads(arrays["edits"].tobytes())
+    holder = chance.choice([arrays, arrays, description, *[description["faces"][0]] * 3])
+    key = chance.choice(sorted(holder.keys() - {"edits"}))
+    if holder is arrays:
+        old = arrays[key]
+        new = [old[:1], old[:0], old[..., :1], old.T, old.ravel(), old[None], old.astype(str)]
+        new += [old * np.float32(by) for by in (0, np.nan, 1e-20, 1e30, -1, 50)] + [old + 1j]
+    else:
+        new = [None, -1, 0, 0.5, 1e308, 10**30, "0", "", [], {}, [0], [0, 0], [[1, 2]], True]
+        new += [[0, 0, 0, 0], [1, 2**40], [float("nan")] * 3]
+    holder[key] = chance.choice(new)
+    if chance.random() < 0.1:
+        del holder[key]
+    arrays["edits"] = np.frombuffer(json.dumps(description).encode(), np.uint8)
+    np.savez(file := io.BytesIO(), **arrays)
+    return file.getvalue()
+
+
+def test_mutated_edits_render_or_are_refused_with_our_error(enhancer):
+    small = resized(portrait(), 0.25)
+    (face,) = enhancer.plan(small)
+    face = replace(face, edit=replace(face.edit, gain=face.edit.gain[:, :40, :40]))
+    arrays, chance = dict(np.load(io.BytesIO(saved_edits.pack([face])))), random.Random(0)
+    rendered = 0
+    for turn in range(ROUNDS := 600):
+        data = restructured(arrays, chance)
+        with suppress(EditsError):
+            faces = saved_edits.unpack(data if turn % 3 else mutated(data, chance), "edits.npz")
+            result = enhancer.render(
+                small, resize_edits(faces, (120, 128)), keep=small[..., 0] > 99
+            )
+            rendered += result.shape == small.shape
+    assert 0.03 * ROUNDS < rendered < 0.5 * ROUNDS
+
+
+def test_edits_that_unpack_to_far_more_than_their_size_are_refused(face):
+    with np.load(io.BytesIO(saved_edits.pack([face]))) as arrays:
+        np.savez_compressed("big.npz", **{**arrays, "0/gain": np.zeros((10, 2200, 2200), "f")})
+    with pytest.raises(EditsError, match="too large"):
+        load_edits("big.npz")
 
 
 def test_the_command_saves_edits_and_renders_them_later(enhancer, face):

@@ -99,7 +99,7 @@ class _PhotoTask(Task):
             after = pictures.close_ups(file.photo, boxes)
             extras[jobs.COMPARISON] = [pictures.side_by_side(close_ups, after, COMPARISON_QUALITY)]
         if recipe.save_edits:
-            extras[jobs.EDITS] = [saved_edits.pack(faces)]
+            extras[jobs.EDITS] = [saved_edits.pack(faces, file.photo)]
         self.deliver(extras | {"": parts}, self.settings, input, outcome)
         return outcome
 
@@ -143,7 +143,7 @@ class _PhotoTask(Task):
         if self.saved is None:
             return recipe.plan(file)
         size = file.photo.width, file.photo.height
-        faces = saved_edits.resize_edits(saved_edits.unpack(*self.saved), size)
+        faces = saved_edits.resize_edits(saved_edits.unpack(*self.saved, file.photo), size)
         if recipe.faces is None:
             return faces
         chosen = check_face_numbers("faces", recipe.faces, [face.index for face in faces])
