@@ -84,6 +84,7 @@ def written(data, name, strip, changed):
     """Whether it was. Any other error than ours fails the test."""
     try:
         file = ImageFile(data, 1)
+        file.photo.crop(13, 0j, 16, rough=True)
         file.will_change([(0, 0, 1, 1)] * changed)
         out = b"".join(file.encode(name and kinds.container(name), strip=strip))
     except ImageError:

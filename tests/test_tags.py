@@ -186,3 +186,12 @@ def test_exif_in_heic_has_the_prefix_that_android_needs(format):
     (item,) = (item for item in Items(out).items.values() if item.kind == b"Exif")
     assert item.data.startswith(b"\0\0\0\6Exif\0\0")
     assert Image.open(io.BytesIO(out)).getexif()[ExifTags.Base.Copyright] == "NASA"
+
+
+def test_offsets_that_only_resemble_those_of_a_preview_stay():
+    size, at = len(thumbnail()), 400
+    table = struct.pack("<4I", at, size + 100, 7, size + 900)
+    exif = camera_exif(b"Canon\0", table).ljust(at, b"\0") + thumbnail()
+    out = rewritten(encoded(small_portrait(), "WEBP", exif=exif))
+    assert table in out
+    assert thumbnail()[-99:] not in out

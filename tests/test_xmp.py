@@ -117,8 +117,13 @@ def test_no_entity_is_expanded():
 
 @pytest.mark.parametrize(
     ("children", "cause"),
-    [("<xmp:Thumbnails>" * 16000, "nested"), ("<a/>" * 300_000, "parts")],
-    ids=["unclosed", "countless"],
+    [
+        ("<xmp:Thumbnails>" * 16000, "never closed"),
+        ("<a>" * 999 + "</a>" * 999, "nested"),
+        ("<a/>" * 300_000, "parts"),
+        (f'<a xmlns="{"n" * 999}"/>', "namespace"),
+    ],
+    ids=["unclosed", "deep", "countless", "namespace"],
 )
 def test_xmp_that_asks_for_too_much_is_refused(children, cause):
     with pytest.raises(ImageError, match=f"its XMP .*{cause}"):

@@ -39,6 +39,7 @@ class Directory:
     segments: Parts = field(default_factory=list)
     """The strips or tiles, of a page that is to be written."""
     start: int = 0
+    """Where it stood, if it was read."""
 
     def tree(self) -> Iterator["Directory"]:
         yield self
@@ -105,9 +106,11 @@ class Reader:
 
     def directory(self, start: int, depth: int = 0) -> Directory:
         directory = Directory(self.order, start=start)
-        for position in self.fields(start):
-            self.budget.spend(FIELD_COST)
-            tag, type, count, offset = self._unpack("HH" + 2 * self._offset, position)
+        fields = self.fields(start)
+        table = take(self._data, fields.start, fields.stop - fields.start)
+        self.budget.spend(FIELD_COST * len(fields))
+        rows = struct.iter_unpack(self.order + "HH" + 2 * self._offset, table)
+        for position, (tag, type, count, offset) in zip(fields, rows, strict=True):
             if type in CODES and (self._only is None or tag in self._only):
                 size = count * struct.calcsize(CODES[type])
                 where = offset if size > self._size else position + 4 + self._size
@@ -164,12 +167,10 @@ def write(
     def place_value(tag: int, entry: Entry) -> int:
         if entry is fixed or (source and entry.start):
             return entry.start
-        start = place(entry.value)
         if tag == Tag.MakerNote and entry.start:
-            parts[-1 - len(entry.value) % 2] = maker_notes.moved(
-                bytes(entry.value), entry.start, start
-            )
-        return start
+            pass_note(end + len(entry.value) + 1)
+            return append(maker_notes.moved(bytes(entry.value), entry.start, end))
+        return place(entry.value)
 
     def place_directory(given: Directory) -> tuple[int, memoryview]:
         """Its start, and its link to the next. It goes before its values, as is usual."""
@@ -195,11 +196,8 @@ def write(
         for tag, entry in sorted(directory.entries.items()):
             type, value, _ = entry
             items = len(value) // struct.calcsize(CODES[type])
-            held = (
-                struct.pack(order + offset, place_value(tag, entry))
-                if len(value) > width
-                else bytes(value)
-            )
+            fits = len(value) <= width
+            held = bytes(value) if fits else struct.pack(order + offset, place_value(tag, entry))
             fields.append(struct.pack(f"{order}HH{offset}{width}s", tag, type, items, held))
         table[:-width] = b"".join(fields)
         return start, table[-width:]

@@ -51,7 +51,7 @@ TIFF_PICTURE = re.compile(
 BARE_JPEG_XL = b"\xff\x0a"
 MARKER = re.compile(rb"\xff[^\0\1\xd0-\xd7\xff]")
 """The next that is no part of a scan."""
-SHORTEST, MOST_SEGMENTS = 64, 32
+SHORTEST = 64
 DEFLATED = re.compile(rb"\x78[\x01\x5e\x9c\xda]|\x1f\x8b\x08")
 LETTERS = (string.ascii_letters + string.digits + "+/-_").encode()
 IS_LETTER = bytes(byte in LETTERS for byte in range(256))
@@ -65,14 +65,14 @@ def map_name(purpose: bytes) -> str | None:
 
 def _jpeg_starts(data: bytes) -> Iterator[int]:
     """Three bytes come by chance, so the segments after them must lead to a known one."""
+    tried: set[int] = set()
     for found in JPEG.finditer(data):
         position = found.start() + 1
-        for _ in range(MOST_SEGMENTS):
+        while position not in tried and MARKER.match(data, position):
             if JPEG_HEADER.match(data, position):
                 yield found.start()
                 break
-            if not MARKER.match(data, position):
-                break
+            tried.add(position)
             position += 2 + int.from_bytes(data[position + 2 : position + 4])
 
 

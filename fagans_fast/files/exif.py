@@ -29,13 +29,10 @@ def read(exif: bytes | None) -> Directory:
     return Directory()
 
 
-def write(
-    directory: Directory, *, source: bytes | None = None, compact: bool = False
-) -> bytes | None:
-    empty = not directory.entries and not directory.children
-    return (
-        None if empty else b"".join(directories.write([directory], source=source, compact=compact))
-    )
+def write(first: Directory, *, source: bytes | None = None, compact: bool = False) -> bytes | None:
+    if not first.entries and not first.children:
+        return None
+    return b"".join(directories.write([first], source=source, compact=compact))
 
 
 def says_adobe_rgb(directory: Directory) -> bool:
@@ -52,9 +49,8 @@ def essentials(orientation: int, adobe_rgb: bool) -> bytes | None:
     if adobe_rgb:
         camera = directory.children[IFD.Exif] = Directory()
         camera.set(Tag.ColorSpace, SHORT, UNCALIBRATED)
-        camera.children[IFD.Interop] = Directory(
-            "<", {Interop.InteropIndex: Entry(ASCII, ADOBE_RGB)}
-        )
+        index = Entry(ASCII, ADOBE_RGB)
+        camera.children[IFD.Interop] = Directory("<", {Interop.InteropIndex: index})
     return write(directory)
 
 
@@ -141,15 +137,17 @@ def without_previews(exif: bytes, dropped: Iterable[slice] = ()) -> bytes | None
     if not first.start:
         return None if embedded.holds_picture(exif) else exif
     reader = Reader(memoryview(exif))
-    previews = [*embedded.jpegs(exif), *dropped]
     # The tags are lifted out, what lies between them is cleared, and those that stay are put back.
     rest = np.frombuffer(exif, np.uint8).copy()
     kept: list[tuple[int, Part]] = [(0, exif[: 16 if reader.big else 8])]
+    rest[:8] = 0
+    previews = {span.start: span for span in (*embedded.jpegs(exif), *dropped)}
+    for span in previews.values():
+        rest[span] = 0
     for span in _thumbnails(reader, first):
         reader.budget.spend(len(rest[span]))
         rest[span] = 0
-    for span in previews:
-        rest[span] = 0
+        previews.pop(span.start, None)
     for directory in first.tree():
         clear_note(directory)
         unwanted = {*directories.POINTERS, *pictures(directory)}
@@ -164,5 +162,5 @@ def without_previews(exif: bytes, dropped: Iterable[slice] = ()) -> bytes | None
     rest[reader.fields(first.start).stop :][: 8 if reader.big else 4] = 0  # The thumbnail's link.
     if note := first.maker_note:  # Its directories may lie outside it.
         origins = maker_notes.origins(bytes(note.value), note.start)
-        return maker_notes.without_pointers(rest.tobytes(), origins, previews)
+        return maker_notes.without_pointers(rest.tobytes(), origins, previews.values())
     return rest.tobytes()

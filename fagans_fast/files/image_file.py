@@ -36,7 +36,7 @@ class ImageFile:
             self._file = self.format(data, threads)
             self.profile = self._file.tags.profile
             self._orientation = self._file.tags.orientation
-            self._xmp_losses = xmp.losses(self._file.tags.xmp)
+            self._xmp = xmp.summary(self._file.tags.xmp)
         pixels = upright(self._file.stored, self._orientation)
         if not pixels.size:
             raise ImageError("the image has no pixels")
@@ -61,7 +61,7 @@ class ImageFile:
     @property
     def has_mark(self) -> bool:
         """Whether the file, as it was read, is one that we have retouched."""
-        return xmp.has_mark(self._file.tags.xmp)
+        return self._xmp.has_mark
 
     @property
     def notes(self) -> list[str]:
@@ -88,7 +88,7 @@ class ImageFile:
                 tags = tags.stripped()
             elif self.changed:
                 tags = tags.retouched(keep_gain_map=GAIN_MAP in file.extras)
-                file.lacks(*self._xmp_losses)
+                file.lacks(*self._xmp.losses)
             if format is self.format:
                 return file.rewrite(tags, changed=self.changed, strip=strip)
             return self._converted(format, tags.portable())

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice, product
 
 from fagans_fast.files import embedded
-from fagans_fast.files.field_types import CODES, DIRECTORIES
+from fagans_fast.files.field_types import CODES, DIRECTORIES, LONG
 
 LONGEST_HEADER, MOST_TAGS, FIELD = 32, 512, 12
 MOST_PREVIEWS, EXIF_IN_JPEG = 16, 12
@@ -70,7 +70,10 @@ def without_pointers(data: bytes, origins: Iterable[int], previews: Iterable[sli
             for beside in (position - 4, position + 4, position - FIELD, position + FIELD):
                 if 0 <= beside <= len(data) - 4:
                     (value,) = struct.unpack_from(order + "I", data, beside)
-                    if size <= value <= size + PADDING:
+                    # Other tags hold offsets and sizes too, so a loose match needs more proof.
+                    number = struct.pack(order + "HI", LONG, 1)
+                    are_tags = all(data.endswith(number, 0, at) for at in (position, beside))
+                    if 0 <= value - size <= (PADDING if are_tags else 2):
                         result[position : position + 4] = result[beside : beside + 4] = bytes(4)
     return bytes(result)
 

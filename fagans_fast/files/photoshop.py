@@ -4,7 +4,7 @@ import struct
 from collections.abc import Callable, Iterator
 
 from fagans_fast.files import exif, iptc, xmp
-from fagans_fast.files.embedded import holds_picture
+from fagans_fast.files.embedded import SHORTEST, holds_picture
 
 SIGNATURE = b"8BIM"
 IPTC, PROFILE = 0x0404, 0x040F
@@ -43,7 +43,7 @@ def from_captions(captions: bytes) -> bytes:
 
 def cleared(number: int, value: bytes) -> bytes | None:
     """A resource's value without pictures, or None if it must go."""
-    if number in COPIES:
+    if number in COPIES and len(value) >= SHORTEST:
         return COPIES[number](value)
     return None if number in THUMBNAILS or (number != PROFILE and holds_picture(value)) else value
 

@@ -11,8 +11,8 @@ from fagans_fast.errors import ImageError
 
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 # Lightroom's masks are about 15 deep, and Photoshop's lists of ancestors reach 100,000 items.
-DEEPEST, MOST_NODES, LONGEST = 100, 2**18, 2**25
-MOST_FAULTS = 16
+DEEPEST, MOST_NODES, LONGEST = 100, 2**17, 2**25
+MOST_FAULTS, MOST_UNCLOSED, LONGEST_URI = 16, 4096, 512
 HEADER = '<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>'
 TRAILER = '<?xpacket end="w"?>'
 EMPTY = f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{RDF}"/></x:xmpmeta>'.encode()
@@ -57,8 +57,8 @@ class Node:
 
     def prune(self, unwanted: Callable[["Node"], bool]) -> list["Node"]:
         """Takes such nodes out, at any depth, and returns them."""
-        removed = []
-        for node in self.walk():
+        removed: list[Node] = []
+        for node in (node for node in self.walk() if node.children):
             children, node.children = node.children, []
             for child in children:
                 (removed if unwanted(child) else node.children).append(child)
@@ -97,6 +97,8 @@ class _Builder:
             raise ImageError(f"its XMP is nested more than {DEEPEST} deep")
         for key, value in attributes.items():
             if _declares(key):
+                if len(value) > LONGEST_URI:  # It counts again for every name that is in it.
+                    raise ImageError(f"its XMP has a namespace of over {LONGEST_URI} characters")
                 self._spaces[key[6:]].append(value)
         node = Node(name, self._space(name))
         node.children = [
@@ -131,8 +133,13 @@ def _declares(name: str) -> bool:
     return name == "xmlns" or name.startswith("xmlns:")
 
 
+def _mended(loose: re.Match[str]) -> str:
+    """Character data stays, an ampersand is escaped, and a control code becomes a space."""
+    return loose[0] if loose[0][0] == "<" else "&amp;" if loose[0] == "&" else " "
+
+
 def _xml(packet: bytes) -> bytes:
-    """From the root element on, so that no DTD is read and no entity can be expanded."""
+    """Within an element of ours, where no DTD can stand, so that no entity can be expanded."""
     if packet[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"<\0", b"\0<"):
         order = "be" if packet[0] in (0, 0xFE) else "le"
         packet = packet.decode(f"utf-16-{order}", "replace").encode()
@@ -141,19 +148,25 @@ def _xml(packet: bytes) -> bytes:
         text = packet.decode()
     except UnicodeDecodeError:
         text = packet.decode(errors="surrogateescape").translate(LATIN_1)
-    text = text[root.start() :] if (root := ROOT.search(text)) else ""
-    if "&" in text:
-        text = LOOSE.sub(lambda m: m[0] if m[0][0] == "<" else " " if m[0][1:] else "&amp;", text)
+    text = text[root.start() :] if (root := ROOT.search(text)) else text
+    if text.count("&") > 4 * MOST_NODES:
+        raise ImageError(f"its XMP has more than {4 * MOST_NODES:,} references")
+    text = LOOSE.sub(_mended, text) if "&" in text else text
     return f"<packets>{text}</packets>".encode()
 
 
 def _parsed(packet: bytes) -> tuple[Node, bool]:
     """And whether something had to be left out for it."""
-    nodes = packet.count(b"<") - packet.count(b"</") + packet.count(b"=") + packet.count(b"&") // 4
-    if len(packet) > LONGEST or nodes > MOST_NODES:
-        raise ImageError(f"its XMP has more than {LONGEST >> 20} MB or {MOST_NODES:,} parts")
+    if len(packet) > LONGEST:
+        raise ImageError(f"its XMP is longer than {LONGEST >> 20} MB")
     data, faults = _xml(packet), 0
-    tries = min(MOST_FAULTS, MOST_NODES // max(nodes, 1), LONGEST // max(len(packet), 1))
+    ends = data.count(b"</")
+    starts = data.count(b"<") - ends
+    if starts - ends - data.count(b"/>") > MOST_UNCLOSED:
+        raise ImageError("its XMP has thousands of elements that are never closed")
+    if (nodes := starts + data.count(b"=")) > MOST_NODES:
+        raise ImageError(f"its XMP has more than {MOST_NODES:,} parts")
+    tries = min(MOST_FAULTS, MOST_NODES // nodes, LONGEST // len(data))
     while True:
         builder = _Builder()
         try:
@@ -198,19 +211,21 @@ class Packet:
         subjects = (
             one.text for node in self._list.children for one in node.children if one.is_rdf("about")
         )
-        about = Node("rdf:about", RDF, next(subjects, ""), True)
+        about = Node("rdf:about", RDF, next(subjects, "")[:LONGEST_URI], True)
+        groups = defaultdict(list)
         for one in properties:
             if (one.space, one.local) not in known:
                 known.add((one.space, one.local))
                 spaces = {n.name.rpartition(":")[0]: n.space for n in reversed([*one.walk()])}
-                declared = [
-                    Node(f"xmlns:{prefix}".rstrip(":"), "xmlns", space, True)
-                    for prefix, space in (spaces | {"rdf": RDF}).items()
-                    if space not in (prefix, "xmlns")
-                ]
-                self._list.children.append(
-                    Node("rdf:Description", RDF, children=[about, *declared, one])
-                )
+                groups[tuple((spaces | {"rdf": RDF}).items())].append(one)
+        for used, group in groups.items():
+            declared = [
+                Node(f"xmlns:{prefix}".rstrip(":"), "xmlns", space, True)
+                for prefix, space in used
+                if space not in (prefix, "xmlns")
+            ]
+            description = Node("rdf:Description", RDF, children=[about, *declared, *group])
+            self._list.children.append(description)
 
     def written(self, *, wrapped: bool = True) -> bytes:
         self._list.children = [

@@ -38,13 +38,10 @@ class Tags:
 
     def retouched(self, *, keep_gain_map: bool = False) -> "Tags":
         """Marked as such, and without the previews, which would show the unretouched face."""
-        packet = self.xmp and xmp.without_listed_files(
-            xmp.without_previews(self.xmp), keep_gain_map
-        )
         return replace(
             self,
             exif=self.exif and exif.without_previews(self.exif, self.appended),
-            xmp=xmp.marked(packet),
+            xmp=xmp.retouched(self.xmp, keep_gain_map),
             iptc=self.iptc and iptc.without_previews(self.iptc),
         )
 
@@ -59,7 +56,7 @@ class Tags:
         return Tags(
             self.profile,
             exif.with_orientation(self.exif, self.orientation),
-            self.xmp and xmp.without_listed_files(self.xmp, keep_gain_map=False),
+            self.xmp and xmp.without_listed_files(self.xmp),
             self.iptc,
             self.dpi if self.dpi and all(1 <= dpi < 2**16 for dpi in self.dpi) else None,
         )

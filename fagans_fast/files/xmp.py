@@ -1,6 +1,7 @@
 """What XMP says of retouching, of previews, and of the other parts of its file."""
 
 import hashlib
+from typing import NamedTuple
 
 from fagans_fast.files.embedded import SHORTEST, holds_picture
 from fagans_fast.files.rdf import Node, Packet
@@ -27,6 +28,7 @@ NAMESPACES = {
     "DepthMap": "http://ns.xdm.org/photos/1.0/depthmap/",
 }
 PREFIXES = {space.rstrip("/"): prefix for prefix, space in NAMESPACES.items()}
+IN_JPEG = NAMESPACES["xmp"].encode() + b"\0"
 MARK, SOURCE_TYPE = "fagans:Retouched", "Iptc4xmpExt:DigitalSourceType"
 EXTENDED = "xmpNote:HasExtendedXMP"
 SOURCE_TYPES = "http://cv.iptc.org/newscodes/digitalsourcetype/"
@@ -64,22 +66,37 @@ def _values(properties: list[Node], name: str) -> list[str]:
     return [_holder(one).text.strip() for one in properties if _name(one) == name]
 
 
+class Summary(NamedTuple):
+    has_mark: bool
+    losses: list[str]
+    """What retouching costs, other than previews."""
+
+
+def summary(xmp: bytes | None) -> Summary:
+    if not xmp:
+        return Summary(False, [])
+    packet = Packet(xmp)
+    names = set(map(_name, packet.properties()))
+    losses = ["damaged part of the XMP"] * packet.damaged
+    return Summary(MARK in names, losses + ["second picture"] * ("GImage:Data" in names))
+
+
 def has_mark(xmp: bytes | None) -> bool:
     """Whether we have retouched the picture."""
-    return bool(xmp and _values(Packet(xmp).properties(), MARK))
+    return summary(xmp).has_mark
+
+
+def _mark(packet: Packet) -> bytes:
+    for value in (_holder(one) for one in packet.properties() if _name(one) == SOURCE_TYPE):
+        if value.text.strip().rpartition("/")[2] in PLAIN_SOURCES:
+            value.text = RETOUCHED
+    packet.add([_property(SOURCE_TYPE, RETOUCHED), _property(MARK, "True")])
+    return packet.written()
 
 
 def marked(xmp: bytes | None) -> bytes:
     """Says that the picture is retouched: in IPTC's terms for others, and in our own for us."""
-    packet = Packet(xmp)
-    for one in packet.properties():
-        if (
-            _name(one) == SOURCE_TYPE
-            and _holder(one).text.strip().rpartition("/")[2] in PLAIN_SOURCES
-        ):
-            _holder(one).text = RETOUCHED
-    packet.add([_property(SOURCE_TYPE, RETOUCHED), _property(MARK, "True")])
-    return packet.written()
+    return _mark(Packet(xmp))
 
 
 def _is_preview(node: Node) -> bool:
@@ -97,22 +114,13 @@ def without_previews(xmp: bytes) -> bytes:
     return packet.written()
 
 
-def losses(xmp: bytes | None) -> list[str]:
-    """What retouching costs, other than previews."""
-    if not xmp:
-        return []
-    packet = Packet(xmp)
-    second = _values(packet.properties(), "GImage:Data")
-    return ["damaged part of the XMP"] * packet.damaged + ["second picture"] * bool(second)
-
-
 def auxiliary_type(xmp: bytes) -> str:
     """What a picture that goes with another is for, in Apple's terms."""
     return "".join(_values(Packet(xmp).properties(), "apdi:AuxiliaryImageType"))
 
 
-def without_listed_files(xmp: bytes, keep_gain_map: bool) -> bytes:
-    """Less what announces the parts that are not written, such as a motion photo's video."""
+def _drop_listed_files(packet: Packet, keep_gain_map: bool) -> bool:
+    """Takes out what announces the parts that are not written, such as a motion photo's video."""
     kept = {"Primary", *["GainMap"] * keep_gain_map}
 
     def is_gone(node: Node) -> bool:
@@ -127,15 +135,29 @@ def without_listed_files(xmp: bytes, keep_gain_map: bool) -> bytes:
         return node in gone or name.startswith(DROPPED_PARTS + GAIN_MAP * (not keep_gain_map))
 
     gone: set[Node] = set()
+    return bool(packet.root.prune(is_gone))
+
+
+def without_listed_files(xmp: bytes) -> bytes:
+    """For a file that holds nothing but the picture."""
     packet = Packet(xmp)
-    return packet.written() if packet.root.prune(is_gone) else xmp
+    return packet.written() if _drop_listed_files(packet, keep_gain_map=False) else xmp
+
+
+def retouched(xmp: bytes | None, keep_gain_map: bool) -> bytes:
+    """Marked, without previews, and without a word of the parts that are dropped."""
+    packet = Packet(xmp)
+    packet.root.prune(_is_preview)
+    _drop_listed_files(packet, keep_gain_map)
+    return _mark(packet)
 
 
 def joined(packets: list[bytes]) -> bytes | None:
-    """A JPEG's packets, the extended one among them, as one."""
+    """A file's packets, such as a JPEG's standard and extended ones, as one."""
     if len(packets) < 2:
         return next(iter(packets), None)
-    whole = Packet(b"".join(packets))
+    whole = Packet(packets[0])
+    whole.add(Packet(b"".join(packets[1:])).properties())
     whole.root.prune(lambda node: _name(node) == EXTENDED)
     return whole.written()
 
@@ -148,21 +170,19 @@ def split(xmp: bytes, room: int) -> tuple[bytes, bytes, bytes]:
     if len(whole := first.written()) <= room:  # It was padding.
         return whole, b"", b""
     properties = [one for one in first.properties() if _name(one) != EXTENDED]
-    sizes = {one: len(one.written().encode()) for one in properties}
     # Readers that know no extended XMP must still find these.
-    properties.sort(key=lambda one: 0 if _name(one) in (MARK, SOURCE_TYPE) else sizes[one])
-    count = len(properties)
+    properties.sort(key=lambda one: 0 if _name(one) in (MARK, SOURCE_TYPE) else len(one.written()))
+    link, count = _property(EXTENDED, "0" * 32), len(properties)
     while True:
         first = Packet(None)
-        first.add([_property(EXTENDED, "0" * 32), *properties[:count]])
+        first.add([link, *properties[:count]])
         if len(first.written()) <= room:
             break
         count = count - 1 if count > len(properties) - 4 else count * 3 // 4
     rest.add(properties[count:])
     extended = rest.written(wrapped=False)
-    digest = hashlib.md5(extended, usedforsecurity=False).hexdigest().upper()
-    first.properties()[0].text = digest
-    return first.written(), extended, digest.encode()
+    link.text = hashlib.md5(extended, usedforsecurity=False).hexdigest().upper()
+    return first.written(), extended, link.text.encode()
 
 
 def orientation(xmp: bytes | None) -> int:

@@ -45,7 +45,9 @@ class Appendix:
 def _map_name(picture: bytes) -> str | None:
     """A map describes the main picture, as its own tags say. It still fits after retouching."""
     tags = picture[:TAGS_WITHIN]
-    if purpose := xmp.auxiliary_type(tags):
+    before, _, packet = tags.partition(xmp.IN_JPEG)
+    size = int.from_bytes(before[-2:]) - 2 - len(xmp.IN_JPEG)
+    if purpose := xmp.auxiliary_type(packet[:size]):
         return embedded.map_name(purpose.encode())
     # A copy of the main picture's tags has those marks too, but also lists the file's parts.
     is_map = any(mark in tags for mark in GAIN_MAP_MARKS) and b"Semantic" not in tags

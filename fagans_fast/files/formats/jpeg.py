@@ -37,7 +37,7 @@ class Kind(NamedTuple):
 JFIF = Kind(0xE0, b"JFIF\0")
 JFIF_THUMBNAIL = Kind(0xE0, b"JFXX\0")
 EXIF = Kind(0xE1, exif.PREFIX)
-XMP = Kind(0xE1, b"http://ns.adobe.com/xap/1.0/\0")
+XMP = Kind(0xE1, xmp.IN_JPEG)
 MORE_XMP = Kind(0xE1, b"http://ns.adobe.com/xmp/extension/\0")
 ICC = Kind(0xE2, b"ICC_PROFILE\0")
 PICTURES = Kind(0xE2, b"MPF\0")
@@ -87,7 +87,8 @@ def _layout(data: bytes, coded: _core.Jpeg) -> tuple[list[tuple[int, int, int]],
     if data.endswith(END, 0, position):
         return [*found[:-1], (SCAN, start, position - start - len(END))], position
     # Tags may follow the last scan. Without an end marker after them, it is all a maker's data.
-    late, end = [], position
+    late: list[tuple[int, int, int]] = []
+    end = position
     while following := embedded.MARKER.search(data, position, position + MOST_STRAYS):
         if following[0] == END:
             return found + late, following.end()
@@ -165,11 +166,14 @@ class Jpeg(Container):
         self._segments: list[Segment] = []
         self._picture: Parts = []
         layout, end = _layout(data, self._coded)
+        first_scan = next(start for marker, start, _ in layout if marker == SCAN)
         starts: dict[Kind, int] = {}
         for marker, start, size in layout:
             if _is_tag(marker):
                 own = (k for k in KINDS if k.marker == marker and data.startswith(k.prefix, start))
                 kind = next(own, Kind(marker, b""))
+                if start > first_scan and kind in (JFIF, EXIF, ICC, ADOBE):
+                    continue  # Viewers have not gone by it, and would if it moved to the front.
                 self._segments.append((kind, data[start + len(kind.prefix) : start + size]))
                 starts.setdefault(kind, start + len(kind.prefix))
             else:

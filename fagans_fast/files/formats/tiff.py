@@ -168,7 +168,7 @@ class Tiff(Container):
             icc=page.data(ICC),
             exif=exif.write(for_exif),
             xmp=page.data(XMP),
-            iptc=page.data(IPTC),
+            iptc=page.data(IPTC) or photoshop.captions(page.data(RESOURCES) or b""),
             dpi=(dpi[0], dpi[1]) if len(dpi) == 2 else None,
         )
 
