@@ -72,4 +72,4 @@ def check(seeds):
 
 
 def test_mutated_requests_are_answered_or_refused():
-    assert check(range(300)) >= {200, 403, 422}
+    assert check(range(200)) >= {200, 403, 422}

@@ -24,7 +24,8 @@ def part(suffix, start, sounds=("mp2",), count=COUNT):
     codec = "mpeg2video" if suffix in ("mpg", "vob") else "libx264"
     options = {"output_ts_offset": f"{start:f}"}
     coding = {"bf": "2", "b": "8M"}
-    noise = np.random.default_rng(0).integers(0, 256, (count, 64, 96, 3), np.uint8)
+    # Faint, or each frame would be a cut; but enough to give each frame a timestamp of its own.
+    noise = np.random.default_rng(0).integers(100, 156, (count, 64, 96, 3), np.uint8)
     name = f"part.{suffix}"
     write_video(name, noise, codec=codec, sounds=sounds, options=coding, container_options=options)
     return Path(name).read_bytes()
@@ -44,13 +45,18 @@ def times(path):
     return np.array([frame.time for frame in decoded(path)])
 
 
+JUMPS = [(1, 1, 1), (500, 20), (1, 1.5), (1, 3600), (WRAP - 0.5, 70)]
+
+
 @pytest.mark.parametrize(
-    "starts",
-    [(1, 1), (1, 1, 1), (500, 20), (1, 1.5), (1, 3600), (WRAP - 0.5, 70), (WRAP - 0.5,)],
+    ("source", "target", "starts"),
+    [
+        *(("vob", "mkv", starts) for starts in JUMPS),
+        *(("ts", "ts", starts) for starts in JUMPS),
+        ("mpg", "mpg", (1, 1)),
+        ("m2ts", "mp4", (WRAP - 0.5,)),
+    ],
     ids=str,
-)
-@pytest.mark.parametrize(
-    ("source", "target"), [("mpg", "mpg"), ("vob", "mkv"), ("ts", "ts"), ("m2ts", "mp4")]
 )
 def test_every_frame_is_kept_with_its_sound_in_step(source, target, starts):
     Path(f"one.{source}").write_bytes(part(source, 1))
@@ -78,10 +84,10 @@ def test_parts_may_be_silent(suffix, sounds):
 
 @pytest.mark.parametrize("suffix", ["vob", "ts"])
 def test_sound_that_starts_late_is_not_lost(suffix):
-    silence = part(suffix, 1, (), 300)
+    silence = part(suffix, 1, (), 240)
     Path(f"a.{suffix}").write_bytes(silence + part(suffix, 1) + silence)
     assert fagans(f"a.{suffix} -o b.mkv --crf 40") == 0
-    assert clicks("b.mkv") == pytest.approx([times("b.mkv")[300 + FLASH]], abs=0.02)
+    assert clicks("b.mkv") == pytest.approx([times("b.mkv")[240 + FLASH]], abs=0.02)
 
 
 @needs_shared

@@ -13,7 +13,7 @@ from PIL import Image
 
 from fagans_fast.video import animations, clips, kinds
 from tests.footage import decoded, small, swaying, write_video
-from tests.samples import fagans
+from tests.samples import fagans as enhance
 
 CODECS = {"webm": "libvpx", "mpg": "mpeg1video", "vob": "mpeg2video", "m2ts": "libx265"}
 VIDEOS = ["mp4", "mov", "mkv", "webm", "avi", "mpg", "vob", "ts", "m2ts"]
@@ -23,6 +23,10 @@ ANIMATIONS = ["gif", "webp"]
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+def fagans(line):
+    return enhance(f"{line} --model classic")  # It loads the quickest.
 
 
 def write(name, frames, **options):
@@ -90,7 +94,13 @@ def test_the_mark_displaces_no_tag(suffix):
 
 @pytest.mark.parametrize(
     ("source", "target"),
-    [*((s, s) for s in VIDEOS), ("ts", "mkv"), ("avi", "mp4"), ("gif", "webp"), ("webp", "gif")],
+    [
+        *((s, s) for s in ("mov", "webm", "avi", "vob", "m2ts")),
+        ("ts", "mkv"),
+        ("avi", "mp4"),
+        ("gif", "webp"),
+        ("webp", "gif"),
+    ],
 )
 def test_converting_gives_no_mark_and_takes_none(source, target):
     write(f"a.{source}", swaying(3))

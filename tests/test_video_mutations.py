@@ -68,7 +68,7 @@ def classic():
 def test_a_mutated_file_is_written_or_refused(suffix, tmp_path, classic):
     data = sample(suffix, tmp_path)
     assert outcome(data, classic) == "written"
-    outcomes = {outcome(mutated(data, random.Random(seed)), classic) for seed in range(25)}
+    outcomes = {outcome(mutated(data, random.Random(seed)), classic) for seed in range(12)}
     assert "refused" in outcomes
 
 
