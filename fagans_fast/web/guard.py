@@ -46,7 +46,9 @@ def refusal(error: HTTPException) -> JSONResponse:
 class Guard:
     """ASGI middleware. Paths for which `is_light` holds need no place in the queue."""
 
-    def __init__(self, app: ASGIApp, access: Access, limits: Limits, is_light: Callable[[str], bool]) -> None:
+    def __init__(
+        self, app: ASGIApp, access: Access, limits: Limits, is_light: Callable[[str], bool]
+    ) -> None:
         self._app, self._access, self._limits, self._is_light = app, access, limits, is_light
         self._capacity = Capacity(limits.queue, limits.memory)
 
