@@ -14,8 +14,10 @@ MADE_OF_RATINGS = (Holds.SCORE, Holds.MEAN, Holds.SUMMARY)
 MAY_BE_RATINGS = (*MADE_OF_RATINGS, Holds.UNKNOWN)
 # A column that follows the raters' mean this closely was made from them.
 MADE_FROM = 0.9
-# On fewer rows, a rater can be the highest each time by chance.
+# On fewer rows, a rater can be the highest each time, or lie apart, by chance.
 ENOUGH_ROWS = 20
+# A column with more labels than this is taken for the raters' names.
+MOST_MEASURES = 6
 
 
 def _given(cells: "pd.Series | pd.DataFrame") -> Numbers:
@@ -27,8 +29,9 @@ def _differs(column: Numbers, ratings: Numbers) -> bool:
     """In its range or its steps."""
     if not len(column) or not len(ratings):
         return False
-    outside = np.mean((column < ratings.min()) | (column > ratings.max())) > 0.5
-    return bool(outside or abs(is_fine(column).mean() - is_fine(ratings).mean()) > 0.4)
+    outside = (column < ratings.min()) | (column > ratings.max())
+    apart = outside.mean() > 0.5 if len(column) >= ENOUGH_ROWS / 2 else outside.all()
+    return bool(apart or abs(is_fine(column).mean() - is_fine(ratings).mean()) > 0.4)
 
 
 def _is_no_rater(column: pd.Series, kind: Holds, raters: pd.DataFrame) -> bool:
@@ -74,7 +77,7 @@ def _doubts(numbers: pd.DataFrame, headings: Sequence[str], said: bool) -> dict[
 
 def _named_score(numbers: pd.DataFrame, headings: Sequence[str], has_raters: bool) -> int | None:
     """The one column that is headed as the score, unless the values speak against that."""
-    kinds = {column: holds(headings[column]) for column in numbers}
+    kinds: dict[int, Holds] = {column: holds(headings[column]) for column in numbers}
     scores, means, unknown = (
         [column for column in kinds if kinds[column] == kind]
         for kind in (Holds.SCORE, Holds.MEAN, Holds.UNKNOWN)
@@ -90,7 +93,8 @@ def _named_score(numbers: pd.DataFrame, headings: Sequence[str], has_raters: boo
     if not has_raters and (
         any(not _differs(one, score) and not is_code(one, score.max()) for one in rivals)
         or (len(unknown) > 1 and not _doubts(numbers[unknown], headings, False))
-        or (rivals and not scores and len(score) < ENOUGH_ROWS / 2)  # Mean can be a rater's name.
+        # Mean can be a rater's name, and few values may differ by chance.
+        or (rivals and not scores and min(map(len, [score, *rivals])) < ENOUGH_ROWS / 2)
     ):
         return None
     return named[0]
@@ -106,6 +110,21 @@ def _stop(columns: list[int], headings: Sequence[str], doubted: dict[int, str]) 
         "one with --score-column NAME, or the raters with a list or a pattern: --score-column '*'"
         + (f" takes all, and --ignore {names} leaves those out" if some else " takes all")
     )
+
+
+def check_one_measure(ratings: Numbers, units: Numbers, labels: Numbers, heading: str) -> None:
+    """In a long table, `labels` may set apart the rows of a mean and a spread, or of two traits."""
+    columns, measures = pd.factorize(labels)
+    if not 2 <= len(measures) <= MOST_MEASURES:
+        return
+    table = np.full((units.max() + 1, len(measures)), np.nan)
+    table[units, columns] = ratings
+    is_key = np.count_nonzero(~np.isnan(table)) == np.count_nonzero(~np.isnan(ratings))
+    if is_key and _doubts(pd.DataFrame(table), measures.tolist(), True):
+        raise RatingsError(
+            f"{heading!r} seems to set different measures apart, {listed(measures.tolist())}: keep "
+            f"the rows of one, or average them all with --ignore {shlex.quote(heading)}"
+        )
 
 
 def find_ratings(

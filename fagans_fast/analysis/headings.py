@@ -79,7 +79,7 @@ def holds(heading: str) -> Holds:
         return Holds.GENDER
     if all_said & NO_RATINGS or said & LABELS:
         return Holds.NO_RATING
-    if all_said & SUMMARIES:
+    if all_said & SUMMARIES and core <= SUMMARIES | SCORES:
         return Holds.SUMMARY
     if core <= SCORES | MEANS | PHOTOS:
         return Holds.MEAN if core & MEANS else Holds.SCORE

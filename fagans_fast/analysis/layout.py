@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fagans_fast.analysis.columns import find_ratings, without_others
+from fagans_fast.analysis.columns import check_one_measure, find_ratings, without_others
 from fagans_fast.analysis.data_set import DataSet, RatingsError, column_names
 from fagans_fast.analysis.headings import RATERS, Holds, holds, listed, same, words
 from fagans_fast.analysis.matching import R_HEADING
@@ -246,4 +246,11 @@ def rating_columns(
     else:
         long = photos if is_long or has_raters else None
         ratings = find_ratings(numbers, headings, long, has_raters or layout.rows_are_raters)
+    if is_long and len(ratings) == 1:
+        raters = pd.factorize(sheet.text[rows, layout.raters])[0] if has_raters else 0
+        units = pd.factorize(photos + len(distinct) * raters)[0]
+        if len(units) > 1.5 * (units.max() + 1):
+            for i in set(np.flatnonzero(~numeric).tolist()) - taken - {*ratings}:
+                values = sheet.numbers[rows, ratings[0]]
+                check_one_measure(values, units, sheet.text[rows, i], headings[i])
     return ratings, sorted({column for column in columns if numeric[column]} - set(ratings))

@@ -9,6 +9,8 @@ import pandas as pd
 
 from fagans_fast.analysis.data_set import RatingsError
 
+# Sums of squares of these still fit a float.
+LARGEST = 1e50
 PLAIN = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]{1,2})?")
 TWO_WAY = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
 GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([., '])[0-9]{3}(\1[0-9]{3}){0,4}((?!\1)[.,][0-9]+)?")
@@ -26,7 +28,8 @@ def _ungrouped(text: str) -> str:
 def number(text: str) -> float:
     """NaN if it is none. A mark that could be either is taken for the decimal one."""
     text = _ungrouped(_plain(text))
-    return float(text.replace(",", ".")) if PLAIN.fullmatch(text) else math.nan
+    value = float(text.replace(",", ".")) if PLAIN.fullmatch(text) else math.nan
+    return value if abs(value) < LARGEST else math.nan
 
 
 def decimal_mark(numbers: Iterable[str]) -> str | None:

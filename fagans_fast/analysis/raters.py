@@ -25,7 +25,8 @@ ROUNDING = 0.051
 # As in P07, and in the IDs of Mechanical Turk, which may lack digits.
 CODED = re.compile(r"\d|^A[A-Z]{11,13}$")
 NUMBERED = re.compile(r"(rating|score)?[ _]?#")
-Flags, Numbers = NDArray[np.bool_], NDArray[Any]
+Flags = NDArray[np.bool_]
+Numbers = NDArray[Any]
 
 
 def is_fine(values: Numbers) -> Flags:
@@ -64,7 +65,7 @@ class _Panel:
         self.median, self.high = self.sorted[[self.counts // 2, self.counts - 1], range(self.width)]
 
     def count(self, where: Flags) -> Numbers:
-        return np.bincount(self.columns[where], minlength=self.width)
+        return np.bincount(self.columns, where).astype(int)
 
     def far(self) -> Flags:
         low, high = (np.quantile(end, 0.5, method="lower") for end in (self.low, self.high))
@@ -92,15 +93,16 @@ class _Panel:
         return np.asarray(found)
 
     def summaries(self, suspect: Flags) -> tuple[Flags, Flags]:
-        """Each row's mean or median; its lowest, highest or most frequent."""
+        """Each row's mean or median; and its extreme, its mode, or a bound on its mean."""
         rows, values, ordered = self.rows, self.values, np.sort(self.table, axis=1)
         size = np.bincount(rows)[rows]
-        shared = self.count(size > 1)
+        shared = self.count(is_shared := size > 1)
 
         def always(met: Flags) -> Flags:
-            chance = (self.count(met & (size > 1)).sum() / max(shared.sum(), 1)) ** shared
+            times = self.count(met & is_shared)
+            chance = (times.sum() / max(shared.sum(), 1)) ** shared
             limit = np.where(suspect, 0.5, FALSE_ALARMS / self.width)
-            return np.asarray((self.count(~met & (size > 1)) == 0) & (chance < limit))
+            return np.asarray((times == shared) & (chance < limit))
 
         rounding = np.where(values == np.rint(values), 0.5, ROUNDING)
         mean = np.bincount(rows, values)[rows] / size
@@ -110,11 +112,13 @@ class _Panel:
         _, kinds, sizes = np.unique(keys, return_inverse=True, return_counts=True)
         votes, most = sizes[kinds], np.full(len(ordered), 2)
         np.maximum.at(most, rows, votes)
+        ends = values == ordered[rows, 0], values == ordered[rows, size - 1]
+        # A column of maxima always ties with a rater, and the end of an interval never does.
+        extremes = [end & tie for end in ends for tie in (True, votes > 1, votes == 1)]
+        sides = values <= mean, values >= mean
         return (
             always(abs(values - mean) <= rounding) | always(abs(values - median) <= rounding),
-            always(values == ordered[rows, 0])
-            | always(values == ordered[rows, size - 1])
-            | always(votes == most[rows]),
+            np.any([*map(always, [*extremes, *sides, votes == most[rows]])], axis=0),
         )
 
     def agreement(self) -> tuple[Numbers, Flags, Flags, Flags]:
@@ -133,14 +137,15 @@ def doubts(table: Numbers, headings: Sequence[str], said: bool) -> dict[int, str
     panel, width = _Panel(table), len(headings)
     called, numbered = _numbered(headings)
     is_series = 2 * numbered.sum() > width
-    said = said or called.any() or is_series
+    said = bool(said or called.any() or is_series)
     outsider = ~numbered & is_series
     named = np.array([holds(heading) in (Holds.MEAN, Holds.SUMMARY) for heading in headings])
 
     fine = panel.count(is_fine(panel.values)) / panel.counts
-    sliders = np.median(fine) > 0.2
+    sliders = np.quantile(fine, 0.5, method="lower") > 0.2
     fractions = panel.count(panel.values != np.rint(panel.values))
-    halves = (fractions >= np.maximum(panel.counts / 5, 2)) & (2 * np.sum(fractions > 0) <= width)
+    decimals = fractions >= np.maximum(panel.counts / 5, 2)
+    halves = decimals & (2 * np.sum(fractions > 0) <= width)
     middle, extreme = panel.summaries(outsider | named)
     middle |= (fine > 0.4) & (not sliders)
     r, proven, behind, ahead = panel.agreement()
@@ -163,7 +168,7 @@ def doubts(table: Numbers, headings: Sequence[str], said: bool) -> dict[int, str
     for column in np.flatnonzero(~numbered).tolist():
         if SCORES.intersection(words(headings[column])):
             found.setdefault(column, "is named like a score")
-        elif sliders and not said and width < 5:
+        elif (sliders or decimals[column]) and not said and width < 5:
             # Nothing tells a few sliders from the means of a few traits.
             found.setdefault(column, "has decimals, as means do")
     return found

@@ -62,9 +62,10 @@ def _answers(layout: Layout, ratings: list[int], photos: pd.Series) -> pd.DataFr
     elif layout.raters is None or layout.raters in ratings:
         raters = np.full(len(rows), None)
     else:
-        raters = np.where(
-            sheet.answered[rows, layout.raters], sheet.text[rows, layout.raters], None
-        )
+        given = sheet.answered[rows, layout.raters]
+        codes, spellings = pd.factorize(sheet.text[rows, layout.raters])
+        same = pd.factorize(np.array([_label(text, "rater") for text in spellings], object))[0]
+        raters = np.where(given, same[codes], np.nan)
     return pd.DataFrame({"text": sheet.text[cells]}, dtype=object).assign(
         line=sheet.lines[cells],
         typed=sheet.typed[cells],

@@ -38,7 +38,8 @@ def with_others(
 ) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
     """By rater's number, Pearson's r with the mean of the others, or NaN, and on how many faces."""
     count, size, total = raters.max() + 1, np.bincount(faces), np.bincount(faces, ratings)
-    faces, raters, own = (each[size[faces] > 1] for each in (faces, raters, ratings))
+    kept = size[faces] > 1
+    faces, raters, own = faces[kept], raters[kept], ratings[kept]
     others = (total[faces] - own) / (size[faces] - 1)
     shared = np.bincount(raters, minlength=count)
     x, y = (each - np.bincount(raters, each)[raters] / shared[raters] for each in (own, others))

@@ -110,6 +110,24 @@ def test_a_crowd_keeps_its_lazy_and_contrary_raters_and_takes_in_no_stranger(cou
         assert_planted(scores(more, **options), table.mean(axis=1))
 
 
+def test_rows_of_different_measures_are_not_averaged():
+    def stacked(table):
+        return table.rename_axis(columns="what").stack().reset_index(name="value")
+
+    summary = stacked(pd.DataFrame({"M": MEAN, "S.D.": CROWD.std(axis=1)}))
+    traits = stacked(raters("attractive", "trustworthy")).assign(rater="Ann")
+    for table in (summary, traits):
+        with pytest.raises(RatingsError, match=r"different measures.*--ignore what"):
+            scores(table)
+        assert len(scores(table, ignore="what")) == FACES
+    twice = raters("morning", "evening")
+    assert_planted(scores(stacked(twice).assign(rater="Ann")), twice.mean(axis=1))
+
+
+def test_a_rater_is_the_same_however_spelt():
+    assert means("rater,file,score\nZoé,a,1\nzoe\u0301.,a,3\nBo,a,5") == [3.5]
+
+
 def test_a_rater_whose_gaps_are_in_another_language_is_not_dropped():
     with pytest.raises(RatingsError, match=r"line 2: the rating 'k\.A\.'"):
         read("file,r1,r2,r3\na,3,4,k.A.\nb,2,2,k.A.\nC.jpg,4,5,4")
