@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, Unpack, overload
 
 from fagans_fast.arrays import Pixels
-from fagans_fast.bundle import ModelName, model_folder
+from fagans_fast.bundle import METHODS, ModelName, model_folder
 from fagans_fast.devices import DEVICES
-from fagans_fast.enhancer import METHODS, EnhanceOptions, Enhancer
+from fagans_fast.enhancer import EnhanceOptions, Enhancer
 from fagans_fast.options import check_choice
 from fagans_fast.planning import FaceChoice
 from fagans_fast.rendering import PerFace

@@ -10,7 +10,7 @@ import numpy as np
 
 from fagans_fast import _core, batching, devices
 from fagans_fast.arrays import Pixels
-from fagans_fast.bundle import Bundle, ModelName, model_folder
+from fagans_fast.bundle import METHODS, Bundle, ModelName, model_folder
 from fagans_fast.devices import DEVICES
 from fagans_fast.drawing import Drawing, reach
 from fagans_fast.edit import Face, checked_faces
@@ -30,8 +30,6 @@ from fagans_fast.thumbnails import check_saved_faces, with_thumbnails
 if TYPE_CHECKING:
     from fagans_fast.gpu.card import Card
     from fagans_fast.stream import Stream, StreamOptions
-
-METHODS = ("fa-gans", "two-step", "knn")
 
 # In bytes. A copy this large is worth handing to another core while the faces are planned.
 LARGE_COPY = 2**24

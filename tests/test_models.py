@@ -12,9 +12,8 @@ import pytest
 
 import fagans_fast
 from fagans_fast import Enhancer, ModelError, _core
-from fagans_fast.bundle import BUILT_IN, FACE_MODELS, SHIPPED, Bundle
+from fagans_fast.bundle import BUILT_IN, FACE_MODELS, METHODS, SHIPPED, Bundle
 from fagans_fast.cli import main
-from fagans_fast.enhancer import METHODS
 from tests.photos import portrait
 
 RETOUCH = "import fagans_fast, skimage.data; fagans_fast.enhance(skimage.data.astronaut())"

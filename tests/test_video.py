@@ -419,6 +419,7 @@ def test_a_full_disk_is_an_error_and_leaves_nothing():
 
 def test_a_video_in_an_object_store_comes_out_the_same(run, enhancer):
     write_video("a.mp4", swaying(3))
+    Path(".fagans/claims").mkdir(parents=True)  # A real store has no folders to make.
     store = InStore("s3", str(Path.cwd()), fs.LocalFileSystem())
     recipe = Recipe(store, enhancer, crf=0, alone=True)
     assert retouch_file(Job(store / "a.mp4", "b.mp4"), recipe).status == "retouched"

@@ -3,9 +3,8 @@
 import argparse
 from pathlib import Path
 
-from fagans_fast.bundle import BUILT_IN, DEFAULT_MODEL
+from fagans_fast.bundle import BUILT_IN, DEFAULT_MODEL, METHODS
 from fagans_fast.devices import DEVICES
-from fagans_fast.enhancer import METHODS
 from fagans_fast.option_texts import AGAIN, FLAGS, SLIDERS, face_numbers
 from fagans_fast.planning import QUALITIES
 from fagans_fast.sources import MAX_MEGAPIXELS

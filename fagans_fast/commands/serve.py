@@ -6,9 +6,9 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from fagans_fast.bundle import BUILT_IN
+from fagans_fast.bundle import BUILT_IN, METHODS
 from fagans_fast.devices import DEVICES
-from fagans_fast.enhancer import METHODS, Enhancer
+from fagans_fast.enhancer import Enhancer
 from fagans_fast.errors import needing
 from fagans_fast.options import check_number
 from fagans_fast.sources import MAX_MEGAPIXELS
