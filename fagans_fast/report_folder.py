@@ -1,9 +1,7 @@
 """A report's files: all from one run, and none in the place of a file that is the user's."""
 
-import fcntl
 import hashlib
 import json
-import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -11,22 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from filelock import FileLock
+
 from fagans_fast.errors import FagansError, saying
 from fagans_fast.files.atomic import destination, would_replace, write_atomically
 
 
 def _digest(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    handle = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(handle, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(handle)
 
 
 @dataclass(frozen=True)
@@ -77,11 +67,10 @@ class ReportFolder:
     def writing(self) -> Iterator[Path]:
         """Gives a folder to fill, whose files then take the place of all of the last run's."""
         with saying(f"writing to {self.path}"):
-            with suppress(FileExistsError):  # The check says what is in the way.
-                self.path.mkdir(parents=True)
-            with _locked(self.path):
+            self.check()
+            self._record.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(self._record.with_suffix(".lock")):
                 self.check()
-                self._record.parent.mkdir(exist_ok=True)
                 with TemporaryDirectory(dir=self._record.parent) as scratch:
                     yield Path(scratch)
                     self._put_in_place([*Path(scratch).iterdir()])

@@ -1,5 +1,6 @@
 """The command knows its own output, and does not retouch it again unless asked."""
 
+import json
 import shutil
 import subprocess
 from pathlib import Path
@@ -8,10 +9,11 @@ import pytest
 from PIL import Image
 
 from fagans_fast import enhance
+from fagans_fast.batch.records import digest
 from fagans_fast.cli import main
 from tests.footage import swaying, write_video
 from tests.photos import portrait
-from tests.samples import encoded, fagans, shoot, tree
+from tests.samples import encoded, fagans, needs_exiftool, shoot, tree
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
@@ -44,7 +46,15 @@ def test_in_place_a_renamed_or_named_file_is_not_retouched_again(enhance_json, l
     assert tree("shoot") == {"second/a.jpg": once}
 
 
-@pytest.mark.skipif(not shutil.which("exiftool"), reason="needs exiftool")
+def test_an_unmarked_output_of_an_earlier_release_is_known_by_its_record(enhance_json):
+    once = enhance(FACE, strip_metadata=True)
+    record = json.loads((Path(__file__).parent / "golden/record_1.json").read_text())
+    record["output"] |= {"size": len(once), "digest": digest([once])}
+    shoot({"shoot/renamed/a.jpg": once, "shoot/.fagans/0123.json": json.dumps(record).encode()})
+    assert statuses(enhance_json(IN_PLACE)) == {"shoot/renamed/a.jpg": "earlier output"}
+
+
+@needs_exiftool
 @pytest.mark.parametrize("ending", ["jpg", "png", "tif", "webp", "heic", "avif", "mp4"])
 def test_the_mark_outlasts_the_records_and_a_new_caption(enhance_json, ending):
     write_video("a.mp4", swaying(3)) if ending == "mp4" else shoot({"a.jpg": FACE})

@@ -1,6 +1,5 @@
 """How a retouched video or animation is known again: by its mark, and by sampled frames."""
 
-import shutil
 import subprocess
 import zlib
 from fractions import Fraction
@@ -14,6 +13,7 @@ from PIL import Image
 from fagans_fast.video import animations, clips, kinds
 from tests.footage import decoded, small, swaying, write_video
 from tests.samples import fagans as enhance
+from tests.samples import needs_exiftool
 
 CODECS = {"webm": "libvpx", "mpg": "mpeg1video", "vob": "mpeg2video", "m2ts": "libx265"}
 VIDEOS = ["mp4", "mov", "mkv", "webm", "avi", "mpg", "vob", "ts", "m2ts"]
@@ -70,7 +70,7 @@ def test_a_retouched_file_is_marked_unless_it_is_stripped(suffix):
         assert ask("has_mark", f"c.{suffix}")
 
 
-@pytest.mark.skipif(not shutil.which("exiftool"), reason="needs exiftool")
+@needs_exiftool
 @pytest.mark.parametrize("suffix", ["mp4", "gif", "webp"])
 def test_the_mark_outlasts_a_new_comment(suffix):
     write(f"a.{suffix}", swaying(2))

@@ -16,8 +16,8 @@ from scipy.special import ndtri
 from fagans_fast.analysis.headings import RATERS, SCORES, Holds, bare, holds, words
 from fagans_fast.analysis.scores import with_others
 
-# Standard errors above zero at which a correlation is beyond doubt.
-PROVEN = 3
+# Standard errors above zero at which a correlation is beyond doubt, and at which it is likely.
+PROVEN, LIKELY = 3, 2.6
 # About how often each test may stop a table of true raters.
 FALSE_ALARMS = 0.02
 # A mean is often given to one decimal.
@@ -37,7 +37,8 @@ def is_fine(values: Numbers) -> Flags:
 def is_code(values: Numbers, highest: float) -> bool:
     """Yes or no, or one of a few groups beside ratings that reach `highest`."""
     few_groups = len(values) >= 4 and values.min() >= 0 and values.max() < min(highest, 4)
-    return bool(few_groups or (len(values) >= 10 and len(np.unique(values)) <= 2))
+    levels = len(np.unique(values))
+    return bool(few_groups or (levels <= 2 and len(values) >= 5 * levels))
 
 
 def _numbered(headings: Sequence[str]) -> tuple[Flags, Flags]:
@@ -151,7 +152,10 @@ def doubts(table: Numbers, headings: Sequence[str], said: bool) -> dict[int, str
     r, proven, behind, ahead = panel.agreement()
     # Two or three columns can share a scale by accident, so they must also agree.
     must_agree = not said and (width <= 3 or sliders)
-    unrelated = behind | (must_agree & (r < 1 / min(width, 3))) | (outsider & (r < 0.5))
+    # A pair has nothing else to go by, so in a short table it must agree the more.
+    beyond_chance = np.tanh(LIKELY / np.sqrt(np.maximum(panel.counts - 3, 1)))
+    least = np.maximum(beyond_chance, 1 / 2) if width == 2 else 1 / 3
+    unrelated = behind | (must_agree & (r < least)) | (outsider & (r < 0.5))
     tests = {
         "is not on the scale of the others": (far := panel.far()) | panel.wider(),
         "looks like a summary": middle | extreme | halves | ahead,

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
+from fagans_fast.batch.outcome import Result
 from fagans_fast.batch.places import OnDisk, Place
 from fagans_fast.batch.records import FOLDER, Fingerprint, Record
 from fagans_fast.errors import saying
@@ -37,6 +38,7 @@ class RecordIndex:
     def __init__(self) -> None:
         self._cache = OnDisk(user_cache() / "records")
         self._folders_above = cache(_folders_with_records)
+        self._retouched_in = cache(_retouched_outputs)
 
     def in_cache(self, file: Place) -> Key:
         return Key(self._cache, str(file.resolved()))
@@ -55,6 +57,10 @@ class RecordIndex:
                 return record
         return None
 
+    def lists_as_retouched(self, file: Place, content: Fingerprint) -> bool:
+        """Reads every record above the file, since those of format 1 go by name alone."""
+        return any(content.digest in self._retouched_in(k.folder) for k in self.in_folders(file))
+
     def write(self, key: Key, record: Record) -> None:
         place = Record.place(*key)
         if key.folder != self._cache:
@@ -69,6 +75,11 @@ class RecordIndex:
         paths = list((self._cache.path / FOLDER).iterdir())
         for path in heapq.nsmallest(len(paths) - MOST_IN_CACHE, paths, key=os.path.getmtime):
             path.unlink()
+
+
+def _retouched_outputs(folder: Place) -> set[str]:
+    records = (Record.read(folder / FOLDER / name) for name, _ in (folder / FOLDER).children())
+    return {one.output.digest for one in records if one and one.status == Result.RETOUCHED}
 
 
 def _folders_with_records(folder: Place) -> list[Place]:

@@ -30,10 +30,11 @@ def finished(
     return record if output.in_place or record.input.fits(output.source) else None
 
 
-def is_retouched(job: Job, recipe: Recipe, content: Fingerprint) -> bool:
-    """For a file without our mark, as when its metadata was stripped."""
-    record = recipe.records.find(job.source, content)
-    return record is not None and record.status == Result.RETOUCHED
+def is_retouched(output: Output, recipe: Recipe, content: Fingerprint) -> bool:
+    """For an input without our mark: it may be stripped, or from a release that wrote none."""
+    if record := recipe.records.find(output.source, content):
+        return record.status == Result.RETOUCHED
+    return output.in_place and recipe.records.lists_as_retouched(output.source, content)
 
 
 def is_in_an_inner_output_folder(job: Job, recipe: Recipe, content: Fingerprint) -> bool:

@@ -44,7 +44,7 @@ class Task(ABC):
         if recipe.again:
             return None
         twice = any(recipe.sliders.amounts()) and (in_place or not recipe.takes_retouched)
-        if twice and (has_mark or resuming.is_retouched(job, recipe, input)):
+        if twice and (has_mark or resuming.is_retouched(self.output, recipe, input)):
             if recipe.named_output and not in_place:  # The caller counts on that file.
                 raise FagansError("it is retouched already: use the original, or pass --again")
         elif not resuming.is_in_an_inner_output_folder(job, recipe, input):

@@ -14,7 +14,7 @@ PROGRESS = 1024
 
 def most_connections() -> int:
     """The other descriptors are for files, and for connections that are just being accepted."""
-    return min(MOST, os.sysconf("SC_OPEN_MAX") // 3)
+    return min(MOST, os.sysconf("SC_OPEN_MAX") // 3) if hasattr(os, "sysconf") else MOST
 
 
 class Connection(H11Protocol):

@@ -61,6 +61,24 @@ ONE, CHANCE = CROWD[0], np.random.default_rng(1)
 @pytest.mark.parametrize(
     "columns",
     [
+        {"Note": [3, 5, 4, 6, 2, 4], "votes": [4, 5, 3, 7, 4, 6]},
+        {
+            "Ann": [3, 5, 4, 6, 2, 4],
+            "Bo": [3, 6, 4, 5, 3, 4],
+            "Cy": [2, 5, 5, 6, 3, 4],
+            "Di": [3, 4, 4, 6, 2, 5],
+            "votes": [4] * 6,
+        },
+    ],
+)
+def test_a_count_does_not_pass_for_a_rater_in_a_short_table(columns):
+    with pytest.raises(RatingsError, match="'votes'"):
+        scores(pd.DataFrame(columns, FILES[:6]))
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
         {"M": MEAN, "S.D.": CROWD.std(axis=1).round(2)},
         {"Mittelwert": MEAN, "Standardabweichung": CROWD.std(axis=1).round(2)},
         {"CI low": MEAN - 2 * ERROR, "CI high": MEAN + 2 * ERROR},
