@@ -43,9 +43,12 @@ class ReportFolder:
         with (self.path / name).open("rb") as file:
             return is_whole and self.marks[name] in file.read(300).replace(b'"', b"")
 
-    def check(self) -> None:
+    def _check_folder(self) -> None:
         if self.path.exists() and not self.path.is_dir():
             raise FagansError(f"{self.path} is a file, but the report needs a folder")
+
+    def check(self) -> None:
+        self._check_folder()
         for name in self.marks:
             with saying(f"reading {(path := self.path / name)}"):
                 if not path.exists():
@@ -67,7 +70,7 @@ class ReportFolder:
     def writing(self) -> Iterator[Path]:
         """Gives a folder to fill, whose files then take the place of all of the last run's."""
         with saying(f"writing to {self.path}"):
-            self.check()
+            self._check_folder()
             self._record.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(self._record.with_suffix(".lock")):
                 self.check()

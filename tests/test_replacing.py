@@ -196,6 +196,8 @@ def test_records_of_the_first_format_still_say_what_is_finished_and_what_is_ours
         del fields["beside"]
         assert fields.keys() == json.loads(golden.read_text()).keys()
         path.write_text(json.dumps(fields))
+        for layer in Path("out").glob("*.tif"):  # They were written before the output then.
+            os.utime(layer, ns=(0, Path("out/a.jpg").stat().st_mtime_ns - 1))
 
     golden = Path(__file__).parent / "golden/record_1.json"
     shoot({"shoot/a.jpg": FACE})

@@ -7,8 +7,9 @@ from collections import Counter
 from itertools import combinations
 from pathlib import Path
 
+from fagans_fast.bundle import METHODS
 from fagans_fast.commands.serve import access_from, add_address_arguments
-from fagans_fast.enhancer import METHODS, Enhancer
+from fagans_fast.enhancer import Enhancer
 from fagans_fast.errors import FagansError, needing, one_line
 from fagans_fast.options import check_choice
 
