@@ -154,7 +154,7 @@ def doubts(table: Numbers, headings: Sequence[str], said: bool) -> dict[int, str
     must_agree = not said and (width <= 3 or sliders)
     # A pair has nothing else to go by, so in a short table it must agree the more.
     beyond_chance = np.tanh(LIKELY / np.sqrt(np.maximum(panel.counts - 3, 1)))
-    least = beyond_chance.clip(0.5, 0.95) if width == 2 else 1 / 3
+    least = beyond_chance.clip(0.5, 0.9) if width == 2 else 1 / 3
     unrelated = behind | (must_agree & (r < least)) | (outsider & (r < 0.5))
     tests = {
         "is not on the scale of the others": (far := panel.far()) | panel.wider(),
