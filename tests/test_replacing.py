@@ -150,6 +150,17 @@ def test_without_a_usable_cache_a_photo_is_still_retouched(enhance_json, monkeyp
     assert "--overwrite" in error_of(enhance_json("a.jpg -o out.jpg --strength 0.5", exit=1))
 
 
+def test_a_user_without_a_home_can_retouch_into_a_reserved_temporary_file(
+    enhance_json, monkeypatch
+):
+    shoot({"a.jpg": FACE, "out.jpg": b""})
+    monkeypatch.delenv("XDG_CACHE_HOME")
+    monkeypatch.delenv("HOME", raising=False)
+    monkeypatch.setattr(os, "getuid", lambda: 54321)
+    enhance_json("a.jpg -o out.jpg")
+    assert tree(".") == {"a.jpg": FACE, "out.jpg": enhance(FACE)}
+
+
 def test_the_cache_keeps_only_the_newest_records(enhance_json, monkeypatch):
     shoot({"a.jpg": jpeg(COFFEE[:64, :64])})
     monkeypatch.setenv("FAGANS_CACHE", "cache")

@@ -61,9 +61,10 @@ class Output:
         """That `new` may go under the output's name with this ending. True if a file is there."""
         place = self.place.beside(ending)
         with saying(f"cannot write {place}"):
-            if place.status() is None:
+            if (status := place.status()) is None:
                 return False
-            if self._may_overwrite(place):
+            # Scripts reserve a temporary name with an empty file.
+            if self._may_overwrite(place) or (self._recipe.named_output and not status.size):
                 return True
             record = self.record or self._last
             is_ours = record and (
