@@ -18,7 +18,7 @@ CELLS = 6
 """Each of CELLS x CELLS parts must match, and may lie SLACK of the side off to do so."""
 SLACK = 1 / 32
 MOST_DIFFERENCE = 0.25
-"""Among 90 portraits, exports of one differed by at most 0.23, and two people by 0.34 or more."""
+"""Among 44 portraits, exports of one differed by at most 0.23, and two people by 0.34 or more."""
 MOST_SHARE = 0.15
 """Of the patterns' own energy, over all cells. Faint patterns differ little, whatever they show."""
 FACE_SIDE = 4.6
