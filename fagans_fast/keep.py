@@ -1,10 +1,12 @@
 """The `keep` mask: what must not change."""
 
+import math
 import os
 from dataclasses import replace
 from numbers import Number
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fagans_fast import _core
 from fagans_fast.arrays import Floats, Pixels
@@ -56,18 +58,38 @@ def keep_mask(keep: object, height: int, width: int) -> Pixels:
 
 def pin_near(edit: Edit, mask: Pixels) -> Edit:
     """The edit, with its warp eased to nothing wherever the mask keeps anything."""
-    import cv2
-
     _, rows, columns = edit.mesh.shape
     margin, lanes = 2 * WARP_FADE, _core.MAX_LANES
     size = -(-(max(rows, columns) + 2 * margin) // lanes) * lanes
-    to_photo = cv2.invertAffineTransform(edit.to_mesh + np.array([[0, 0, margin], [0, 0, margin]]))
-    free = _core.crop(mask, to_photo, size)[0] == 0
-    if free.all():
+    to_photo = _inverse(edit.to_mesh + np.array([[0, 0, margin], [0, 0, margin]]))
+    kept = _core.crop(mask, to_photo, size)[0] != 0
+    if not kept.any():
         return edit
-    distance = cv2.distanceTransform(free.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    distance = distance_to(kept, math.ceil(VERTEX_REACH + WARP_FADE))
     away = distance[margin:, margin:][:rows, :columns] - VERTEX_REACH
     return replace(edit, mesh=edit.mesh * smoothstep(away / WARP_FADE))
+
+
+def _inverse(affine: Floats) -> Floats:
+    """By Cramer's rule, which unlike LAPACK rounds alike on every machine."""
+    (a, b, x), (c, d, y) = affine.tolist()
+    scale = 1 / (a * d - b * c)
+    rows = (d * scale, -b * scale), (-c * scale, a * scale)
+    return np.array([[p, q, -p * x - q * y] for p, q in rows])
+
+
+def distance_to(marked: NDArray[np.bool_], most: int) -> Floats:
+    """The exact Euclidean distance to the nearest marked cell, or `most` (up to 11) if farther."""
+    squares = ~marked * np.uint8(most**2)
+    for _ in range(2):  # Down the columns, then along the rows.
+        before = squares.copy()
+        for step in range(1, most):
+            moved = before + np.uint8(step**2)
+            np.minimum(squares[step:], moved[:-step], out=squares[step:])
+            np.minimum(squares[:-step], moved[step:], out=squares[:-step])
+        squares = squares.T.copy()
+    distance: Floats = np.sqrt(squares, dtype=np.float32)
+    return distance
 
 
 def smoothstep(t: Floats) -> Floats:

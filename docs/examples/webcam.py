@@ -1,6 +1,6 @@
 """Shows a webcam, retouched. Q ends it.
 
-The window needs opencv-python in place of opencv-python-headless. `--record` works with either.
+The window needs opencv-python. `--record` also works with opencv-python-headless.
 """
 
 import argparse

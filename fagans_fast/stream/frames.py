@@ -60,6 +60,32 @@ class Display:
     to_stored: Floats
     """(3, 3), from the pixels that are shown."""
 
+    def resample(self, shown: Pixels, width: int, height: int) -> Pixels:
+        """A plane of bytes, bilinearly at the stored samples. Turns are by right angles."""
+        to_shown = np.linalg.inv(self.to_stored)[:2]
+        is_turned = not to_shown[0, 0]
+        samples = shown
+        counts = (height, width) if is_turned else (width, height)
+        for axis, (*steps, start), count in zip((1, 0), to_shown, counts, strict=True):
+            places = np.arange(count) * sum(steps) + start
+            samples = _interpolate(samples, places, axis)
+        if samples.dtype != np.uint8:
+            samples = np.add(samples, 0.5, out=samples).astype(np.uint8)
+        return np.ascontiguousarray(samples.T if is_turned else samples)
+
+
+def _interpolate(plane: Pixels, places: Floats, axis: int) -> Pixels:
+    """Linearly along one axis. The edge repeats."""
+    whole = np.floor(places)
+    before = plane.take(whole.astype(int), axis, mode="clip")
+    if (whole == places).all():
+        return before
+    after = plane.take(whole.astype(int) + 1, axis, mode="clip")
+    blended: Pixels = np.subtract(after, before, dtype=np.float32)
+    blended *= np.expand_dims(places - whole, 1 - axis).astype(np.float32)
+    blended += before
+    return blended
+
 
 @dataclass(frozen=True, kw_only=True)
 class _ShownPhoto(Photo):
@@ -112,13 +138,8 @@ class Frame:
         """A mask of the picture that is shown, over the stored samples."""
         if self.display is None:
             return mask
-        import cv2
-
-        size = self.planes[0].shape[1::-1]
-        stored: Pixels = cv2.warpAffine(
-            mask, self.display.to_stored[:2], size, borderMode=cv2.BORDER_REPLICATE
-        )
-        return stored[..., None]
+        height, width = self.planes[0].shape[:2]
+        return self.display.resample(mask[..., 0], width, height)[..., None]
 
     def placed(self, layers: Sequence[Layer]) -> Sequence[Layer]:
         """Layers of the picture that is shown, over the stored samples."""

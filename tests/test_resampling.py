@@ -1,0 +1,50 @@
+"""The masks' and the mesh overlay's own geometry, against other libraries'."""
+
+import numpy as np
+import pytest
+from scipy import ndimage, spatial
+
+from fagans_fast.keep import distance_to
+from fagans_fast.stream.frames import Display
+from fagans_fast.web.mesh import COLOUR, delaunay_edges, draw_meshes
+
+
+@pytest.mark.parametrize("share", [0.003, 0.05, 0.9])
+def test_the_distance_to_a_mask_is_exact(share):
+    marked = np.random.default_rng(0).random((61, 47)) < share
+    truth = ndimage.distance_transform_edt(~marked).clip(max=6).astype(np.float32)
+    assert np.array_equal(distance_to(marked, 6), truth)
+
+
+@pytest.mark.parametrize(
+    "to_stored",
+    [
+        [[1, 0, 0], [0, 0.5, -0.5]],  # A field.
+        [[0, -1, 39], [1, 0, 0]],  # A quarter turn.
+        [[0.75, 0, -0.125], [0, -1, 29]],  # Wide pixels, mirrored.
+        [[0, 1.125, 0.0625], [-1, 0, 29]],
+    ],
+)
+def test_a_mask_is_resampled_bilinearly(to_stored):
+    shown = np.random.default_rng(0).integers(0, 256, (37, 52), np.uint8)
+    matrix = np.vstack([to_stored, [0, 0, 1]])
+    y, x = np.indices((30, 40))
+    places = np.tensordot(np.linalg.inv(matrix), [x, y, np.ones_like(x)], 1)[1::-1]
+    truth = ndimage.map_coordinates(shown, places, float, order=1, mode="nearest")
+    assert abs(Display(52, 37, matrix).resample(shown, 40, 30) - truth).max() < 0.501
+
+
+def test_the_overlays_edges_are_delaunays(face):
+    points = face.landmarks[:, :2]
+    triangles = np.sort(spatial.Delaunay(points).simplices).tolist()
+    truth = {edge for a, b, c in triangles for edge in ((a, b), (b, c), (a, c))}
+    assert set(map(tuple, delaunay_edges(points).tolist())) == truth
+
+
+def test_the_overlay_is_cut_off_at_the_pictures_edge(face):
+    x, y = face.landmarks[1, :2].astype(int)
+    whole, part = np.zeros((512, 480, 3), np.uint8), np.zeros((y, x, 3), np.uint8)
+    for picture in (whole, part):
+        draw_meshes(picture, [face], [1])
+    assert (part == COLOUR).all(2).any()
+    assert np.array_equal(part, whole[:y, :x])
