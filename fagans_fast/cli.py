@@ -3,6 +3,7 @@
 import argparse
 import atexit
 import gc
+import glob
 import io
 import logging
 import sys
@@ -25,6 +26,13 @@ COMMANDS = {
     module.__name__.rpartition(".")[2]: module
     for module in (enhance, serve, attributes, score, analyze, translate, study, doctor)
 }
+ON_WINDOWS = sys.platform == "win32"
+
+
+def _expanded(word: str) -> list[str]:
+    """Windows' shells leave `*` and `?` to the program. Brackets are just part of a name there."""
+    is_pattern = "*" in word or "?" in word
+    return sorted(glob.glob(word.replace("[", "[[]")) if is_pattern else []) or [word]  # noqa: PTH207
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -37,11 +45,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         )
     # Spares the last collections, which would take as long as retouching a small photo.
     atexit.register(gc.freeze)
+    if argv is None and ON_WINDOWS:
+        argv = [name for word in sys.argv[1:] for name in _expanded(word)]
     arguments = parser.parse_args(argv)
 
     if isinstance(sys.stdout, io.TextIOWrapper):
-        # For names that the terminal cannot show.
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # For names that the terminal cannot show. Windows would give a pipe a legacy code page.
+        sys.stdout.reconfigure(encoding="utf-8" if ON_WINDOWS else None, errors="backslashreplace")
     # The codecs log what they pass over in a file, without its name.
     for codec in ("imagecodecs", "tifffile"):
         logging.getLogger(codec).setLevel(logging.CRITICAL)

@@ -107,6 +107,8 @@ class FootageTask(Task):
             asked = recipe.strip_metadata or recipe.codec or recipe.crf is not None
             if not (order.changed or asked or self._output_kind is not self._kind):
                 output, notes = file, []  # Coding it again would only lose.
+            else:
+                file.close()  # Windows cannot replace a file that is open.
             if recipe.layers or recipe.save_edits:
                 notes.append("layers and saved edits are written for photos only")
             status = Result.RETOUCHED if order.changed else Result.UNTOUCHED

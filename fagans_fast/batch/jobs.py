@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
-from pathlib import PurePosixPath
+from pathlib import PurePath, PurePosixPath
 
 from fagans_fast.batch.places import Entry, Place, suffix_of
 from fagans_fast.batch.walk import Found, walk
@@ -63,6 +63,9 @@ def _found(file: Found, prefix: str) -> list[Job]:
     could_be_a_photo = suffix_of(file.place) in MEDIA_SUFFIXES
     if name.endswith(OURS) or (file.entry is Entry.LINK_TO_ITSELF and not could_be_a_photo):
         return []
+    # On Windows, an object's name with a backslash or a drive would lead out of the output.
+    if any(PurePath(part).name != part for part in file.path):
+        return [Job(file.place, name, problem="no file can have its name on this system")]
     return [Job(file.place, name, named=False, depth=len(file.path) - 1)]
 
 

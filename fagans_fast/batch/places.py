@@ -4,6 +4,7 @@ import errno
 import os
 import re
 import stat
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -179,10 +180,17 @@ def _kind(entry: os.DirEntry[str]) -> Entry | None:
         if entry.is_file():
             return Entry.FILE
         if stat.S_ISDIR(entry.stat().st_mode):
-            return Entry.LINK_TO_FOLDER if entry.is_symlink() else Entry.FOLDER
+            return Entry.LINK_TO_FOLDER if _is_link(entry) else Entry.FOLDER
     except OSError as error:  # A broken link is worth its error, when its turn comes.
         return Entry.LINK_TO_ITSELF if error.errno == errno.ELOOP else Entry.FILE
     return None
+
+
+def _is_link(entry: os.DirEntry[str]) -> bool:
+    if sys.platform == "win32":  # Its usual link to a folder is a junction.
+        tag = entry.stat(follow_symlinks=False).st_reparse_tag
+        return tag in (stat.IO_REPARSE_TAG_MOUNT_POINT, stat.IO_REPARSE_TAG_SYMLINK)
+    return entry.is_symlink()
 
 
 def suffix_of(place: Place) -> str:

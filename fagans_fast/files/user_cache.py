@@ -1,13 +1,19 @@
 """The user's folder for what can be deleted at any time."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
+
+from platformdirs import user_cache_path
 
 
 def user_cache() -> Path:
     if chosen := os.environ.get("FAGANS_CACHE"):
         return Path(chosen)
-    try:
-        return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "fagans_fast"
-    except RuntimeError:  # A service's user may have no home. Then nothing can be cached.
-        return Path(os.devnull)
+    if parent := os.environ.get("XDG_CACHE_HOME"):  # On Windows too.
+        return Path(parent, "fagans_fast")
+    # A service's user may have no home. Then nothing can be cached.
+    with suppress(RuntimeError):
+        if (usual := user_cache_path("fagans_fast", appauthor=False)).is_absolute():
+            return usual
+    return Path(os.devnull)

@@ -47,7 +47,7 @@ def lasting_token(study: Study) -> str:
     path = study.folder / store.TOKEN
     if not path.exists():
         write_atomically(path, new_token().encode(), 0o600)
-    return path.read_text().strip()
+    return path.read_text(encoding="utf-8").strip()
 
 
 def create_app(study: Study, access: Access) -> FastAPI:

@@ -1,5 +1,6 @@
 """A guarded application, and the server that runs it."""
 
+import mimetypes
 import socket
 from collections.abc import Callable
 from functools import partial
@@ -58,6 +59,9 @@ def guarded_app(
 
     app.add_middleware(Guard, access=access, limits=limits, is_light=is_light)
     app.state.limits = limits
+    # Windows' registry often calls these plain text, which browsers then refuse.
+    mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("text/css", ".css")
     app.mount("/common", StaticFiles(directory=Path(__file__).with_name("common")))
     app.mount("/static", StaticFiles(directory=static))
     for path, name in pages.items():
