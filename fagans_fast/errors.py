@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+IN_COMMERCIAL_BUILDS = " (in a commercial build, install av yourself: its wheels are GPL)"
+
 
 class FagansError(Exception):
     """The base of this package's own errors."""
@@ -41,7 +43,7 @@ def needing(extra: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         raise FagansError(
             f"{error.name} is not installed: install fagans_fast with the extra {extra}, as in "
-            f"pip install '.[{extra}]'"
+            f"pip install '.[{extra}]'" + IN_COMMERCIAL_BUILDS * (extra == "video")
         ) from error
 
 

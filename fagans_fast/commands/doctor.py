@@ -2,7 +2,6 @@
 
 import argparse
 import platform
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -38,10 +37,21 @@ def check_model(folder: Path, *, is_retoucher: bool) -> bool:
     return True
 
 
-def run(arguments: argparse.Namespace) -> int:
-    from importlib.metadata import version
+def runtime_conflict(versions: dict[str, str]) -> str | None:
+    """`versions` are of the distributions that each put their own files in `onnxruntime/`."""
+    if len(versions) < 2:
+        return None
+    *others, wanted = sorted(versions)  # The plain one sorts first, and the others can do its work.
+    return (
+        f"{', '.join(others)} and {wanted} overwrite each other's files. To keep {wanted}, run:\n"
+        f"  pip uninstall --yes {' '.join(others)} {wanted}\n"
+        f"  pip install {wanted}=={versions[wanted]}"
+    )
 
-    import cv2
+
+def run(arguments: argparse.Namespace) -> int:
+    from importlib.metadata import packages_distributions, version
+
     import imagecodecs
     import PIL
 
@@ -49,11 +59,17 @@ def run(arguments: argparse.Namespace) -> int:
     show("fagans_fast", _core.__version__)
     show("Python", f"{platform.python_version()} on {platform.system()} {platform.machine()}")
     show("NumPy", np.__version__)
-    show("OpenCV", cv2.__version__)
     show("Pillow", PIL.__version__)
     show("libjpeg-turbo", _core.LIBJPEG_TURBO_VERSION)
     show("imagecodecs", imagecodecs.__version__)
-    show("pillow-heif", version("pillow-heif") if find_spec("pillow_heif") else "not installed")
+    owners = packages_distributions()
+    if heif := owners.get("pillow_heif") or owners.get("pi_heif"):
+        show(heif[0].replace("_", "-"), version(heif[0]))
+    else:
+        show("pillow-heif", "not installed")
+    if mend := runtime_conflict({name: version(name) for name in owners.get("onnxruntime", [])}):
+        show("ONNX Runtime", f"BROKEN: {mend}")
+        return 1
     show("ONNX Runtime", load_runtime().__version__)
     show("Ceres", _core.CERES_VERSION)
     show("Highway", _core.HIGHWAY_VERSION)
