@@ -5,6 +5,7 @@ from itertools import count
 
 import numpy as np
 import pytest
+from skimage.transform import estimate_transform, warp
 
 from fagans_fast import Enhancer, Reason
 from fagans_fast.stream import Stream, people
@@ -231,3 +232,25 @@ def test_real_people_under_one_light_are_not_mixed_up(enhancer, first):
     assert not changes[:2, :, :240].any()
     assert not changes[2:, :, 240:].any()
     assert changes[-1, :, :240].any()
+
+
+@needs_shared
+@pytest.mark.parametrize("rate", [10, 25])
+@pytest.mark.parametrize(
+    ("view", "pair"),
+    [
+        ("neutral_front", ("091", "107")),
+        ("smiling_front", ("069", "141")),
+        ("neutral_left_3quarter", ("001", "005")),
+    ],
+)
+def test_a_lookalike_in_the_exact_place_is_left_alone(enhancer, view, pair, rate, monkeypatch):
+    monkeypatch.setattr("fagans_fast.stream.cuts.LEAST_CHANGE", 9)
+    chosen, stranger = (resized(london(person, view), 0.22) for person in pair)
+    here, there = (enhancer.plan(each)[0].landmarks[:, :2] for each in (chosen, stranger))
+    stranger = warp(stranger, estimate_transform("similarity", here, there), preserve_range=True)
+    stream = Stream(enhancer, faces=[0])
+    assert not np.array_equal(stream(chosen, 0), chosen)
+    for number in range(1, 6):
+        frame = with_grain(stranger, 2, number)
+        assert np.array_equal(stream(frame, number / rate), frame)

@@ -64,7 +64,7 @@ class Choice:
 
     def follow(self, tracks: Sequence[Track], time: float, *, rehearsed: bool) -> None:
         """Takes every frame's tracks. A file is `rehearsed`: an earlier run showed its numbers."""
-        self.people.follow(tracks, time)
+        self.people.follow(tracks)
         for track in self.people.newcomers:
             chosen = track.number in (self._listed or ()) or track.number in self._per_face
             self.people.shown[track].foreseen |= chosen and (rehearsed or track.named)

@@ -11,10 +11,10 @@ from fagans_fast.photo import Photo
 
 SIZE = 32
 WITH_EDGES = np.arange(-1, SIZE + 1).clip(0, SIZE - 1)
+NINE = np.add.outer([-SIZE, 0, SIZE], [-1, 0, 1]).reshape(9, 1)
+"""From a pixel of a flattened plane to its neighbours, with itself in the middle."""
 FACE = np.s_[:, 8:26, 9:23]
 """From the forehead to the chin, without hair or background."""
-HEAD = np.s_[:, 3:26, 7:25]
-"""With some hair."""
 CONTRAST = 0.12
 """In log intensity: the least spread of a well-lit face."""
 SURROUNDINGS = np.s_[:, 5:30, 5:27]
@@ -71,11 +71,17 @@ def differences(others: Floats, glimpse: Floats) -> Floats:
     return means
 
 
-def lesser_half(other: Floats, glimpse: Floats) -> float:
-    """The same over the half of the head that differs least, which a hand leaves as it was."""
-    change = other[HEAD] - glimpse[HEAD]
-    sizes = np.sort(np.abs(change - np.median(change)).mean(0), axis=None)
-    return float(sizes[: len(sizes) // 2].mean()) / _clarity(glimpse)
+def least_change(other: Floats, glimpse: Floats, face: Alignment) -> float:
+    """Around the quarter of the face's landmarks where it is least, whatever the exposure.
+
+    A hand, speech or a turn leaves some features as they were, and another person leaves none.
+    Background and bare skin match by chance, so only the worst pixel near a landmark counts.
+    """
+    x, y = (face.points[:, :2] * (SIZE / CROP_SIZE)).astype(int).clip(1, SIZE - 2).T
+    change = (other[1] - glimpse[1]).take(y * SIZE + x + NINE)  # Green has the least noise.
+    exposure = np.sort(change[4])[len(x) // 2]  # The median, which `np.median` is slow to find.
+    sizes = np.sort(np.abs(change - exposure).max(0))
+    return float(sizes[: len(x) // 4].mean()) / _clarity(glimpse)
 
 
 def _clarity(glimpse: Floats) -> float:

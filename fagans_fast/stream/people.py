@@ -18,9 +18,10 @@ from fagans_fast.stream.tracking import Track, overlap
 # 0.054, and each stayed within 0.044 of their own photo when it was scaled, moved and made noisy.
 PLAINLY_SAME = 0.045
 NEW_VIEW = 0.025
-# As `glimpses.lesser_half`: what signing hands and turning heads stayed below from one frame to the
-# next, at so many seconds a frame. So did 0.1% and 6% of those pairs of people.
-FRAME_TIMES, GOING_ON = (0.04, 0.1), (0.02, 0.03)
+# As `glimpses.least_change`, from one frame to the next. None of 52 people of the London set came
+# below it in another's exact place. Hands, speech and turns seldom pass it, even at 10 frames a
+# second. It does not grow with the time between frames, since strangers differ no more for that.
+GOING_ON = 0.058
 VIEWS, REMEMBERED = 12, 32
 """Of each person, and of people. Those who left longest ago can no longer be recognised."""
 RETRY = 4
@@ -60,12 +61,12 @@ class People:
         """The last frame's tracks whose numbers had not been used before."""
         self._forgotten = Person(set())
         self._known: list[Person] = []
-        self._frames, self._seconds, self._time = 0, 0.0, 0.0
+        self._frames = 0
 
-    def follow(self, tracks: Sequence[Track], time: float) -> None:
+    def follow(self, tracks: Sequence[Track]) -> None:
         """Takes every frame's tracks in turn. It may give a person's number back to them."""
         before, self.shown, self.newcomers = self.shown, {}, []
-        self._frames, self._seconds, self._time = self._frames + 1, time - self._time, time
+        self._frames += 1
         # Where two people cross, either's track may stay on the one in front.
         lost = [track.motion.square for track in before if track.hidden]
         earlier, doubted = [*self._known], []
@@ -108,8 +109,7 @@ class People:
         glimpse = track.glimpse
         sudden = glimpses.differences(person.ends[-1], glimpse) >= PLAINLY_SAME
         if sudden:
-            most = np.interp(self._seconds, FRAME_TIMES, GOING_ON)
-            if glimpses.lesser_half(person.ends[-1], glimpse) >= most:
+            if glimpses.least_change(person.ends[-1], glimpse, track.alignment) >= GOING_ON:
                 return False
         elif self._frames % RETRY:  # A dissolve changes little in any one frame.
             return True
