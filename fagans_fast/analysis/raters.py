@@ -1,7 +1,7 @@
 """Whether columns of numbers are raters, by their values.
 
-Raters share a scale and its steps, go with each other, and are not computed from each other.
-The thresholds were set on the simulated tables of the tests, and on MEBeauty's and London's raters.
+Raters share a scale and its steps, go with each other, and cannot be computed from each other.
+The thresholds were set on the simulated tables of the tests.
 """
 
 import re
@@ -10,35 +10,34 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import ndtri
 
-from fagans_fast.analysis.headings import RATERS, SCORES, Holds, bare, holds, words
+from fagans_fast.analysis.headings import RATERS, SCORES, bare, words
 from fagans_fast.analysis.scores import with_others
 
-# Standard errors above zero at which a correlation is beyond doubt, and at which it is likely.
-PROVEN, LIKELY = 3, 2.6
-# About how often each test may stop a table of true raters.
-FALSE_ALARMS = 0.02
+# Standard errors above zero at which a correlation is beyond doubt.
+PROVEN = 2.6
 # A mean is often given to one decimal.
 ROUNDING = 0.051
 # As in P07, and in the IDs of Mechanical Turk, which may lack digits.
 CODED = re.compile(r"\d|^A[A-Z]{11,13}$")
 NUMBERED = re.compile(r"(rating|score)?[ _]?#")
+OFF_SCALE = "is not on the scale of the others"
 Flags = NDArray[np.bool_]
 Numbers = NDArray[Any]
 
 
 def is_fine(values: Numbers) -> Flags:
     """Finer than half steps, as means are."""
-    return np.asarray(2 * values != np.rint(2 * values))
+    return np.asarray(2 * values % 1 > 0)
 
 
 def is_code(values: Numbers, highest: float) -> bool:
     """Yes or no, or one of a few groups beside ratings that reach `highest`."""
-    few_groups = len(values) >= 4 and values.min() >= 0 and values.max() < min(highest, 4)
+    few_groups = len(values) >= 3 and values.min() >= 0 and values.max() < min(highest, 4)
     levels = len(np.unique(values))
-    return bool(few_groups or (levels <= 2 and len(values) >= 5 * levels))
+    return bool(few_groups or (levels <= 2 and len(values) >= 3 * levels**2))
 
 
 def _numbered(headings: Sequence[str]) -> tuple[Flags, Flags]:
@@ -53,126 +52,96 @@ def _numbered(headings: Sequence[str]) -> tuple[Flags, Flags]:
     return np.array([s in called for s in stems]), np.array([s in series for s in stems])
 
 
-class _Panel:
-    """The cells that are filled, row by row. Each test gives a flag for each column."""
+def _off_scale(given: list[Numbers]) -> tuple[Flags, Flags]:
+    """Which lie far from the usual range, and which reach well beyond every other column."""
+    low, median, high = np.array([(v.min(), np.median(v), v.max()) for v in given]).T
+    bottom, top = (np.quantile(end, 0.5, method="lower") for end in (low, high))
+    room = max(top - bottom, 4)
+    return (
+        (median < bottom - room) | (median > top + room),
+        (low < np.sort(low)[1] - room / 2) | (high > np.sort(high)[-2] + room / 2),
+    )
 
-    def __init__(self, table: Numbers) -> None:
-        self.table, self.width = table, table.shape[1]
-        self.rows, self.columns = np.nonzero(~np.isnan(table))
-        self.values = table[self.rows, self.columns]
-        self.counts = np.bincount(self.columns)
-        self.sorted = np.sort(table, axis=0)  # The empty cells come last.
-        self.low = self.sorted[0]
-        self.median, self.high = self.sorted[[self.counts // 2, self.counts - 1], range(self.width)]
 
-    def count(self, where: Flags) -> Numbers:
-        return np.bincount(self.columns, where).astype(int)
+def _is_summary(table: Numbers) -> Flags:
+    """In every row it is the others' mean, median, mode or extreme, or a bound on their mean."""
+    table = table[np.isfinite(table).sum(axis=1) > 1]
+    empty, rows = np.isnan(table), len(table)
+    size = (~empty).sum(axis=1, keepdims=True)
+    mean = (np.nansum(table, axis=1, keepdims=True) - table) / (size - 1)
+    # A cell and its equals take these places in their sorted row.
+    first, last = (pd.DataFrame(table).rank(axis=1, method=m).to_numpy() for m in ("min", "max"))
+    ties, is_end = last - first, (first == 1) | (last == size)
 
-    def far(self) -> Flags:
-        low, high = (np.quantile(end, 0.5, method="lower") for end in (self.low, self.high))
-        room = max(high - low, 4)
-        return np.asarray((self.median < low - room) | (self.median > high + room))
+    def always(*tests: Flags) -> Flags:
+        return np.asarray(np.any([(met | empty).all(axis=0) for met in tests], axis=0))
 
-    def wider(self) -> Flags:
-        low, high = np.sort(self.low)[1], np.sort(self.high)[-2]
-        beyond = self.count((self.values < low) | (self.values > high))
-        chance = (self.counts / len(self.values)) ** beyond
-        return np.asarray((beyond > 0.15 * self.counts) & (chance < FALSE_ALARMS / 2))
+    computed = always(
+        abs(table - mean) <= ROUNDING,
+        (first <= (size + 1) // 2) & (last > size // 2),  # The median.
+        (first == 1) & (ties > 0),
+        (last == size) & (ties > 0),
+    )
+    is_bound = always(table <= mean, table >= mean)
+    if rows >= 10:  # On fewer, many a rater is one of these by chance.
+        is_mode = ties == np.nanmax(ties, axis=1, keepdims=True)
+        computed |= is_bound | always(is_mode & (ties > 0), abs(table - mean) <= 0.5)
+    # A summary is given for most faces, and one of a single rater changes no score.
+    computed &= 2 * (~empty & (size > 2)).sum(axis=0) > rows
+    return np.asarray(computed | (is_bound & ((is_end & (ties == 0)).sum(axis=0) >= 4)))
 
-    def narrower(self) -> Flags:
-        values = np.sort(self.values)
-        within = values.searchsorted(self.high, "right") - values.searchsorted(self.low)
-        chance = ((within - self.counts) / (len(values) - self.counts)) ** self.counts
-        return np.asarray(chance < FALSE_ALARMS / self.width)
 
-    def codes(self) -> Flags:
-        """With the rows' own numbers."""
-        found = (np.diff(self.table, axis=0) == 1).all(axis=0) & (len(self.table) >= 5)
-        few = (self.high < 4) | ((np.diff(self.sorted, axis=0) > 0).sum(axis=0) < 2)
-        for i in np.flatnonzero(few):
-            found[i] |= is_code(self.sorted[: self.counts[i], i], self.high.max())
-        return np.asarray(found)
-
-    def summaries(self, suspect: Flags) -> tuple[Flags, Flags]:
-        """Each row's mean or median; and its extreme, its mode, or a bound on its mean."""
-        rows, values, ordered = self.rows, self.values, np.sort(self.table, axis=1)
-        size = np.bincount(rows)[rows]
-        shared = self.count(is_shared := size > 1)
-
-        def always(met: Flags) -> Flags:
-            times = self.count(met & is_shared)
-            chance = (times.sum() / max(shared.sum(), 1)) ** shared
-            limit = np.where(suspect, 0.5, FALSE_ALARMS / self.width)
-            return np.asarray((times == shared) & (chance < limit))
-
-        rounding = np.where(values == np.rint(values), 0.5, ROUNDING)
-        mean = np.bincount(rows, values)[rows] / size
-        median = (ordered[rows, (size - 1) // 2] + ordered[rows, size // 2]) / 2
-        levels = np.unique(values)
-        keys = rows * len(levels) + levels.searchsorted(values)
-        _, kinds, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-        votes, most = sizes[kinds], np.full(len(ordered), 2)
-        np.maximum.at(most, rows, votes)
-        ends = values == ordered[rows, 0], values == ordered[rows, size - 1]
-        # A column of maxima always ties with a rater, and the end of an interval never does.
-        extremes = [end & tie for end in ends for tie in (True, votes > 1, votes == 1)]
-        sides = values <= mean, values >= mean
-        return (
-            always(abs(values - mean) <= rounding) | always(abs(values - median) <= rounding),
-            np.any([*map(always, [*extremes, *sides, votes == most[rows]])], axis=0),
-        )
-
-    def agreement(self) -> tuple[Numbers, Flags, Flags, Flags]:
-        """Its r with the rest, and whether that is surely positive, too low, or too high."""
-        r, faces = np.nan_to_num(with_others(self.rows, self.columns, self.values))
-        precision = np.sqrt(np.maximum(faces - 3, 0))
-        z = np.arctanh(r.clip(-0.999, 0.999)) * precision
-        margin = -ndtri(5 * FALSE_ALARMS / self.width)
-        # Above 0.8, one step's difference in a short table would count as disagreement.
-        lower, upper = (np.arctanh(np.median(r).clip(0, top)) * precision for top in (0.8, 0.999))
-        return r, z >= PROVEN, z < lower - margin, (z > upper + margin) & (r > 0.95)
+def _agreement(table: Numbers, said: bool) -> tuple[Flags, Flags]:
+    """Which go with the mean of the others beyond chance, and which go with it too little."""
+    (rows, columns), width = np.nonzero(~np.isnan(table)), table.shape[1]
+    r, faces = np.nan_to_num(with_others(rows, columns, table[rows, columns]))
+    error = 1 / np.sqrt(np.maximum(faces - 3, 1))
+    chance = np.tanh(PROVEN * error)
+    # A pair has nothing else to go by, so in a short table it must agree the more.
+    least = chance.clip(0.25, 0.9 if width == 2 else 0.5)
+    if said or (width > 3 and len(table) >= 30):
+        # These may all disagree, as long as none is far behind the rest.
+        least = np.minimum(least, np.tanh(np.arctanh(np.median(r).clip(0, 0.9)) - 2 * error))
+    return (r >= chance) & (faces > 4), (r < least) & (faces > 2)
 
 
 def doubts(table: Numbers, headings: Sequence[str], said: bool) -> dict[int, str]:
     """Why some of two or more columns may not be raters. `said` if the table calls them that."""
-    panel, width = _Panel(table), len(headings)
     called, numbered = _numbered(headings)
-    is_series = 2 * numbered.sum() > width
-    said = bool(said or called.any() or is_series)
-    outsider = ~numbered & is_series
-    named = np.array([holds(heading) in (Holds.MEAN, Holds.SUMMARY) for heading in headings])
-
-    fine = panel.count(is_fine(panel.values)) / panel.counts
-    sliders = np.quantile(fine, 0.5, method="lower") > 0.2
-    fractions = panel.count(panel.values != np.rint(panel.values))
-    decimals = fractions >= np.maximum(panel.counts / 5, 2)
-    halves = decimals & (2 * np.sum(fractions > 0) <= width)
-    middle, extreme = panel.summaries(outsider | named)
-    middle |= (fine > 0.4) & (not sliders)
-    r, proven, behind, ahead = panel.agreement()
-    # Two or three columns can share a scale by accident, so they must also agree.
-    must_agree = not said and (width <= 3 or sliders)
-    # A pair has nothing else to go by, so in a short table it must agree the more.
-    beyond_chance = np.tanh(LIKELY / np.sqrt(np.maximum(panel.counts - 3, 1)))
-    least = beyond_chance.clip(0.5, 0.9) if width == 2 else 1 / 3
-    unrelated = behind | (must_agree & (r < least)) | (outsider & (r < 0.5))
+    is_series = 2 * numbered.sum() > len(headings)
+    given = [column[~np.isnan(column)] for column in table.T]
+    far, wider = _off_scale(given)
+    if far.any():  # It would swamp the others' mean, so they are judged without it.
+        rest = np.flatnonzero(~far).tolist()
+        more = doubts(table[:, rest], [headings[i] for i in rest], said) if len(rest) > 1 else {}
+        found = dict.fromkeys(np.flatnonzero(far).tolist(), OFF_SCALE)
+        return found | {rest[place]: reason for place, reason in more.items()}
+    highest = np.nanmax(table)
+    counts_rows = (np.diff(table, axis=0) == 1).all(axis=0) & (len(table) >= 4)
+    halves = np.array([(values % 1 > 0).sum() / max(len(values), 8) for values in given])
+    proven, behind = _agreement(table, bool(said or called.any() or is_series))
     tests = {
-        "is not on the scale of the others": (far := panel.far()) | panel.wider(),
-        "looks like a summary": middle | extreme | halves | ahead,
-        "looks like a code or a count": panel.codes() | (panel.narrower() & ~proven),
-        "does not go with the others": unrelated & ~proven,
+        OFF_SCALE: wider,
+        "looks like a summary": _is_summary(table),
+        "looks like a code or a count": counts_rows | [is_code(v, highest) for v in given],
+        "does not go with the others": behind,
+        "has decimals, as means do": (halves > 0.2) & (2 * np.sum(halves > 0) <= len(headings)),
     }
     odd = np.any([*tests.values()], axis=0)
     # A crowd has its lazy and contrary members, but a tally of each grade is odd throughout.
-    excused = called | (numbered & ~middle & (3 * odd[numbered].sum() <= numbered.sum()))
+    excused = called | (numbered & (3 * odd[numbered].sum() <= numbered.sum()))
     found = {
         column: next(reason for reason, failed in tests.items() if failed[column])
-        for column in np.flatnonzero(far | (odd & ~excused)).tolist()
+        for column in np.flatnonzero(odd & ~excused).tolist()
     }
-    for column in np.flatnonzero(~numbered).tolist():
+    plain = np.flatnonzero(~numbered).tolist()
+    is_mixed = len({headings[column][:1].islower() for column in plain}) > 1
+    for column in plain:
         if SCORES.intersection(words(headings[column])):
             found.setdefault(column, "is named like a score")
-        elif (sliders or decimals[column]) and not said and width < 5:
-            # Nothing tells a few sliders from the means of a few traits.
+        elif is_fine(given[column]).any():
+            # Nothing tells sliders from the means of several traits.
             found.setdefault(column, "has decimals, as means do")
+        elif not proven[column] and (is_series or (is_mixed and headings[column][:1].islower())):
+            found.setdefault(column, "is not named like the others")
     return found

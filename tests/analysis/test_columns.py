@@ -76,6 +76,35 @@ def test_a_count_does_not_pass_for_a_rater_in_a_short_table(columns):
         scores(pd.DataFrame(columns, FILES[:6]))
 
 
+@pytest.mark.parametrize("faces", [3, 5, 8, 30])
+@pytest.mark.parametrize("how", ["min", "max", "median", "mean"])
+def test_what_can_be_computed_from_the_raters_is_doubted_at_any_size(how, faces):
+    for seed in range(5):
+        values = generated.ratings(np.random.default_rng(seed), faces, 3, 7).round()
+        table = pd.DataFrame(values, FILES[:faces], ["Ann", "Bo", "Cy"])
+        with pytest.raises(RatingsError, match="'Wert' looks like a summary"):
+            scores(table.assign(Wert=table.agg(how, axis=1)))
+
+
+def test_a_column_that_is_named_unlike_the_raters_must_agree_beyond_chance():
+    table = pd.DataFrame(
+        {"Ann": [1, 3, 4, 6, 5, 2], "Bo": [2, 2, 5, 5, 6, 3], "Cy": [3, 4, 3, 7, 4, 2]}, FILES[:6]
+    )
+    assert_planted(scores(table), table.mean(axis=1))
+    with pytest.raises(RatingsError, match="'likes' is not named like the others"):
+        scores(table.rename(columns={"Cy": "likes"}))
+    longer = raters("Ann", "Bo", "cy")
+    assert_planted(scores(longer), longer.mean(axis=1))
+
+
+def test_the_means_of_many_traits_do_not_pass_for_sliders():
+    traits = ["Schönheit", "Vertrauen", "Wärme", "Stärke", "Reife"]
+    table = pd.DataFrame({name: CROWD.loc[:, i::5].mean(axis=1) for i, name in enumerate(traits)})
+    with pytest.raises(RatingsError, match="has decimals"):
+        scores(table)
+    assert_planted(scores(table.set_axis([*"12345"], axis=1)), table.mean(axis=1))
+
+
 @pytest.mark.parametrize(
     "columns",
     [
