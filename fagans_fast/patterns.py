@@ -63,7 +63,7 @@ class Region(NamedTuple):
 def is_alike(a: Floats, b: Floats, counted: np.ndarray, resolution: float) -> bool:
     """Only the `counted` pixels count. `resolution` is how many the coarser one really spans."""
     blur = max(len(a) / resolution, 1)
-    if max(_band(grey, blur).std() for grey in (a, b)) < FEATURELESS:
+    if is_featureless(a, blur) and is_featureless(b, blur):
         return bool(abs(a - b).max() < 10 * FEATURELESS)
     a, b = pattern(a, blur), pattern(b, blur)
     differences = _cell_differences(a, b, counted)
@@ -71,10 +71,14 @@ def is_alike(a: Floats, b: Floats, counted: np.ndarray, resolution: float) -> bo
     return bool(differences.max() < MOST_DIFFERENCE and differences.mean() < MOST_SHARE * energy)
 
 
+def is_featureless(grey: Floats, blur: float = 1) -> bool:
+    return bool(_band(grey, blur).std() < FEATURELESS)
+
+
 def pattern(grey: Floats, blur: float = 1) -> Floats:
     """Fine detail at an even contrast, whatever the exposure and the curves."""
     band = _band(grey, blur)
-    energy = _blurred(band**2, 4 * blur)
+    energy = blurred(band**2, 4 * blur)
     return np.asarray(band / np.sqrt(energy + energy.mean() + FEATURELESS**2))
 
 
@@ -91,10 +95,10 @@ def _cell_differences(a: Floats, b: Floats, counted: np.ndarray) -> Floats:
 
 
 def _band(grey: Floats, blur: float) -> Floats:
-    return _blurred(grey, 0.8 * blur) - _blurred(grey, 2 * blur)
+    return blurred(grey, 0.8 * blur) - blurred(grey, 2 * blur)
 
 
-def _blurred(plane: Floats, sigma: float) -> Floats:
+def blurred(plane: Floats, sigma: float) -> Floats:
     steps = np.arange(len(plane), dtype=np.float32)
     weights = np.exp(-(((steps - steps[:, None]) / sigma).clip(-6, 6) ** 2) / 2)
     weights /= weights.sum(1, keepdims=True)

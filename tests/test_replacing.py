@@ -11,13 +11,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 import skimage.data
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from fagans_fast import enhance
 from fagans_fast.batch import record_index
 from fagans_fast.batch.places import OnDisk
 from fagans_fast.batch.records import Record
+from fagans_fast.batch.same_picture import is_same_picture, is_same_recording
 from fagans_fast.files.atomic import write_atomically
+from fagans_fast.photo import Photo
 from tests.footage import swaying, write_video
 from tests.photos import london, london_people, needs_shared, portrait, resized
 from tests.samples import FAGANS, encoded, fagans, shoot, tree
@@ -40,6 +42,22 @@ def with_other_features(pixels):
     return other
 
 
+def straightened(pixels, degrees):
+    height, width = pixels.shape[:2]
+    turned = np.array(Image.fromarray(pixels).rotate(degrees, Image.Resampling.BICUBIC))
+    return turned[height // 8 : -height // 8, width // 8 : -width // 8]
+
+
+def drawn(shape, *place, **style):
+    image = Image.new("RGB", (600, 400), "white")
+    getattr(ImageDraw.Draw(image), shape)(*place, fill="black", **style)
+    return np.array(image)
+
+
+def as_photo(pixels):
+    return Photo(np.ascontiguousarray(pixels))
+
+
 FACE, ANOTHER = jpeg(portrait()), jpeg(with_other_features(portrait()))
 COFFEE, ROCKET = skimage.data.coffee(), skimage.data.rocket()
 EXPORTS = {
@@ -47,6 +65,7 @@ EXPORTS = {
     "darker and warmer": lambda pixels: graded(pixels, (0.9, 0.8, 0.65), 1.4),
     "black and white": lambda pixels: pixels[..., 1],
     "cropped": lambda pixels: pixels[30:-50, 60:-20],
+    "straightened": lambda pixels: straightened(pixels, 8),
     "turned": np.rot90,
     "mirrored": lambda pixels: pixels[:, ::-1],
 }
@@ -94,6 +113,51 @@ def test_a_new_export_of_the_picture_replaces_the_old_result(enhance_json, pixel
     shoot({"export/a.jpg": (new := jpeg(EXPORTS[export](pixels)))})
     enhance_json("export -o out --layers")
     assert tree("out")["a.jpg"] == enhance(new)
+
+
+@pytest.mark.parametrize(
+    ("new", "old"),
+    [
+        (np.rot90(graded(straightened(COFFEE, -10), 0.8, 0.7)[:220, 100:]), COFFEE),
+        (resized(ROCKET, 0.7), ROCKET[200:, 150:450][:, ::-1]),
+        (straightened(COFFEE[:, 60:], 3), COFFEE[40:, :-80]),
+    ],
+    ids=["everything at once", "a mirrored crop undone", "another crop"],
+)
+def test_a_scene_is_known_through_several_changes(new, old):
+    assert is_same_picture(as_photo(new), as_photo(old))
+
+
+OTHER_PICTURES = {
+    "halves of a scene": (COFFEE[:, :300], COFFEE[:, 300:]),
+    "plain colours": [np.full((9, 9, 3), rgb, np.uint8) for rgb in ((200, 0, 0), (0, 0, 200))],
+    "horizons": [drawn("rectangle", (0, y, 600, 400)) for y in (200, 160)],
+    "discs": [drawn("circle", (300, 200), radius) for radius in (50, 40)],
+    "small print": [drawn("text", (200, 200), f"Table {name}") for name in ("seven", "three")],
+    "one letter": [drawn("text", (200, 200), f"Table {n}", font_size=20) for n in (7, 3)],
+    "a blank part": (np.full((300, 300, 3), 255, np.uint8), drawn("circle", (550, 350), 30)),
+    "slivers": (COFFEE[:1], ROCKET[:, :1]),
+}
+
+
+@pytest.mark.parametrize("pair", OTHER_PICTURES)
+def test_pictures_with_little_to_tell_them_apart_are_not_the_same(pair):
+    assert not is_same_picture(*map(as_photo, OTHER_PICTURES[pair]))
+
+
+@needs_shared
+def test_a_straightened_profile_is_known_and_the_next_sitters_is_not():
+    own, other = (resized(london(p, "neutral_left_profile"), 0.4) for p in ("021", "037"))
+    old = Photo(enhance(own))
+    assert is_same_picture(as_photo(straightened(own, 6)), old)
+    assert not is_same_picture(as_photo(straightened(other, 6)), old)
+
+
+def test_the_black_frames_of_a_video_count_neither_way():
+    black, scene = Photo(np.zeros_like(COFFEE)), Photo(COFFEE)
+    assert is_same_recording([black, scene], [black, scene])
+    assert not is_same_recording([black, scene], [scene, scene])
+    assert not is_same_recording([black], [black])
 
 
 def test_a_video_is_replaced_by_its_new_export_and_not_by_another_clip(enhance_json):
