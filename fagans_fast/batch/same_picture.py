@@ -29,7 +29,7 @@ LEAST_OVERLAP = 0.5
 MOST_DIFFERENCE = 0.5
 """At any one spot. Exports of 10 scenes reached 0.42, and a changed letter on a card 0.83."""
 LEAST_AGREEMENT = 0.6
-"""Exports of 17 sharp scenes had 0.64 or more, and two horizons, discs or corners 0.03 at most."""
+"""Exports of 17 sharp scenes had 0.61 or more, and two horizons, discs or corners 0.03 at most."""
 DAMPING = 0.03
 """Keeps the jagged pixels along a clean edge from counting as detail."""
 LEAST_DETAIL = 1e-4
