@@ -99,8 +99,8 @@ def _agreement(table: Numbers, said: bool) -> tuple[Flags, Flags]:
     chance = np.tanh(PROVEN * error)
     # A pair has nothing else to go by, so in a short table it must agree the more.
     least = chance.clip(0.25, 0.9 if width == 2 else 0.5)
-    if said or (width > 3 and len(table) >= 30):
-        # These may all disagree, as long as none is far behind the rest.
+    if said or (width > 3 and len(table) >= 30 and np.median(r) < 0.5):
+        # Such raters may all disagree, as long as none is far behind the rest.
         least = np.minimum(least, np.tanh(np.arctanh(np.median(r).clip(0, 0.9)) - 2 * error))
     return (r >= chance) & (faces > 4), (r < least) & (faces > 2)
 
