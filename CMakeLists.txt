@@ -1,8 +1,10 @@
 cmake_minimum_required(VERSION 3.25)
 project(fagans_fast LANGUAGES C CXX)
 
-option(FAGANS_CUDA "Build the CUDA kernels, if nvcc 12 or later is found" ON)
+set(FAGANS_CUDA AUTO CACHE STRING "CUDA kernels for this machine's GPUs (AUTO), all (ON) or none (OFF)")
+set(FAGANS_CUDA_ARCHITECTURES "" CACHE STRING "The GPUs to compile kernels for, in place of those")
 option(FAGANS_BUNDLE_LIBRARIES "Build the libraries in, even if the system has them" OFF)
+option(FAGANS_REQUIRE_JPEG_SIMD "Fail, rather than build a slow libjpeg-turbo without NASM" OFF)
 option(FAGANS_SANITIZE "Check memory and undefined behaviour at run time" OFF)
 set(FAGANS_FACE_MODELS "" CACHE PATH "A folder with MediaPipe's .tflite files; empty: pip gets them")
 
@@ -11,10 +13,16 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
-find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
-find_package(pybind11 CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 include(csrc/cmake/libraries.cmake)
+
+if(MSVC)
+  # /EHc would assume that C functions never throw, but libjpeg's errors reach us as exceptions.
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:/EHs;/EHc-;/permissive-;/bigobj>")
+elseif(MINGW)
+  # GCC does not align Windows' stack for AVX vectors: https://gcc.gnu.org/PR54412
+  add_compile_options(-Wa,-mbig-obj $<$<CXX_COMPILER_ID:GNU>:-Wa,-muse-unaligned-vector-move>)
+endif()
 
 if(FAGANS_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
@@ -48,38 +56,40 @@ add_library(fagans_core STATIC
   csrc/jpeg/jpeg.cc
   csrc/render/layer.cc
   csrc/render/render_cpu.cc
-  csrc/simd/targets.cc)
-include(csrc/video/sources.cmake)
+  csrc/simd/targets.cc
+  csrc/video/landmark_filter.cc
+  csrc/video/mesh_flow.cc
+  csrc/video/still_edit.cc
+  csrc/video/yuv.cc)
 target_include_directories(fagans_core PUBLIC csrc)
 target_link_libraries(fagans_core PUBLIC hwy::hwy fagans_jpeg PRIVATE Ceres::ceres Threads::Threads)
 # Scalable vectors cannot be members of a struct, and SSSE3 would only add build time.
-target_compile_definitions(fagans_core PUBLIC
-  "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSSE3)")
-target_compile_options(fagans_core PRIVATE
-  "$<$<COMPILE_LANG_AND_ID:CXX,GNU,Clang,AppleClang>:-Wall;-Wextra;-fno-math-errno;-ffp-contract=fast>")
-
-include(CheckLanguage)
-check_language(CUDA)
-if(FAGANS_CUDA AND CMAKE_CUDA_COMPILER)
-  enable_language(CUDA)
-endif()
-if(FAGANS_CUDA AND CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
-  target_sources(fagans_core PRIVATE csrc/gpu/cuda_stream.cu)
-  # A card runs the code of its own major version. Newer ones compile the last entry's PTX.
-  set(architectures 75-real 80-real 90)
-  if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.8)
-    set(architectures 75-real 80-real 90-real 100-real 120)
+set(unused_targets "HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSSE3")
+# An editable install stays on this machine, so it needs no kernels that cannot run here.
+if(SKBUILD_STATE STREQUAL "editable")
+  include(CheckCXXSourceRuns)
+  check_cxx_source_runs([[int main() { return !!__builtin_cpu_supports("avx512f"); }]] LACKS_AVX512)
+  if(LACKS_AVX512)
+    string(APPEND unused_targets "|HWY_AVX3|HWY_AVX3_DL")
   endif()
-  set(FAGANS_CUDA_ARCHITECTURES "${architectures}" CACHE STRING "The GPUs to compile kernels for")
-  set_target_properties(fagans_core PROPERTIES CUDA_ARCHITECTURES "${FAGANS_CUDA_ARCHITECTURES}"
-                        CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY Static)
-  # Kernels call constexpr functions. A call to any other host function must not compile.
-  target_compile_options(fagans_core PRIVATE
-    "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--Werror=cross-execution-space-call;--threads=0>")
+endif()
+target_compile_definitions(fagans_core PUBLIC "HWY_DISABLED_TARGETS=(${unused_targets})")
+set(arithmetic -fno-math-errno -ffp-contract=fast)
+if(NOT MSVC)
+  target_compile_options(fagans_core PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;${arithmetic}>")
 else()
-  target_sources(fagans_core PRIVATE csrc/gpu/without_cuda.cc)
+  list(TRANSFORM arithmetic PREPEND /clang:)
+  target_compile_options(fagans_core PRIVATE "$<$<COMPILE_LANG_AND_ID:CXX,Clang>:${arithmetic}>")
+endif()
+include(csrc/cmake/cuda.cmake)
+
+# Plain CMake, as in a cross-compilation, builds the core alone. The rest is the Python package's.
+if(NOT SKBUILD)
+  return()
 endif()
 
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 CONFIG REQUIRED)
 pybind11_add_module(_core NO_EXTRAS
   csrc/bindings/appearance.cc
   csrc/bindings/arrays.cc
@@ -93,11 +103,13 @@ pybind11_add_module(_core NO_EXTRAS
   csrc/bindings/module.cc
   csrc/bindings/render.cc
   csrc/bindings/video.cc)
+# As one file they instantiate pybind11 once. So their private names must not clash.
+set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(_core PRIVATE fagans_core)
 target_compile_definitions(_core PRIVATE FAGANS_VERSION="${SKBUILD_PROJECT_VERSION_FULL}")
 install(TARGETS _core DESTINATION fagans_fast)
 execute_process(
-  COMMAND ${Python_EXECUTABLE} -c "from importlib.metadata import files\nfor f in files('pybind11'):\n  if f.name == 'LICENSE': print(f.locate(), end=';')"
+  COMMAND ${Python_EXECUTABLE} -c "from importlib.metadata import files\nfor f in files('pybind11'):\n  if f.name == 'LICENSE': print(f.locate().as_posix(), end=';')"
   OUTPUT_VARIABLE pybind11_licence)
 ship_licence(pybind11 ${pybind11_licence})
 

@@ -40,27 +40,34 @@ sanitize: .venv-sanitize/installed-test
 wheel: .venv-release/pyvenv.cfg
 	.venv-release/bin/python -m pip install --quiet auditwheel build patchelf
 	rm -rf build/release dist
-	.venv-release/bin/python -m build -Ccmake.define.FAGANS_BUNDLE_LIBRARIES=ON --outdir build/release
+	.venv-release/bin/python -m build --outdir build/release -Ccmake.define.FAGANS_CUDA=ON \
+	  -Ccmake.define.FAGANS_BUNDLE_LIBRARIES=ON -Ccmake.define.FAGANS_REQUIRE_JPEG_SIMD=ON
 	PATH="$(CURDIR)/.venv-release/bin:$$PATH" auditwheel repair --wheel-dir dist build/release/*.whl
 	cp build/release/*.tar.gz dist
 
-.PRECIOUS: %/pyvenv.cfg
+.PRECIOUS: %/pyvenv.cfg %/build-tools
 %/pyvenv.cfg:
 	$(PYTHON) -m venv $*
 
-# installed-a+b installs the package with the extras a and b.
+%/build-tools: pyproject.toml | %/pyvenv.cfg
+	csrc/tools/system_libraries.sh
+	$*/bin/python csrc/tools/install_build_tools.py
+	touch $@
+
+# installed-a+b installs the package with the extras a and b. The build's tools and its folder stay
+# in the environment, so the next install compiles only what has changed.
 comma := ,
 define install
-	csrc/tools/system_libraries.sh
-	$(@D)/bin/python -m pip install --quiet --editable ".[$(subst +,$(comma),$*)]" $(PINS)
+	$(@D)/bin/python -m pip install --quiet --no-build-isolation --config-settings build-dir=$(@D)/build \
+	  --editable ".[$(subst +,$(comma),$*)]" $(PINS)
 	touch $@ $(addprefix $(@D)/installed-,$(subst +, ,$*))
 endef
 
-.venv/installed-%: $(SOURCES) | .venv/pyvenv.cfg
+.venv/installed-%: $(SOURCES) .venv/build-tools
 	$(install)
 
-.venv-benchmark/installed-%: $(SOURCES) | .venv-benchmark/pyvenv.cfg
+.venv-benchmark/installed-%: $(SOURCES) .venv-benchmark/build-tools
 	$(install)
 
-.venv-sanitize/installed-%: $(SOURCES) | .venv-sanitize/pyvenv.cfg
+.venv-sanitize/installed-%: $(SOURCES) .venv-sanitize/build-tools
 	$(install)

@@ -9,7 +9,7 @@ namespace {
 using Points = Dense<float>;
 using Indices = std::vector<int>;
 
-SquareTuple ToTuple(const Square& square) {
+SquareTuple FromSquare(const Square& square) {
   return {{square.x, square.y}, square.side, square.angle};
 }
 
@@ -75,12 +75,12 @@ py::array_t<double> ToArray(const FacePoints& points) {
 py::list ToList(const Detection* detections, int count) {
   py::list list;
   for (const Detection* one = detections; one < detections + count; ++one)
-    list.append(py::make_tuple(ToTuple(one->square), one->score, one->in_profile));
+    list.append(py::make_tuple(FromSquare(one->square), one->score, one->in_profile));
   return list;
 }
 
 py::tuple ToTuple(const TracedFace& face) {
-  return py::make_tuple(ToArray(face.points), face.presence, ToTuple(face.square));
+  return py::make_tuple(ToArray(face.points), face.presence, FromSquare(face.square));
 }
 
 Outlines FaceLayout::OutlinesOf(const Dense<double>& points) const {
@@ -113,7 +113,7 @@ void BindFace(py::module_& module) {
       },
       "square"_a, "size"_a);
   module.def(
-      "mesh_view", [](const SquareTuple& face) { return ToTuple(MeshView(ToSquare(face))); },
+      "mesh_view", [](const SquareTuple& face) { return FromSquare(MeshView(ToSquare(face))); },
       "face"_a);
   module.def("light", LightInPlace, "crop"_a.noconvert(), "for_detector"_a);
   module.def("decode_detections", DecodeDetections, "boxes"_a, "logits"_a, "anchors"_a, "size"_a,

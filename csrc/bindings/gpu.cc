@@ -151,7 +151,7 @@ using DeviceEdit = EditTuple<std::variant<DeviceGain, Dense<float>>>;
 using JobTuple = std::tuple<DeviceImage, std::variant<DeviceImage, py::array>,
                             std::vector<DeviceEdit>, std::optional<py::array>, bool>;
 
-void Render(Runner& runner, const std::vector<JobTuple>& asked) {
+void RenderOnDevice(Runner& runner, const std::vector<JobTuple>& asked) {
   std::vector<gpu::DeviceRenderJob> jobs;
   for (const auto& [source, target, edits, keep, bgr] : asked) {
     const auto* on_device = std::get_if<DeviceImage>(&target);
@@ -209,7 +209,7 @@ void BindRunner(py::module_& module) {
              Gain gain = OnDevice(runner, [&] { return runner.FetchGain(resident.planes); });
              return py::make_tuple(ToArray(std::move(gain.planes)), gain.box.left, gain.box.top);
            })
-      .def("render", Render)
+      .def("render", RenderOnDevice)
       .def(
           "finish",
           [](Runner& runner, bool failed) { OnDevice(runner, [&] { runner.Finish(failed); }); },

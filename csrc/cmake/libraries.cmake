@@ -50,6 +50,12 @@ if(NOT Ceres_FOUND)
   set(MINIGLOG ON CACHE BOOL "" FORCE)
   set(MINIGLOG_MAX_LOG_LEVEL -1 CACHE STRING "" FORCE)
   add_subdirectory(${ceres_SOURCE_DIR} ${ceres_BINARY_DIR} EXCLUDE_FROM_ALL SYSTEM)
+  # Compiled in batches, its files instantiate Eigen far less often. These few clash with others.
+  set_target_properties(ceres ceres_internal PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 32)
+  set(clashing gradient_checker.cc gradient_problem.cc trust_region_preprocessor.cc)
+  list(TRANSFORM clashing PREPEND ${ceres_SOURCE_DIR}/internal/ceres/)
+  set_source_files_properties(${clashing} TARGET_DIRECTORY ceres
+                              PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   ship_licence(ceres ${ceres_SOURCE_DIR}/LICENSE)
 endif()
 
@@ -60,6 +66,8 @@ if(NOT hwy_FOUND)
     set(HWY_ENABLE_${feature} OFF CACHE BOOL "" FORCE)
   endforeach()
   add_subdirectory(${highway_SOURCE_DIR} ${highway_BINARY_DIR} EXCLUDE_FROM_ALL SYSTEM)
+  # Every 64-bit Arm processor has NEON. If Highway asks Linux, it also demands AES, which some lack.
+  target_compile_definitions(hwy PUBLIC TOOLCHAIN_MISS_SYS_AUXV_H)
   add_library(hwy::hwy ALIAS hwy)
   ship_licence(highway ${highway_SOURCE_DIR}/LICENSE)
 endif()
@@ -70,18 +78,36 @@ else()
   fetch_release(jpeg https://github.com/libjpeg-turbo/libjpeg-turbo/archive/refs/tags/2.1.5.tar.gz
                 254f3642b04e309fee775123133c6464181addc150499561020312ec61c1bf7c)
   # It must be the top of its own build. Its errors reach us as exceptions, through its frames.
+  if(MSVC)
+    set(jpeg_library ${jpeg_BINARY_DIR}/jpeg-static.lib)
+    set(jpeg_options -DWITH_CRT_DLL=ON)
+  else()
+    set(jpeg_library ${jpeg_BINARY_DIR}/libjpeg.a)
+    set(jpeg_options "-DCMAKE_C_FLAGS=-fexceptions -fvisibility=hidden")
+  endif()
+  if(CMAKE_CROSSCOMPILING)
+    list(APPEND jpeg_options -DCMAKE_SYSTEM_NAME=${CMAKE_SYSTEM_NAME}
+                             -DCMAKE_SYSTEM_PROCESSOR=${CMAKE_SYSTEM_PROCESSOR})
+  endif()
+  # Visual Studio's generator is handed its compiler as a toolset.
+  if(NOT MSVC_IDE)
+    list(APPEND jpeg_options -DCMAKE_C_COMPILER=${CMAKE_C_COMPILER}
+                             -DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM})
+  endif()
   include(ExternalProject)
   ExternalProject_Add(jpeg_build SOURCE_DIR ${jpeg_SOURCE_DIR} BINARY_DIR ${jpeg_BINARY_DIR}
-    CMAKE_ARGS -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_COMPILER=${CMAKE_C_COMPILER}
-               -DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM} -DCMAKE_POLICY_VERSION_MINIMUM=3.5
-               "-DCMAKE_C_FLAGS=-fexceptions -fvisibility=hidden"
+    CMAKE_ARGS ${jpeg_options} -DCMAKE_BUILD_TYPE=Release -DCMAKE_POLICY_VERSION_MINIMUM=3.5
+               -DCMAKE_ARCHIVE_OUTPUT_DIRECTORY_RELEASE=${jpeg_BINARY_DIR}
+               -DCMAKE_OSX_ARCHITECTURES=${CMAKE_OSX_ARCHITECTURES}
+               -DCMAKE_OSX_DEPLOYMENT_TARGET=${CMAKE_OSX_DEPLOYMENT_TARGET}
                -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DENABLE_SHARED=OFF -DWITH_TURBOJPEG=OFF
-    BUILD_COMMAND ${CMAKE_COMMAND} --build . --target jpeg-static
-    BUILD_BYPRODUCTS ${jpeg_BINARY_DIR}/libjpeg.a
+               -DREQUIRE_SIMD=${FAGANS_REQUIRE_JPEG_SIMD}
+    BUILD_COMMAND ${CMAKE_COMMAND} --build . --config Release --target jpeg-static
+    BUILD_BYPRODUCTS ${jpeg_library}
     INSTALL_COMMAND "")
   ship_licence(libjpeg-turbo ${jpeg_SOURCE_DIR}/LICENSE.md ${jpeg_SOURCE_DIR}/README.ijg)
   add_library(fagans_jpeg INTERFACE)
   add_dependencies(fagans_jpeg jpeg_build)
   target_include_directories(fagans_jpeg SYSTEM INTERFACE ${jpeg_SOURCE_DIR} ${jpeg_BINARY_DIR})
-  target_link_libraries(fagans_jpeg INTERFACE ${jpeg_BINARY_DIR}/libjpeg.a)
+  target_link_libraries(fagans_jpeg INTERFACE ${jpeg_library})
 endif()

@@ -1,5 +1,7 @@
 #include <cuda_runtime.h>
 
+#include <exception>
+
 #include "gpu/stream.h"
 
 namespace fagans::gpu {

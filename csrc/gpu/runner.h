@@ -1,6 +1,8 @@
 // The GPU's side of the pipeline. It owns the stream, the buffers and the graphs.
 #pragma once
 
+#include <tuple>
+
 #include "gpu/appearance_program.h"
 #include "gpu/render.h"
 #include "gpu/search_program.h"

@@ -3,7 +3,9 @@
 namespace fagans::gpu {
 
 CudaStatus QueryCuda() {
-  return {"", "", "this build has no CUDA: nvcc was not found, or not wanted"};
+  return {"", "",
+          "this build has no CUDA: install again on a machine with an NVIDIA GPU and nvcc 12 or "
+          "later, or with -Ccmake.define.FAGANS_CUDA=ON"};
 }
 
 std::unique_ptr<Stream> OpenCudaStream(int) { throw Error(QueryCuda().problem); }

@@ -67,7 +67,8 @@ def main() -> None:
         "commercial_use": True,
         "files": digests,
     }
-    (arguments.output / "manifest.json").write_text(json.dumps(manifest, indent=2) + "\n")
+    text = json.dumps(manifest, indent=2) + "\n"
+    (arguments.output / "manifest.json").write_text(text, newline="\n")
 
 
 if __name__ == "__main__":

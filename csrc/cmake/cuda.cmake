@@ -1,0 +1,70 @@
+# Adds the CUDA kernels to fagans_core, or else the file that says why they are missing.
+
+# The compute capabilities of this machine's GPUs, such as 89.
+function(list_local_gpus result)
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+                  OUTPUT_VARIABLE output RESULT_VARIABLE failed ERROR_QUIET)
+  set(capabilities "")
+  if(NOT failed)
+    string(REGEX MATCHALL "[0-9]+\\.[0-9]" capabilities "${output}")
+    string(REPLACE "." "" capabilities "${capabilities}")
+  endif()
+  set(${result} "${capabilities}" PARENT_SCOPE)
+endfunction()
+
+# A GPU runs the code of its own major version, and compiles the PTX of any earlier one. An entry
+# that ends in -real has no PTX.
+function(choose_architectures result local_gpus)
+  set(supported 90 80 75)
+  if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.8)
+    list(PREPEND supported 120 100)
+  endif()
+  set(chosen "")
+  if(FAGANS_CUDA_ARCHITECTURES)
+    set(chosen ${FAGANS_CUDA_ARCHITECTURES})
+  elseif(FAGANS_CUDA STREQUAL "AUTO")
+    foreach(gpu IN LISTS local_gpus)
+      foreach(architecture IN LISTS supported)
+        if(architecture LESS_EQUAL gpu)
+          list(APPEND chosen ${architecture})
+          break()
+        endif()
+      endforeach()
+    endforeach()
+    list(REMOVE_DUPLICATES chosen)
+  else()
+    list(POP_FRONT supported newest)
+    list(TRANSFORM supported APPEND -real)
+    set(chosen ${newest} ${supported})
+  endif()
+  set(${result} "${chosen}" PARENT_SCOPE)
+endfunction()
+
+list_local_gpus(local_gpus)
+set(architectures "")
+if(FAGANS_CUDA AND (local_gpus OR FAGANS_CUDA_ARCHITECTURES OR NOT FAGANS_CUDA STREQUAL "AUTO"))
+  include(CheckLanguage)
+  check_language(CUDA)
+  if(CMAKE_CUDA_COMPILER)
+    enable_language(CUDA)
+  else()
+    unset(CMAKE_CUDA_COMPILER CACHE)  # So that a kept build folder looks again.
+  endif()
+  if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
+    choose_architectures(architectures "${local_gpus}")
+  else()
+    message(WARNING "The CUDA kernels are left out, since nvcc 12 or later was not found.")
+  endif()
+endif()
+
+message(STATUS "CUDA architectures: [${architectures}]")
+if(architectures)
+  target_sources(fagans_core PRIVATE csrc/gpu/cuda_stream.cu)
+  set_target_properties(fagans_core PROPERTIES CUDA_ARCHITECTURES "${architectures}"
+                        CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY Static)
+  # Kernels call constexpr functions. A call to any other host function must not compile.
+  target_compile_options(fagans_core PRIVATE
+    "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--Werror=cross-execution-space-call;--threads=0>")
+else()
+  target_sources(fagans_core PRIVATE csrc/gpu/without_cuda.cc)
+endif()
