@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from tests.photos import SHARED
+from tests.support.photos import SHARED
 
 PARTS = ("photos", "files", "matrix", "video", "web", "attributes", "analysis", "study", "gpu_host")
 

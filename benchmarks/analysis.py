@@ -24,8 +24,8 @@ from fagans_fast.analysis.cache import open_cache
 from fagans_fast.analysis.correlations import GENDER, correlations
 from fagans_fast.analysis.rated_faces import cache_key
 from fagans_fast.attributes import NAMES, AttributeReader
-from tests.photos import portrait
-from tests.samples import FAGANS
+from tests.support.photos import portrait
+from tests.support.samples import FAGANS
 
 RATINGS, MOST_SECONDS = 100_000, 10
 MOST_COST_OF_TEN_TIMES_THE_FACES = 11

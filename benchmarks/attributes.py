@@ -17,8 +17,8 @@ from benchmarks.report import print_table, verdict
 from fagans_fast import Enhancer
 from fagans_fast.attributes import AttributeReader
 from fagans_fast.translation import Translator
-from tests.photos import london, london_people, resized
-from tests.samples import FAGANS, encoded
+from tests.support.photos import london, london_people, resized
+from tests.support.samples import FAGANS, encoded
 
 LEAST_PHOTOS_A_SECOND = 100
 MOST_COST_OF_TEN_TIMES = 11

@@ -18,9 +18,9 @@ import tifffile
 
 from benchmarks.inputs import SIZES
 from benchmarks.report import print_table, verdict
-from fagans_fast.arrays import Pixels
-from tests.photos import DATA, photo, resized
-from tests.samples import FAGANS, encoded, measured, opened, tags
+from fagans_fast.base.arrays import Pixels
+from tests.support.photos import DATA, photo, resized
+from tests.support.samples import FAGANS, encoded, measured, opened, tags
 
 MOST_COST_OF_A_FOLDER = 1.3
 MOST_GROWTH = 1.1

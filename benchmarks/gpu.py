@@ -13,15 +13,15 @@ from torch.nn import functional
 
 from benchmarks.report import print_table, verdict
 from fagans_fast import Enhancer, _core
-from fagans_fast.arrays import Pixels
-from fagans_fast.drawing import Drawing, reach
-from fagans_fast.gpu.building import in_precision
-from fagans_fast.gpu.networks import wanted_networks
-from fagans_fast.planning import Search
-from fagans_fast.rendering import Settings
-from tests import cards
-from tests.photos import portrait, resized
-from tests.torch_networks import TorchNetwork
+from fagans_fast.backends.cuda.building import in_precision
+from fagans_fast.backends.cuda.networks import network_specs
+from fagans_fast.base.arrays import Pixels
+from fagans_fast.render.renderer import RenderJob, changed_boxes
+from fagans_fast.render.settings import RenderSettings
+from fagans_fast.retouch.planner import SearchSettings
+from tests.support import cuda
+from tests.support.photos import portrait, resized
+from tests.support.torch_networks import TorchNetwork
 
 BATCH = 64
 MOST_MS = {"224 px": 0.55, "4K": 1.0}
@@ -55,7 +55,7 @@ class Eager:
     and the fit, so the ratio errs on its side."""
 
     def __init__(self, enhancer: Enhancer, image: torch.Tensor) -> None:
-        wanted = wanted_networks(enhancer.model, enhancer._cpu.appearance.planner)
+        wanted = network_specs(enhancer.model, enhancer._cpu.appearance.planner)
         near, _, mesh, planner, *_ = wanted
         self.image, self.device = image, image.device
         self.steps = [
@@ -91,18 +91,20 @@ def renderer(enhancer: Enhancer, image: Any, rounds: int) -> tuple[float, int]:
     """The time of the renderer alone, into another array, and the bytes that it must move."""
     with enhancer._processor(keep_gains=True) as gpu:
         (source,) = gpu.open(image, None, bgr=False, writes=True)
-        (faces,) = enhancer._planner(gpu, [source.photo], Search("fast", None, None))
-        layers = Settings(source.photo, 1, {}).layers(faces)
-        drawing = Drawing(source.photo, source.canvas(), layers, None)
-        ((left, top, right, bottom),) = reach(layers, source.photo.width, source.photo.height)
+        (faces,) = enhancer._planner(gpu, [source.photo], SearchSettings("fast", None, None))
+        layers = RenderSettings(source.photo, 1, {}).layers(faces)
+        drawing = RenderJob(source.photo, source.canvas(), layers, None)
+        ((left, top, right, bottom),) = changed_boxes(
+            layers, source.photo.width, source.photo.height
+        )
         moved = 2 * (image.numel() + 3 * (right - left) * (bottom - top))
         return milliseconds(lambda: gpu.draw([drawing]), rounds), moved
 
 
 def rows(kind: str, images: dict[str, Pixels], batch: int, rounds: int) -> list[list[str]]:
-    enhancer, table = cards.on_card(kind), []
+    enhancer, table = cuda.on_card(kind), []
     for name, pixels in images.items():
-        image = cards.to_card(kind, pixels)
+        image = cuda.to_card(kind, pixels)
         assert len(enhancer.plan(image)) == 1
         fast, best = (
             milliseconds(partial(enhancer, image, quality=quality), rounds)
@@ -130,7 +132,7 @@ def rows(kind: str, images: dict[str, Pixels], batch: int, rounds: int) -> list[
     ratio = milliseconds(partial(eager.warp_and_multiply, eager.planes()), rounds) / ours
     block = image.new_empty(16 * image.numel())
     share = (moved / ours) / (2 * block.numel() / milliseconds(block.clone, rounds))
-    portraits = cards.to_card(kind, np.stack([images["224 px"]] * batch))
+    portraits = cuda.to_card(kind, np.stack([images["224 px"]] * batch))
     rate = (
         1e3
         * batch
@@ -155,7 +157,7 @@ def rows(kind: str, images: dict[str, Pixels], batch: int, rounds: int) -> list[
 
 
 if __name__ == "__main__":
-    print(f"{_core.query_cuda().device}, networks by {cards.REAL}")
-    measured = rows(cards.REAL, frames(), BATCH, rounds=100)
+    print(f"{_core.query_cuda().device}, networks by {cuda.REAL}")
+    measured = rows(cuda.REAL, frames(), BATCH, rounds=100)
     print_table(["Work", "Measured", "Target", "Met"], measured)
     sys.exit(any(row[-1] == verdict(False) for row in measured))

@@ -7,7 +7,7 @@ import sys
 
 from benchmarks.report import print_table
 from fagans_fast import _core
-from fagans_fast.devices import tensorrt_package
+from fagans_fast.backends.selection import tensorrt_package
 
 PYTEST = [sys.executable, "-m", "pytest", "-q", "-m", "gpu"]
 # Between them they launch every kernel.

@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.gpu import BATCH, frames, milliseconds
 from benchmarks.report import print_table
-from tests import cards
+from tests.support import cuda
 
 
 class Recording:
@@ -30,9 +30,9 @@ class Recording:
 
 
 def instant(batch: int) -> Callable[[], Any]:
-    enhancer = cards.on_card()
+    enhancer = cuda.on_card()
     recording = enhancer._card._idle[0] = Recording(enhancer._card._idle[0])
-    images = cards.to_card("stand-in", np.stack([frames()["224 px"]] * batch))
+    images = cuda.to_card("stand-in", np.stack([frames()["224 px"]] * batch))
     work = partial(enhancer.enhance_batch, images, quality="fast", out=images.clone())
     work()
     recording.replay = cycle(recording.answers)

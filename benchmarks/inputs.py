@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fagans_fast.arrays import Pixels
-from tests.photos import grid, london, london_people, photo, resized
+from fagans_fast.base.arrays import Pixels
+from tests.support.photos import grid, london, london_people, photo, resized
 
 SIZES: dict[str, Callable[[], Pixels]] = {
     "224 px": lambda: resized(london("001")[250:1100, 250:1100], 224 / 850),

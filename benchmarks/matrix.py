@@ -14,10 +14,10 @@ from statistics import median
 from benchmarks.report import print_table
 from benchmarks.web import over_http
 from fagans_fast import Enhancer
-from fagans_fast.arrays import Pixels
-from tests.photos import london, london_people, photo, resized
-from tests.samples import encoded
-from tests.serving import command
+from fagans_fast.base.arrays import Pixels
+from tests.support.photos import london, london_people, photo, resized
+from tests.support.samples import encoded
+from tests.support.serving import command
 
 SIZES = {
     "224 px": (224, 224),

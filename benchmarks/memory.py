@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from benchmarks.inputs import SIZES, crowd
-from tests.photos import grid, resized
+from tests.support.photos import grid, resized
 
 PHOTOS = {
     "12 MP": SIZES["12 MP"],

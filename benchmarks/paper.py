@@ -8,7 +8,7 @@ from scipy.optimize import least_squares
 from skimage.transform import PiecewiseAffineTransform, warp
 from torch import Tensor, nn
 
-from fagans_fast.arrays import Floats, Pixels
+from fagans_fast.base.arrays import Floats, Pixels
 from tests.oracles.fit import residuals
 
 

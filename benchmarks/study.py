@@ -21,9 +21,17 @@ import numpy as np
 
 from benchmarks.report import print_table, verdict
 from fagans_fast.study.statistics import ALPHA, analyze
-from tests.raters import FACES, RATERS_PER_PAIR, WORTH, Crowd, design, new_study, true_preference
-from tests.samples import FAGANS
-from tests.serving import command
+from tests.support.raters import (
+    FACES,
+    RATERS_PER_PAIR,
+    WORTH,
+    Crowd,
+    design,
+    new_study,
+    true_preference,
+)
+from tests.support.samples import FAGANS
+from tests.support.serving import command
 
 RATERS, TOGETHER, STUDIES = 200, 40, 500
 # The nominal 95% and 5%, give or take two standard errors of so many studies.

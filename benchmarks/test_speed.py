@@ -14,11 +14,11 @@ import fagans_fast
 from benchmarks import paper
 from benchmarks.inputs import SIZES, crowd
 from fagans_fast import _core
-from fagans_fast.appearance import Subject
-from fagans_fast.geometry import ANCHOR_WEIGHT, ITERATIONS
-from fagans_fast.photo import Photo
+from fagans_fast.image.photo import Photo
+from fagans_fast.retouch.appearance import AlignedFace
+from fagans_fast.retouch.geometry import ANCHOR_WEIGHT, ITERATIONS
 from tests.oracles.fit import fit_landmarks
-from tests.photos import SHARED
+from tests.support.photos import SHARED
 
 # Contenders take turns, so that a busy moment on the machine cannot favour one.
 TURNS = 5
@@ -170,7 +170,7 @@ def test_appearance(timed, stages):
     _, gain = timed(
         "appearance",
         "ours",
-        lambda: stage.enhancer._cpu.appearance(Subject(stage.photo, stage.aligned)).gain(
+        lambda: stage.enhancer._cpu.appearance(AlignedFace(stage.photo, stage.aligned)).gain(
             stage.photo.threads
         ),
     )

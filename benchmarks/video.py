@@ -14,11 +14,20 @@ from benchmarks.files import Row, seconds
 from benchmarks.inputs import SIZES
 from benchmarks.report import print_table, verdict
 from fagans_fast import Enhancer
-from fagans_fast.arrays import Pixels
+from fagans_fast.base.arrays import Pixels
 from fagans_fast.stream import Stream
-from tests.footage import RATE, flicker, nv12, played, recorded, shifted, swaying, write_video
-from tests.photos import SHARED, resized, with_grain
-from tests.samples import FAGANS, measured
+from tests.support.footage import (
+    RATE,
+    flicker,
+    nv12,
+    played,
+    recorded,
+    shifted,
+    swaying,
+    write_video,
+)
+from tests.support.photos import SHARED, resized, with_grain
+from tests.support.samples import FAGANS, measured
 
 # How many times the rate of each of these a stream must have.
 BASELINES = {"reference.py": 5, "enhance": 2, "enhance, fast": 2}

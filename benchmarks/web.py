@@ -22,9 +22,9 @@ from benchmarks.inputs import SIZES, crowd
 from benchmarks.report import print_table, verdict
 from fagans_fast import Enhancer
 from fagans_fast.enhancer import usable_cores
-from tests.photos import grid, resized
-from tests.samples import encoded
-from tests.serving import add_photos, chromium, command, page_at, settle
+from tests.support.photos import grid, resized
+from tests.support.samples import encoded
+from tests.support.serving import add_photos, chromium, command, page_at, settle
 
 MOST_SLIDER_MILLISECONDS = 100
 LEAST_SHARE = 0.8

@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fagans_fast.arrays import Box, Floats, Pixels
+from fagans_fast.base.arrays import Box, Floats, Pixels
 
 __version__: str
 CERES_VERSION: str

@@ -5,14 +5,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Unpack, overload
 
-from fagans_fast.arrays import Pixels
-from fagans_fast.bundle import METHODS, ModelName, model_folder
-from fagans_fast.devices import DEVICES
+from fagans_fast.backends.selection import DEVICES
+from fagans_fast.base.arrays import Pixels
 from fagans_fast.enhancer import EnhanceOptions, Enhancer
+from fagans_fast.io.sources import MAX_MEGAPIXELS, AnyImage, FilePath
+from fagans_fast.models.bundle import METHODS, ModelName, model_folder
 from fagans_fast.options import check_choice
-from fagans_fast.planning import FaceChoice
-from fagans_fast.rendering import PerFace
-from fagans_fast.sources import MAX_MEGAPIXELS, AnyImage, FilePath
+from fagans_fast.render.settings import PerFace
+from fagans_fast.retouch.planner import FaceChoice
 
 
 @lru_cache(maxsize=4)

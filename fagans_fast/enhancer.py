@@ -8,27 +8,35 @@ from typing import TYPE_CHECKING, Any, Unpack, overload
 
 import numpy as np
 
-from fagans_fast import _core, batching, devices
-from fagans_fast.arrays import Pixels
-from fagans_fast.bundle import METHODS, Bundle, ModelName, model_folder
-from fagans_fast.devices import DEVICES
-from fagans_fast.drawing import Drawing, reach
-from fagans_fast.edit import Face, checked_faces
+from fagans_fast import _core
+from fagans_fast.backends import selection
+from fagans_fast.backends.cpu import CpuSession, Session
+from fagans_fast.backends.selection import DEVICES
+from fagans_fast.base.arrays import Pixels
+from fagans_fast.base.parallel import BackgroundTask
 from fagans_fast.errors import DeviceError
-from fagans_fast.helpers import Errand
-from fagans_fast.keep import keep_array
-from fagans_fast.neighbours import with_neighbours
+from fagans_fast.image import batches
+from fagans_fast.image.photo import Photo
+from fagans_fast.io.face_thumbnails import check_saved_faces, with_thumbnails
+from fagans_fast.io.sources import (
+    MAX_MEGAPIXELS,
+    AnyImage,
+    FilePath,
+    Source,
+    is_cuda_array,
+    open_source,
+)
+from fagans_fast.models.bundle import METHODS, Bundle, ModelName, model_folder
 from fagans_fast.options import check_choice, check_flag, check_number
-from fagans_fast.photo import Photo
-from fagans_fast.planning import QUALITIES as QUALITIES
-from fagans_fast.planning import FaceChoice, Planner, Search
-from fagans_fast.processor import CpuProcessor, Processor
-from fagans_fast.rendering import Layer, RenderOptions, Settings
-from fagans_fast.sources import MAX_MEGAPIXELS, AnyImage, FilePath, Source, is_on_card, open_source
-from fagans_fast.thumbnails import check_saved_faces, with_thumbnails
+from fagans_fast.render.keep import keep_array
+from fagans_fast.render.neighbours import with_neighbours
+from fagans_fast.render.renderer import RenderJob, changed_boxes
+from fagans_fast.render.settings import Layer, RenderOptions, RenderSettings
+from fagans_fast.retouch.edit import Face, checked_faces
+from fagans_fast.retouch.planner import QUALITIES, FaceChoice, Planner, SearchSettings
 
 if TYPE_CHECKING:
-    from fagans_fast.gpu.card import Card
+    from fagans_fast.backends.cuda.backend import CudaBackend
     from fagans_fast.stream import Stream, StreamOptions
 
 # In bytes. A copy this large is worth handing to another core while the faces are planned.
@@ -78,14 +86,14 @@ class Enhancer:
         self.method = method or self.model.methods[0]
         check_choice(f"with the model {self.model.name}, method", self.method, self.model.methods)
         self._planner = Planner(self.model, self.method)
-        self._cpu = CpuProcessor(self.model, self.threads, one_pass=self._planner.one_pass)
+        self._cpu = CpuSession(self.model, self.threads, one_pass=self._planner.one_pass)
         self._asked_device = device
         self._card = None if device == "cpu" else self._open_card(insist=device == "cuda")
 
-    def _open_card(self, *, insist: bool) -> "Card | None":
+    def _open_card(self, *, insist: bool) -> "CudaBackend | None":
         try:
-            card = devices.open_card(self.model, self._cpu.appearance, self.threads)
-            from fagans_fast.gpu.trial import check_agreement
+            card = selection.open_card(self.model, self._cpu.appearance, self.threads)
+            from fagans_fast.backends.cuda.self_test import check_agreement
 
             with card.processor(self.threads, keep_gains=True) as gpu:
                 check_agreement(gpu, self._cpu, self._planner.template)
@@ -145,7 +153,7 @@ class Enhancer:
         max_megapixels: float = MAX_MEGAPIXELS,
     ) -> list[list[Face]]:
         """`plan` for each of the images that `enhance_batch` takes."""
-        search, plans = Search(quality, min_face, faces), list[list[Face]]()
+        search, plans = SearchSettings(quality, min_face, faces), list[list[Face]]()
         for group in self._groups(images, None):
             with self._processor() as processor:
                 sources = self._open(processor, group, bgr, False, max_megapixels, writes=False)
@@ -187,7 +195,7 @@ class Enhancer:
             (sources,) = self._open(processor, [(image, out)], bgr, strip_metadata, max_megapixels)
             if len(sources) != 1:
                 raise ValueError("image is a batch, but edits belong to one image")
-            settings = Settings(sources[0].photo, strength, options)
+            settings = RenderSettings(sources[0].photo, strength, options)
             layers = settings.layers(faces := checked_faces(edits))
             check_saved_faces(faces, sources[0].photo, processor)
             processor.draw([_drawing(sources[0], layers, settings, sources[0].canvas)])
@@ -216,7 +224,10 @@ class Enhancer:
         **options: Unpack[RenderOptions],
     ) -> object:
         """`plan`, then `render`."""
-        search, opening = Search(quality, min_face, faces), (bgr, strip_metadata, max_megapixels)
+        search, opening = (
+            SearchSettings(quality, min_face, faces),
+            (bgr, strip_metadata, max_megapixels),
+        )
         options = _with_own_mask(options, out)
         return self._enhance([(image, out)], strength, search, opening, options)[0].result()
 
@@ -240,7 +251,10 @@ class Enhancer:
 
         It returns a list, or such an array. On a GPU, all their faces share the networks' runs.
         """
-        search, opening = Search(quality, min_face, faces), (bgr, strip_metadata, max_megapixels)
+        search, opening = (
+            SearchSettings(quality, min_face, faces),
+            (bgr, strip_metadata, max_megapixels),
+        )
         options = _with_own_mask(options, out)
         if isinstance(images, np.ndarray) and out is None:
             out = np.empty(images.shape, images.dtype)
@@ -248,7 +262,7 @@ class Enhancer:
         for group in self._groups(images, out):
             for source in self._enhance(group, strength, search, opening, options):
                 results.append(source.result())
-        if is_on_card(images):
+        if is_cuda_array(images):
             return results[0]
         return results if out is None else out
 
@@ -259,11 +273,11 @@ class Enhancer:
         return Stream(self, **options)
 
     def _plan(
-        self, processor: Processor, photos: Sequence[Photo], search: Search
+        self, processor: Session, photos: Sequence[Photo], search: SearchSettings
     ) -> list[list[Face]]:
         return self._planner(processor, photos, search)
 
-    def _processor(self, *, keep_gains: bool = False) -> AbstractContextManager[Processor]:
+    def _processor(self, *, keep_gains: bool = False) -> AbstractContextManager[Session]:
         """Lends a processor for one call's work."""
         return (
             self._card.processor(self.threads, keep_gains=keep_gains)
@@ -273,11 +287,11 @@ class Enhancer:
 
     def _groups(self, images: Any, outs: Any) -> Iterator[list[tuple[Any, Any]]]:
         """Each image with its `out`, as many at a time as are worked on together."""
-        return batching.groups(images, outs, _core.MOST_BATCH if self._card else 1)
+        return batches.groups(images, outs, _core.MOST_BATCH if self._card else 1)
 
     def _open(
         self,
-        processor: Processor,
+        processor: Session,
         group: Sequence[tuple[Any, Any]],
         bgr: bool,
         strip: bool,
@@ -289,7 +303,7 @@ class Enhancer:
         check_flag("bgr", bgr)
         return [
             processor.open(image, out, bgr=bool(bgr), writes=writes)
-            if is_on_card(image)
+            if is_cuda_array(image)
             else [
                 open_source(
                     image, self.threads, bgr=bgr, max_megapixels=limit, strip=strip, out=out
@@ -302,7 +316,7 @@ class Enhancer:
         self,
         group: Sequence[tuple[Any, Any]],
         strength: float,
-        search: Search,
+        search: SearchSettings,
         opening: tuple[bool, bool, float],
         options: RenderOptions,
     ) -> list[Source]:
@@ -312,12 +326,13 @@ class Enhancer:
             sources = [source for own in opened for source in own]
             shapes = {source.photo.pixels.shape: source.photo for source in sources}
             settings = {
-                shape: Settings(photo, strength, options) for shape, photo in shapes.items()
+                shape: RenderSettings(photo, strength, options) for shape, photo in shapes.items()
             }
             # The caller's `out` is not touched while planning can still fail.
             early = self.threads > 1 and group[0][1] is None
             canvases = [
-                Errand(source.canvas, alongside=early and _is_large(source)) for source in sources
+                BackgroundTask(source.canvas, alongside=early and _is_large(source))
+                for source in sources
             ]
             plans = self._plan(processor, [source.photo for source in sources], search)
             drawings = []
@@ -341,8 +356,8 @@ def _is_large(source: Source) -> bool:
 
 
 def _drawing(
-    source: Source, layers: list[Layer], settings: Settings, canvas: Callable[[], Pixels]
-) -> Drawing:
+    source: Source, layers: list[Layer], settings: RenderSettings, canvas: Callable[[], Pixels]
+) -> RenderJob:
     if source.will_change:
-        source.will_change(reach(layers, source.photo.width, source.photo.height))
-    return Drawing(source.photo, canvas(), layers, settings.keep)
+        source.will_change(changed_boxes(layers, source.photo.width, source.photo.height))
+    return RenderJob(source.photo, canvas(), layers, settings.keep)

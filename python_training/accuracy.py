@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fagans_fast.arrays import Floats
+from fagans_fast.base.arrays import Floats
 
 Answers = NDArray[np.bool_]
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-from fagans_fast.commands.analyze import READING, flag
+from fagans_fast.cli.analyze import READING, flag
 from fagans_fast.errors import FagansError
 
 STAGES = {

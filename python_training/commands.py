@@ -5,8 +5,8 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from fagans_fast.commands.analyze import READING
-from fagans_fast.files.atomic import write_atomically
+from fagans_fast.cli.analyze import READING
+from fagans_fast.io.atomic import write_atomically
 from python_training import pipeline
 from python_training.data import sources
 from python_training.data.celeba import prepare_celeba

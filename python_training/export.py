@@ -13,10 +13,10 @@ import torch
 from torch import Tensor, nn
 
 from fagans_fast._core import CROP_SIZE, REGION_SIZE
-from fagans_fast.bundle import FACE_MODELS, FORMAT, MANIFEST, Bundle
 from fagans_fast.faces import landmarker
-from fagans_fast.files.atomic import write_atomically
-from fagans_fast.network import Network
+from fagans_fast.io.atomic import write_atomically
+from fagans_fast.models.bundle import FACE_MODELS, FORMAT, MANIFEST, Bundle
+from fagans_fast.models.network import Network
 from python_training.data.faces import read_template
 from python_training.data.frame import template_arrays
 from python_training.data.store import packed

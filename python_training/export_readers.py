@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from fagans_fast.arrays import Floats
 from fagans_fast.attributes import NAMES
-from fagans_fast.network import load_runtime
+from fagans_fast.base.arrays import Floats
+from fagans_fast.models.network import load_runtime
 from python_training.accuracy import accuracy, balanced_accuracy, mean_accuracies
 from python_training.data.celeba import TERMS, mean_face
 from python_training.data.faces import read_template

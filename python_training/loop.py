@@ -12,7 +12,7 @@ from torch import Tensor, distributed, nn
 from torch.optim import Optimizer
 from tqdm import tqdm
 
-from fagans_fast.files.atomic import write_atomically
+from fagans_fast.io.atomic import write_atomically
 from python_training.data import store
 from python_training.errors import TrainingError
 from python_training.presets import Schedule

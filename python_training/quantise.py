@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 import onnx
 from torch import Tensor
 
-from fagans_fast.arrays import Floats
-from fagans_fast.network import load_runtime
+from fagans_fast.base.arrays import Floats
+from fagans_fast.models.network import load_runtime
 
 
 class _Calibration:

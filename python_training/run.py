@@ -14,7 +14,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, distributed, nn
 
-from fagans_fast.files.atomic import write_atomically
+from fagans_fast.io.atomic import write_atomically
 from python_training.data.celeba import CelebaFaces
 from python_training.data.faces import RatedFaces, read_template
 from python_training.data.prepare import INDEX

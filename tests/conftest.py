@@ -6,8 +6,8 @@ import pytest
 
 import fagans_fast
 from fagans_fast import _core
-from tests.photos import DATA, portrait
-from tests.samples import fagans
+from tests.support.photos import DATA, portrait
+from tests.support.samples import fagans
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, database=None

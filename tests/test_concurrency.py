@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from fagans_fast import Enhancer, _core, enhance
-from fagans_fast.helpers import share_out
-from tests.photos import grid, portrait, resized
+from fagans_fast.base.parallel import parallel_map
+from tests.support.photos import grid, portrait, resized
 
 
 def test_threads_sharing_one_enhancer_get_the_serial_results(enhancer):
@@ -30,7 +30,7 @@ def test_the_count_of_threads_does_not_change_the_result(enhancer):
 @pytest.mark.parametrize("threads", [1, 2, 3, 16])
 @pytest.mark.parametrize("count", [0, 1, 7])
 def test_shared_work_comes_back_in_order(threads, count):
-    assert share_out([lambda i=i: i for i in range(count)], threads) == list(range(count))
+    assert parallel_map([lambda i=i: i for i in range(count)], threads) == list(range(count))
 
 
 def test_the_renderer_releases_the_gil():

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 from PIL import Image, ImageCms
 
-from tests.photos import portrait
-from tests.samples import tags
+from tests.support.photos import portrait
+from tests.support.samples import tags
 
-STREAM_TESTS = Path(__file__).with_name("test_stream.py")
+STREAM_TESTS = Path(__file__).parent / "stream/test_stream.py"
 DOCS = Path(__file__).parents[1] / "docs"
 
 

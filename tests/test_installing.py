@@ -11,8 +11,8 @@ import pytest
 from packaging.requirements import Requirement
 
 from fagans_fast.cli import main
-from tests.photos import portrait
-from tests.samples import encoded, opened
+from tests.support.photos import portrait
+from tests.support.samples import encoded, opened
 
 ROOT = Path(__file__).parents[1]
 WITHOUT_OPENCV = """
@@ -106,7 +106,7 @@ def test_doctor_tells_how_to_mend_two_runtimes(tmp_path, monkeypatch, capsys):
 
 
 def test_without_its_encoder_a_heic_can_become_another_format(in_empty_folder, monkeypatch, capsys):
-    monkeypatch.setattr("fagans_fast.files.formats.heic.READS_ONLY", True)
+    monkeypatch.setattr("fagans_fast.io.formats.heic.READS_ONLY", True)
     Path("a.heic").write_bytes(encoded(portrait(), "HEIF"))
     assert main(["enhance", "a.heic", "-o", "b.heic"]) == 1
     assert "writing HEIC needs pillow-heif" in capsys.readouterr().err

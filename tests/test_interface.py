@@ -5,8 +5,8 @@ import pytest
 
 import fagans_fast.enhance
 from fagans_fast import DeviceError, Enhancer, _core, enhance
-from tests.measures import cheek, difference
-from tests.photos import portrait, resized
+from tests.support.measures import cheek, difference
+from tests.support.photos import portrait, resized
 
 
 def test_the_function_is_plan_then_render(enhancer, face, retouched):

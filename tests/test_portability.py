@@ -11,11 +11,11 @@ import pytest
 
 from fagans_fast import cli
 from fagans_fast.batch import jobs
-from fagans_fast.batch.places import OnDisk
-from fagans_fast.files.user_cache import user_cache
-from tests.footage import swaying, write_video
-from tests.samples import encoded, fagans, shoot, small_portrait
-from tests.serving import studio
+from fagans_fast.batch.storage import LocalPath
+from fagans_fast.io.user_cache import user_cache
+from tests.support.footage import swaying, write_video
+from tests.support.samples import encoded, fagans, shoot, small_portrait
+from tests.support.serving import studio
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
@@ -63,7 +63,7 @@ def test_scripts_are_served_as_scripts_whatever_the_system_calls_them():
 def test_a_name_that_would_be_a_path_is_refused(monkeypatch):
     shoot({r"in/a\..\..\b.jpg": b"", "in/c.jpg": b""})
     monkeypatch.setattr(jobs, "PurePath", PureWindowsPath)
-    found = jobs.find_jobs([OnDisk(Path("in"))], OnDisk(Path("out")))
+    found = jobs.find_jobs([LocalPath(Path("in"))], LocalPath(Path("out")))
     assert [bool(job.problem) for job in found] == [True, False]
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import ndimage, spatial
 
-from fagans_fast.keep import distance_to
+from fagans_fast.render.keep import distance_to
 from fagans_fast.stream.frames import Display
 from fagans_fast.web.mesh import COLOUR, delaunay_edges, draw_meshes
 

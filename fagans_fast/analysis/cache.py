@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from fagans_fast.arrays import Floats
 from fagans_fast.attributes import NAMES
+from fagans_fast.base.arrays import Floats
 from fagans_fast.batch.records import digest, name_digest, pieces
 from fagans_fast.errors import FagansError, saying
 

@@ -7,8 +7,8 @@ import pandas as pd
 
 from fagans_fast.analysis.data_set import RatingsError
 from fagans_fast.analysis.effects import ALPHA, effects
-from fagans_fast.arrays import Floats
 from fagans_fast.attributes import NAMES
+from fagans_fast.base.arrays import Floats
 
 ALL, GENDER, MALE = "all", "gender", "Male"
 MOST_SUBGROUPS = 30

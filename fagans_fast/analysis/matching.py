@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from fagans_fast.analysis.data_set import RatingsError
-from fagans_fast.files.kinds import SUFFIXES
+from fagans_fast.io.format_detection import SUFFIXES
 
 # With some that cannot be read, so that they are reported as that and not as missing.
 ENDINGS = (*SUFFIXES, ".jfif", ".bmp", ".gif", ".jp2", ".jxl")

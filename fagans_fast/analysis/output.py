@@ -8,10 +8,10 @@ import pandas as pd
 from fagans_fast.analysis.data_set import PathLike
 from fagans_fast.analysis.report import page
 from fagans_fast.analysis.result import Analysis
-from fagans_fast.files.atomic import write_atomically
+from fagans_fast.io.atomic import write_atomically
+from fagans_fast.io.report_folder import ReportFolder
+from fagans_fast.io.tables import write_csv
 from fagans_fast.options import checked_path
-from fagans_fast.report_folder import ReportFolder
-from fagans_fast.tables import write_csv
 
 REPORT = "report.html"
 MARKS = {

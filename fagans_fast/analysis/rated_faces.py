@@ -9,8 +9,8 @@ from tqdm import tqdm
 
 from fagans_fast import __version__
 from fagans_fast.analysis.cache import Cache
-from fagans_fast.arrays import Floats
 from fagans_fast.attributes import NAMES, AttributeReader, read_folder
+from fagans_fast.base.arrays import Floats
 
 # A face this many times as tall as any other is the photo's subject.
 STANDS_OUT = 1.5

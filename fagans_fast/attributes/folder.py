@@ -8,12 +8,12 @@ from typing import Any, Generic, NamedTuple
 
 from fagans_fast.attributes.readers import Reader, Record
 from fagans_fast.batch.jobs import Job, find_jobs
-from fagans_fast.batch.places import OnDisk
+from fagans_fast.batch.storage import LocalPath
 from fagans_fast.errors import FagansError, ImageError, saying
-from fagans_fast.files import kinds
-from fagans_fast.files.image_file import ImageFile, read_checked
+from fagans_fast.io import format_detection
+from fagans_fast.io.image_file import ImageFile, read_checked
+from fagans_fast.io.sources import MAX_MEGAPIXELS, FilePath
 from fagans_fast.options import check_number
-from fagans_fast.sources import MAX_MEGAPIXELS, FilePath
 
 
 class Reading(NamedTuple, Generic[Record]):
@@ -25,8 +25,8 @@ class Reading(NamedTuple, Generic[Record]):
 
 def _jobs(paths: Iterable[FilePath]) -> Iterator[Job]:
     for path in paths:
-        if (place := OnDisk(Path(path))).is_folder():
-            yield from find_jobs([place], OnDisk(Path(os.devnull)))
+        if (place := LocalPath(Path(path))).is_folder():
+            yield from find_jobs([place], LocalPath(Path(os.devnull)))
         else:
             yield Job(place, place.name)
 
@@ -58,8 +58,8 @@ def read_folder(
         try:
             return Reading(path, faces(job), None)
         except FagansError as error:
-            claimed = job.named or path.suffix.lower() in kinds.SUFFIXES
-            passed_over = isinstance(error, kinds.NotAnImageError) and not claimed
+            claimed = job.named or path.suffix.lower() in format_detection.SUFFIXES
+            passed_over = isinstance(error, format_detection.NotAnImageError) and not claimed
             return None if passed_over else Reading(path, [], str(error))
 
     pool = ThreadPoolExecutor(reader.threads, thread_name_prefix="fagans-file")

@@ -12,8 +12,8 @@ from typing import Generic
 from fagans_fast.attributes.folder import Reading, read_folder
 from fagans_fast.attributes.readers import Reader, Record
 from fagans_fast.errors import FagansError, one_line, saying
-from fagans_fast.files.atomic import write_atomically
-from fagans_fast.tables import write_csv
+from fagans_fast.io.atomic import write_atomically
+from fagans_fast.io.tables import write_csv
 
 FORMATS = {".csv": "csv", ".json": "json", ".jsonl": "json"}
 DIGITS = 4

@@ -9,17 +9,17 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from fagans_fast import _core
-from fagans_fast.alignment import Template
-from fagans_fast.arrays import Box, Floats
 from fagans_fast.attributes.names import NAMES
-from fagans_fast.bundle import FACE_MODELS, Bundle, ModelName
-from fagans_fast.edit import Face
+from fagans_fast.base.array_specs import ArraySpec
+from fagans_fast.base.arrays import Box, Floats
 from fagans_fast.enhancer import Enhancer
-from fagans_fast.forms import Form
-from fagans_fast.network import Network
-from fagans_fast.planning import Search
-from fagans_fast.shipped import open_model
-from fagans_fast.sources import MAX_MEGAPIXELS, open_source
+from fagans_fast.faces.alignment import Template
+from fagans_fast.io.sources import MAX_MEGAPIXELS, open_source
+from fagans_fast.models.bundle import FACE_MODELS, Bundle, ModelName
+from fagans_fast.models.network import Network
+from fagans_fast.models.shipped import open_model
+from fagans_fast.retouch.edit import Face
+from fagans_fast.retouch.planner import SearchSettings
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +60,7 @@ class Reader(ABC, Generic[Record]):
         files = json.dumps([self.model.digests, Bundle.open(FACE_MODELS).digests], sort_keys=True)
         self.digest = hashlib.sha256(files.encode()).hexdigest()
         """Of all the weights that have a say in a result."""
-        (size,) = self.model.checked_arrays("template.npz", size=Form((), 1, 4096, whole=True))
+        (size,) = self.model.checked_arrays("template.npz", size=ArraySpec((), 1, 4096, whole=True))
         self._size = int(size)
         if self._size % _core.MAX_LANES:
             raise self.model.error(
@@ -84,7 +84,7 @@ class Reader(ABC, Generic[Record]):
         """Every face, from left to right. The arguments are those of `Enhancer.plan`."""
         photo = open_source(image, self.threads, bgr=bgr, max_megapixels=max_megapixels).photo
         with self._finder._processor() as processor:
-            (faces,) = self._finder._plan(processor, [photo], Search(quality, min_face, ()))
+            (faces,) = self._finder._plan(processor, [photo], SearchSettings(quality, min_face, ()))
         records = []
         for face in faces:
             place = self._template.align(face.landmarks)
@@ -103,7 +103,7 @@ class AttributeReader(Reader[FaceAttributes]):
         super().__init__("attributes", len(NAMES), model, threads)
         if self.model.arrays("figures.npz", "names")[0].tolist() != list(NAMES):
             raise self.model.error("figures.npz", "must name CelebA's 40 attributes")
-        shares = Form((len(NAMES),), 0, 1)
+        shares = ArraySpec((len(NAMES),), 0, 1)
         thresholds, accuracy, balanced_accuracy = self.model.checked_arrays(
             "figures.npz", thresholds=shares, accuracy=shares, balanced_accuracy=shares
         )
@@ -122,7 +122,9 @@ class Scorer(Reader[FaceScore]):
 
     def __init__(self, model: ModelName | None = None, threads: int | None = None) -> None:
         super().__init__("scorer", 1, model, threads)
-        (self._quantiles,) = self.model.checked_arrays("figures.npz", quantiles=Form(("steps",)))
+        (self._quantiles,) = self.model.checked_arrays(
+            "figures.npz", quantiles=ArraySpec(("steps",))
+        )
         if len(self._quantiles) < 2 or (np.diff(self._quantiles) < 0).any():
             raise self.model.error("figures.npz", "must have two or more 'quantiles', in order")
 

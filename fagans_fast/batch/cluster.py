@@ -11,8 +11,8 @@ from typing import Any
 
 from fagans_fast.batch.jobs import Job
 from fagans_fast.batch.outcome import Outcome
+from fagans_fast.batch.photo_task import retouch_file
 from fagans_fast.batch.recipe import Recipe
-from fagans_fast.batch.retouching import retouch_file
 from fagans_fast.errors import FagansError
 
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from fagans_fast.batch.outcome import Outcome, Result, describe
-from fagans_fast.batch.places import Place
 from fagans_fast.batch.records import digest, pieces
+from fagans_fast.batch.storage import Location
 from fagans_fast.errors import one_line, saying
 
 MOST_PICTURES = 5000
@@ -34,7 +34,7 @@ def _seal(parts: Iterable[bytes]) -> bytes:
     return f"<!-- {digest(parts)} -->\n".encode()
 
 
-def is_replaceable(place: Place) -> bool:
+def is_replaceable(place: Location) -> bool:
     """Whether there is no file, or a report that nobody has changed. The first had no seal."""
     if not ((status := place.status()) and status.size):
         return True
@@ -69,7 +69,7 @@ class ContactSheet:
             f"<figure{kind}>{picture}<figcaption>{caption}</figcaption></figure>\n".encode()
         )
 
-    def write(self, place: Place, totals: str, mode: int) -> None:
+    def write(self, place: Location, totals: str, mode: int) -> None:
         def parts() -> Iterator[bytes]:
             yield f"{HEAD}<p>{_text(totals)}. Before is on the left.</p>\n<main>\n".encode()
             yield from pieces(self._cards)

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import PurePath, PurePosixPath
 
-from fagans_fast.batch.places import Entry, Place, suffix_of
+from fagans_fast.batch.storage import Entry, Location, suffix_of
 from fagans_fast.batch.walk import Found, walk
-from fagans_fast.files.kinds import SUFFIXES as STILL
-from fagans_fast.video.kinds import SUFFIXES as MOVING
+from fagans_fast.io.format_detection import SUFFIXES as STILL
+from fagans_fast.video.containers import SUFFIXES as MOVING
 
 MEDIA_SUFFIXES = {*STILL, *MOVING}
 
@@ -24,7 +24,7 @@ OURS = (COMPARISON, GAIN, DISPLACEMENT, EDITS, REPORT, *map(MOVING_COMPARISON.fo
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    source: Place
+    source: Location
     name: str
     """The output's path within the output folder."""
     named: bool = True
@@ -35,7 +35,7 @@ class Job:
     thumbnail: bool = False
 
 
-def find_jobs(inputs: Sequence[Place], output: Place) -> list[Job]:
+def find_jobs(inputs: Sequence[Location], output: Location) -> list[Job]:
     """One folder's tree is mirrored in the output itself. Of several, each keeps its name."""
     folders = {one: one.resolved() for one in inputs if one.is_folder()}
     several = len(set(folders.values())) > 1
@@ -47,7 +47,7 @@ def find_jobs(inputs: Sequence[Place], output: Place) -> list[Job]:
         by_input[root] += _found(file, f"{folders[root].name or 'root'}/" * several)
     # A file that is given twice, for one output, is one job.
     once = {(job.source.resolved(), job.name): job for own in by_input.values() for job in own}
-    in_place: dict[Place, Job] = {}
+    in_place: dict[Location, Job] = {}
     for (source, name), job in list(once.items()):
         # So is one that links give several names, if each of them would replace it.
         if (output / name).resolved() == source and in_place.setdefault(source, job) is not job:
@@ -91,7 +91,7 @@ def _with_distinct_names(jobs: list[Job], in_place: set[Job]) -> list[Job]:
     return distinct
 
 
-def _protecting_inputs(jobs: list[Job], sources: list[Place], output: Place) -> list[Job]:
+def _protecting_inputs(jobs: list[Job], sources: list[Location], output: Location) -> list[Job]:
     """Through links, or with the output above the input, a name can lead to any file."""
     inputs, targets, safe = set(sources), set(), []
     for job, source in zip(jobs, sources, strict=True):

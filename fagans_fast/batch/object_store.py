@@ -8,10 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import IO, Any
 
-from fagans_fast.batch.places import Entry, Place, Status
 from fagans_fast.batch.records import FOLDER, digest, name_digest
+from fagans_fast.batch.storage import Entry, Location, Status
 from fagans_fast.errors import FagansError
-from fagans_fast.files.buffers import Part
+from fagans_fast.io.buffers import Part
 
 try:
     from pyarrow import fs
@@ -25,13 +25,13 @@ CLAIM_WAIT, CLAIM_LIFE = 5, 600
 
 
 @dataclass(frozen=True, slots=True)
-class InStore(Place):
+class ObjectPath(Location):
     scheme: str
     path: str
     store: Any = field(compare=False, repr=False)
 
     @classmethod
-    def from_uri(cls, uri: str) -> Place:
+    def from_uri(cls, uri: str) -> Location:
         scheme = uri.partition(":")[0]
         if scheme not in SCHEMES:
             raise FagansError(f"{scheme}:// is not supported: give a path, s3:// or gs://")
@@ -42,18 +42,18 @@ class InStore(Place):
         """Without any keys that the address held."""
         return f"{self.scheme}://{self.path}"
 
-    def __truediv__(self, name: str) -> Place:
+    def __truediv__(self, name: str) -> Location:
         return replace(self, path=f"{self.path}/{name}")
 
     @property
-    def parent(self) -> Place:
+    def parent(self) -> Location:
         return replace(self, path=posixpath.dirname(self.path) or self.path)
 
     @property
     def name(self) -> str:
         return posixpath.basename(self.path)
 
-    def resolved(self) -> Place:
+    def resolved(self) -> Location:
         return self
 
     def is_folder(self) -> bool:

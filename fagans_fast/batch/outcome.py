@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from fagans_fast.edit import Face
+from fagans_fast.retouch.edit import Face
 
 
 class Result(StrEnum):

@@ -9,12 +9,12 @@ from functools import cached_property
 from typing import IO
 
 from fagans_fast.batch.jobs import Job
-from fagans_fast.batch.places import Place
 from fagans_fast.batch.recipe import Recipe
 from fagans_fast.batch.record_index import Key
 from fagans_fast.batch.records import Fingerprint, Record, name_digest, pieces
+from fagans_fast.batch.storage import Location
 from fagans_fast.errors import FagansError, saying
-from fagans_fast.files.buffers import Parts
+from fagans_fast.io.buffers import Parts
 
 Content = Parts | IO[bytes]
 WAY_OUT = "choose another output, or pass --overwrite"
@@ -85,14 +85,14 @@ class Output:
         same_path = record.origin == name_digest(self.source.resolved())
         return same_path and record is self.record and self._is_same_picture
 
-    def _may_overwrite(self, place: Place) -> bool:
+    def _may_overwrite(self, place: Location) -> bool:
         """`--overwrite` is said of the output, and not of wherever a link in it may lead."""
         recipe = self._recipe
         return recipe.overwrite and (
             recipe.named_output or recipe.output.resolved() in place.resolved().ancestors()
         )
 
-    def _refusal(self, place: Place, cause: str) -> FagansError:
+    def _refusal(self, place: Location, cause: str) -> FagansError:
         way_out = WAY_OUT
         if self._recipe.overwrite:
             way_out = f"a link leads to it, outside {self._recipe.output}, so it is left alone"
@@ -123,7 +123,7 @@ class Output:
             self._recipe.records.write(self._key, record)
 
     def _put(
-        self, place: Place, content: Content, new: Fingerprint, mode: int, taken: bool
+        self, place: Location, content: Content, new: Fingerprint, mode: int, taken: bool
     ) -> None:
         parts = content if isinstance(content, list) else pieces(content)
         with saying(f"cannot write {place}"):

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from fagans_fast import _core
-from fagans_fast.arrays import Box, Pixels
-from fagans_fast.drawing import around
-from fagans_fast.faces.square import Square
-from fagans_fast.files.formats.container import saved_by_pillow
-from fagans_fast.photo import Photo
+from fagans_fast.base.arrays import Box, Pixels
+from fagans_fast.image.photo import Photo
+from fagans_fast.image.roi import Roi
+from fagans_fast.io.formats.container import saved_by_pillow
+from fagans_fast.render.renderer import around
 
 # Room for the hair and the neck.
 ZOOM_OUT = 1.6
@@ -19,7 +19,7 @@ THUMBNAIL, LARGEST, TALLEST = 240, 1024, 16384
 def _look(photo: Photo, box: Box, size: int, zoom_out: float = ZOOM_OUT) -> Pixels:
     left, top, right, bottom = box
     side = zoom_out * max(right - left, bottom - top)
-    square = Square(complex(left + right - 1, top + bottom - 1) / 2, side)
+    square = Roi(complex(left + right - 1, top + bottom - 1) / 2, side)
     planes = photo.crop(*square.placement(size), size, black_outside=True)
     pixels: Pixels = np.rint(planes.transpose(1, 2, 0) * 255).astype(np.uint8)
     return pixels

@@ -7,23 +7,23 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property, partial
 
 from fagans_fast import _core
-from fagans_fast.arrays import Pixels
-from fagans_fast.batch.gathering import Gathering
+from fagans_fast.base.arrays import Pixels
+from fagans_fast.batch.dynamic_batcher import DynamicBatcher
 from fagans_fast.batch.jobs import COMPARISON, DISPLACEMENT, EDITS, GAIN
-from fagans_fast.batch.places import Place
 from fagans_fast.batch.record_index import RecordIndex
 from fagans_fast.batch.records import digest
-from fagans_fast.bundle import FACE_MODELS, Bundle
-from fagans_fast.edit import Face
+from fagans_fast.batch.storage import Location
 from fagans_fast.enhancer import Enhancer
-from fagans_fast.files.image_file import ImageFile
+from fagans_fast.io.image_file import ImageFile
+from fagans_fast.io.sources import MAX_MEGAPIXELS
+from fagans_fast.models.bundle import FACE_MODELS, Bundle
 from fagans_fast.options import Sliders
-from fagans_fast.sources import MAX_MEGAPIXELS
+from fagans_fast.retouch.edit import Face
 
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
-    output: Place
+    output: Location
     """A folder."""
     enhancer: Enhancer
     sliders: Sliders = field(default_factory=Sliders)
@@ -32,7 +32,7 @@ class Recipe:
     min_face: float | None = None
     faces: list[int] | None = None
     keep: Pixels | None = None
-    edits: Place | None = None
+    edits: Location | None = None
     """Saved edits to render, or a folder of them."""
     strip_metadata: bool = False
     codec: str | None = None
@@ -67,7 +67,7 @@ class Recipe:
             faces=self.faces,
         )
         return (
-            Gathering(plan_all)
+            DynamicBatcher(plan_all)
             if self.enhancer.device == "cuda"
             else lambda file: plan_all([file])[0]
         )

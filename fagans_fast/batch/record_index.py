@@ -8,10 +8,10 @@ from functools import cache
 from typing import NamedTuple
 
 from fagans_fast.batch.outcome import Result
-from fagans_fast.batch.places import OnDisk, Place
 from fagans_fast.batch.records import FOLDER, Fingerprint, Record
+from fagans_fast.batch.storage import LocalPath, Location
 from fagans_fast.errors import saying
-from fagans_fast.files.user_cache import user_cache
+from fagans_fast.io.user_cache import user_cache
 
 MOST_IN_CACHE = 10_000
 TRIM_EVERY = 256
@@ -21,7 +21,7 @@ TRIM_EVERY = 256
 class Key(NamedTuple):
     """An output folder, and a name within it."""
 
-    folder: Place
+    folder: Location
     name: str
 
     def read(self) -> Record | None:
@@ -36,20 +36,20 @@ class RecordIndex:
     """An output folder holds its own records. That of a lone output file is in the user's cache."""
 
     def __init__(self) -> None:
-        self._cache = OnDisk(user_cache() / "records")
+        self._cache = LocalPath(user_cache() / "records")
         self._folders_above = cache(_folders_with_records)
         self._retouched_in = cache(_retouched_outputs)
 
-    def in_cache(self, file: Place) -> Key:
+    def in_cache(self, file: Location) -> Key:
         return Key(self._cache, str(file.resolved()))
 
-    def in_folders(self, file: Place) -> Iterator[Key]:
+    def in_folders(self, file: Location) -> Iterator[Key]:
         """Under each output folder that it lies in, from the nearest up."""
         real = file.resolved()
         for folder in self._folders_above(real.parent):
             yield Key(folder, real.path_within(folder))
 
-    def find(self, file: Place, content: Fingerprint, *first: Key) -> Record | None:
+    def find(self, file: Location, content: Fingerprint, *first: Key) -> Record | None:
         """The record of an output that had this name, or else only this content."""
         keys = list(dict.fromkeys([*first, *self.in_folders(file), self.in_cache(file)]))
         for key in [*keys, *(key.by_content(content) for key in keys)]:
@@ -57,7 +57,7 @@ class RecordIndex:
                 return record
         return None
 
-    def lists_as_retouched(self, file: Place, content: Fingerprint) -> bool:
+    def lists_as_retouched(self, file: Location, content: Fingerprint) -> bool:
         """Reads every record above the file, since those of format 1 go by name alone."""
         return any(content.digest in self._retouched_in(k.folder) for k in self.in_folders(file))
 
@@ -77,12 +77,12 @@ class RecordIndex:
             path.unlink()
 
 
-def _retouched_outputs(folder: Place) -> set[str]:
+def _retouched_outputs(folder: Location) -> set[str]:
     records = (Record.read(folder / FOLDER / name) for name, _ in (folder / FOLDER).children())
     return {one.output.digest for one in records if one and one.status == Result.RETOUCHED}
 
 
-def _folders_with_records(folder: Place) -> list[Place]:
+def _folders_with_records(folder: Location) -> list[Location]:
     found = []
     with suppress(OSError):  # A store may let us list nothing above the inputs.
         for one in (folder, *folder.ancestors()):

@@ -12,8 +12,8 @@ from typing import IO, Any
 
 import xxhash
 
-from fagans_fast.batch.places import Place, modified
-from fagans_fast.files.buffers import Part, Parts, size_of
+from fagans_fast.batch.storage import Location, modified
+from fagans_fast.io.buffers import Part, Parts, size_of
 
 FORMAT = 2
 FOLDER = ".fagans"
@@ -51,7 +51,7 @@ class Fingerprint:
             return cls(size_of(content), digest(content), stamp)
         return cls(content.seek(0, io.SEEK_END), digest(pieces(content)), stamp)
 
-    def fits(self, place: Place) -> bool:
+    def fits(self, place: Location) -> bool:
         """The file is read only if it has been touched or copied since."""
         status = place.status()
         if status is None or status.size != self.size:
@@ -79,7 +79,7 @@ class Record:
     beside: dict[str, Fingerprint] = field(default_factory=dict)
     """By ending: `extras`, and what earlier runs wrote beside the output. Format 1 has none."""
 
-    def wrote(self, ending: str, file: Place) -> bool:
+    def wrote(self, ending: str, file: Location) -> bool:
         """Whether the file beside the output is still as it was written."""
         if ending in self.beside:
             return self.beside[ending].fits(file)
@@ -90,11 +90,11 @@ class Record:
         )
 
     @staticmethod
-    def place(output: Place, name: str) -> Place:
+    def place(output: Location, name: str) -> Location:
         return output / FOLDER / f"{name_digest(name)}.json"
 
     @classmethod
-    def read(cls, place: Place) -> "Record | None":
+    def read(cls, place: Location) -> "Record | None":
         """None if there is none, or none that this release understands."""
         try:
             fields = json.loads(place.read())
@@ -106,5 +106,5 @@ class Record:
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             return None
 
-    def write(self, place: Place) -> None:
+    def write(self, place: Location) -> None:
         place.write([json.dumps({"format": FORMAT, **asdict(self)}).encode()], durable=False)

@@ -9,23 +9,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from fagans_fast.arrays import Pixels
-from fagans_fast.batch import records, telling
+from fagans_fast.base.arrays import Pixels
+from fagans_fast.batch import console, records
 from fagans_fast.batch.contact_sheet import MOST_PICTURES, ContactSheet, is_replaceable
 from fagans_fast.batch.jobs import MEDIA_SUFFIXES, REPORT, Job, find_jobs
 from fagans_fast.batch.outcome import Outcome, Result
 from fagans_fast.batch.output import WAY_OUT
-from fagans_fast.batch.places import OnDisk, Place, place, suffix_of
 from fagans_fast.batch.recipe import Recipe
+from fagans_fast.batch.storage import LocalPath, Location, place, suffix_of
 from fagans_fast.batch.threads import run_in_threads
 from fagans_fast.enhancer import Enhancer, usable_cores
 from fagans_fast.errors import FagansError
 from fagans_fast.faces.search import SMALLEST_SEARCH
-from fagans_fast.files.image_file import read_mask
+from fagans_fast.io.image_file import read_mask
+from fagans_fast.io.sources import MAX_MEGAPIXELS
 from fagans_fast.options import SLIDER_NAMES, Sliders, check_choice, check_number
-from fagans_fast.planning import QUALITIES
-from fagans_fast.sources import MAX_MEGAPIXELS
-from fagans_fast.video.kinds import SUFFIXES as MOVING
+from fagans_fast.retouch.planner import QUALITIES
+from fagans_fast.video.containers import SUFFIXES as MOVING
 
 PASSED_ON = (
     "quality",
@@ -108,18 +108,22 @@ class Run:
     def _given(self, *names: str) -> dict[str, Any]:
         return {name: self._settings[name] for name in names if name in self._settings}
 
-    def _place(self, text: str) -> Place:
+    def _place(self, text: str) -> Location:
         """Ray's workers have working folders of their own."""
         found = place(text)
-        return OnDisk(found.path.absolute()) if self._ray and isinstance(found, OnDisk) else found
+        return (
+            LocalPath(found.path.absolute())
+            if self._ray and isinstance(found, LocalPath)
+            else found
+        )
 
-    def _mask(self, folder: Place) -> Pixels | None:
+    def _mask(self, folder: Location) -> Pixels | None:
         if "keep" not in self._settings:
             return None
         path = Path(self._settings["keep"])
         mask = read_mask(path, self._settings.get("max_megapixels", MAX_MEGAPIXELS))
         for job in self._jobs:
-            if OnDisk(path).is_same_file(folder / job.name):
+            if LocalPath(path).is_same_file(folder / job.name):
                 raise FagansError(f"{folder / job.name} is the mask: choose another output")
         return mask
 
@@ -137,7 +141,7 @@ class Run:
         as_json = self._settings.get("json", False)
         counts: Counter[Result] = Counter()
         with closing(self._outcomes()) as outcomes:
-            for outcome in telling.tell(
+            for outcome in console.tell(
                 outcomes, len(self._jobs), alone=self._recipe.alone, as_json=as_json
             ):
                 counts[outcome.status] += 1
@@ -148,11 +152,11 @@ class Run:
             for job in self._jobs[:MOST_PICTURES]:
                 with suppress(OSError):
                     mode &= status.mode if (status := job.source.status()) else mode
-            sheet.write(output / REPORT, telling.totals(counts), mode)
+            sheet.write(output / REPORT, console.totals(counts), mode)
         if passed := counts[Result.EARLIER_OUTPUT]:
-            print(telling.passed_over(passed), file=sys.stderr)
+            print(console.passed_over(passed), file=sys.stderr)
         if not self._recipe.alone:
-            print(telling.totals(counts), file=sys.stderr if as_json else sys.stdout)
+            print(console.totals(counts), file=sys.stderr if as_json else sys.stdout)
             folders = {(output / job.name).parent for job in self._jobs}
             for folder in folders | {output / records.FOLDER}:
                 folder.tidy(started)

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fagans_fast.arrays import Floats
-from fagans_fast.faces.search import FaceFinder
-from fagans_fast.faces.square import Square
-from fagans_fast.patterns import Region, blurred, is_alike, is_featureless, pattern
-from fagans_fast.photo import Photo
+from fagans_fast.base.arrays import Floats
+from fagans_fast.faces.search import FaceNetworks
+from fagans_fast.image.matching import Region, blurred, is_alike, is_featureless, pattern
+from fagans_fast.image.photo import Photo
+from fagans_fast.image.roi import Roi
 
 SEARCH_SIZE, SIZE, FINE_SIZE, REDUCED_SIZE = 32, 128, 256, 512
 ZOOMS = 1.08 ** np.arange(14)
@@ -70,8 +70,8 @@ def _is_blank(photo: Photo) -> bool:
 
 
 @cache
-def _finder() -> FaceFinder:
-    return FaceFinder()
+def _finder() -> FaceNetworks:
+    return FaceNetworks()
 
 
 def _faces(photo: Photo) -> list[Region]:
@@ -170,7 +170,7 @@ def _enlarged(region: Region, photo: Photo) -> Region:
     whole, (centre, side, angle) = Region.whole(photo).square, region.square
     factor = whole.side / REDUCED_SIZE
     centre = whole.centre + factor * (centre - Region.whole(region.photo).square.centre)
-    return Region(photo, Square(centre, factor * side, angle), region.mirrored)
+    return Region(photo, Roi(centre, factor * side, angle), region.mirrored)
 
 
 def _places(part: Photo, whole: Photo) -> Iterator[_Place]:
@@ -190,7 +190,7 @@ def _places(part: Photo, whole: Photo) -> Iterator[_Place]:
         centre = other.centre + step * (complex(x, y) - (size - SEARCH_SIZE) / 2 * (1 + 1j))
         side = SEARCH_SIZE * step * own.side / middle.side
         _, (_, _, angle), mirrored = views[best]
-        square = Square(centre, side, angle if mirrored else -angle)
+        square = Roi(centre, side, angle if mirrored else -angle)
         yield _Place(scores.max(), Region(part, own, mirrored), Region(whole, square))
 
 

@@ -7,9 +7,9 @@ from fagans_fast.batch import resuming
 from fagans_fast.batch.jobs import Job
 from fagans_fast.batch.outcome import Outcome, Result
 from fagans_fast.batch.output import Content, Output
-from fagans_fast.batch.places import Status
 from fagans_fast.batch.recipe import Recipe
 from fagans_fast.batch.records import Fingerprint, Record, name_digest
+from fagans_fast.batch.storage import Status
 from fagans_fast.errors import FagansError, saying
 
 THUMBNAIL_QUALITY = 80

@@ -4,11 +4,11 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from fagans_fast.batch.places import Entry, Place
+from fagans_fast.batch.storage import Entry, Location
 
 
 class Found(NamedTuple):
-    place: Place
+    place: Location
     root: int
     """Which of the walked folders it was found in."""
     path: tuple[str, ...] = ()
@@ -18,7 +18,7 @@ class Found(NamedTuple):
     """Of a folder that cannot be listed."""
 
 
-def walk(folders: Sequence[Place], barred: Place | None) -> list[Found]:
+def walk(folders: Sequence[Location], barred: Location | None) -> list[Found]:
     """In the order of their names. `barred` is a resolved folder that is not entered.
 
     Each folder is listed once, under its own name if it lies within `folders`. Any further link to
@@ -42,11 +42,11 @@ def walk(folders: Sequence[Place], barred: Place | None) -> list[Found]:
 
 
 class _Walker:
-    def __init__(self, barred: Place | None) -> None:
+    def __init__(self, barred: Location | None) -> None:
         self._barred = barred
-        self.leads_to: defaultdict[Place, set[Place]] = defaultdict(set)
+        self.leads_to: defaultdict[Location, set[Location]] = defaultdict(set)
         """For each listed folder, its subfolders and those that it links to. All are resolved."""
-        self.links: deque[tuple[Found, Place, Place]] = deque()
+        self.links: deque[tuple[Found, Location, Location]] = deque()
         """Each with the folder that holds it, and the one that it leads to."""
 
     def files(self, folder: Found) -> Iterator[Found]:
@@ -72,7 +72,7 @@ class _Walker:
                 leads_to.add(target := child.place.resolved())
                 self.links.append((child, real, target))
 
-    def reaches(self, start: Place, goal: Place) -> bool:
+    def reaches(self, start: Location, goal: Location) -> bool:
         seen, ahead = {start}, [start]
         while ahead and goal not in seen:
             further = self.leads_to.get(ahead.pop(), set()) - seen

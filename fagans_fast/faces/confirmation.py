@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from fagans_fast.faces.detector import NEAR, Detection
 from fagans_fast.faces.landmarker import Landmarks
-from fagans_fast.faces.looks import Ask, Looking, Scan, Trace
-from fagans_fast.faces.square import Square
+from fagans_fast.faces.requests import DetectionRequest, LandmarkRequest, Requests, Search
+from fagans_fast.image.roi import Roi
 
 QUARTER_TURNS = (0.0, math.pi / 2, -math.pi / 2, math.pi)
 
@@ -22,7 +22,7 @@ REFINE_FROM = 256
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Observation:
     landmarks: Landmarks
     detection: Detection
 
@@ -32,26 +32,26 @@ class Sighting:
         return self.detection.in_profile and self.landmarks.presence < SURE_PRESENCE
 
 
-def trace(square: Square, *, best: bool) -> Looking[Landmarks]:
+def refine_landmarks(square: Roi, *, best: bool) -> Search[Landmarks]:
     """The network is exact only on a face that is centred and upright, so it may look again."""
     refine = best and square.side >= REFINE_FROM
     landmarks: Landmarks
     for attempt in range(3):
-        (landmarks,) = yield Ask([Trace(square)])
+        (landmarks,) = yield Requests([LandmarkRequest(square)])
         if landmarks.square.is_close_to(square, 0.2) and (attempt or not refine):
             break
         square = landmarks.square
     return landmarks
 
 
-def accept(detection: Detection, *, best: bool) -> Looking[Sighting | None]:
-    landmarks = yield from trace(detection.square, best=best)
-    return Sighting(landmarks, detection) if landmarks.presence >= SURE_PRESENCE else None
+def accept(detection: Detection, *, best: bool) -> Search[Observation | None]:
+    landmarks = yield from refine_landmarks(detection.square, best=best)
+    return Observation(landmarks, detection) if landmarks.presence >= SURE_PRESENCE else None
 
 
-def close_look(square: Square) -> Looking[Detection]:
+def detect_close_up(square: Roi) -> Search[Detection]:
     """What the near detector makes of the thing in `square`."""
-    answers: Sequence[list[Detection]] = yield Ask([Scan(NEAR, square.scaled(2))])
+    answers: Sequence[list[Detection]] = yield Requests([DetectionRequest(NEAR, square.scaled(2))])
     for detection in answers[0]:
         seen = detection.square
         if abs(seen.centre - square.centre) < 0.5 * square.side < seen.side:
@@ -59,22 +59,22 @@ def close_look(square: Square) -> Looking[Detection]:
     return Detection(square, 0.0)
 
 
-def confirm(square: Square, *, best: bool) -> Looking[Sighting | None]:
+def confirm(square: Roi, *, best: bool) -> Search[Observation | None]:
     """The mesh fits an upside-down face, upright, as readily as a true one: try each way up."""
-    seen = yield from close_look(square)
+    seen = yield from detect_close_up(square)
     if seen.score == 0:
         return None
     square = seen.square
     for turn in QUARTER_TURNS[1:]:
         if seen.score < BEYOND_DOUBT:
-            turned = yield from close_look(square.turned(turn))
+            turned = yield from detect_close_up(square.turned(turn))
             seen = turned if turned.score > seen.score else seen
     if seen.score < LEAST_CONFIRMED - 0.05:
         return None
-    landmarks = yield from trace(seen.square, best=best)
+    landmarks = yield from refine_landmarks(seen.square, best=best)
     # The mesh slides off a profile, so there the first look has to do.
     settled = seen.score >= BEYOND_DOUBT and landmarks.square.is_close_to(seen.square, 0.3)
     if not (settled or seen.in_profile):
-        seen = yield from close_look(landmarks.square)
+        seen = yield from detect_close_up(landmarks.square)
     needed = next(score for presence, score in CONFIRMED if landmarks.presence >= presence)
-    return Sighting(landmarks, seen) if seen.score >= needed else None
+    return Observation(landmarks, seen) if seen.score >= needed else None

@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from fagans_fast import _core
-from fagans_fast.arrays import Floats
-from fagans_fast.faces.square import Square
-from fagans_fast.network import Network
-from fagans_fast.photo import Photo
+from fagans_fast.base.arrays import Floats
+from fagans_fast.image.photo import Photo
+from fagans_fast.image.roi import Roi
+from fagans_fast.models.network import Network
 
 
 class Detection(NamedTuple):
-    square: Square
+    square: Roi
     """From brows to chin, turned as the eyes are."""
     score: float
     in_profile: bool = False
@@ -40,7 +40,7 @@ class Detector:
             )
         return np.concatenate(anchors)
 
-    def __call__(self, network: Network, photo: Photo, view: Square) -> list[Detection]:
+    def __call__(self, network: Network, photo: Photo, view: Roi) -> list[Detection]:
         """Best first."""
         image = photo.view(view, self.size, black_outside=True)
         _core.light(image, for_detector=True)
@@ -60,4 +60,4 @@ DETECTORS = (NEAR, FAR)
 def as_detections(
     rows: Iterable[tuple[tuple[complex, float, float], float, bool]],
 ) -> list[Detection]:
-    return [Detection(Square(*square), score, in_profile) for square, score, in_profile in rows]
+    return [Detection(Roi(*square), score, in_profile) for square, score, in_profile in rows]

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from fagans_fast import _core
-from fagans_fast.arrays import Floats
+from fagans_fast.base.arrays import Floats
 from fagans_fast.faces import anatomy
-from fagans_fast.faces.square import Square
-from fagans_fast.network import Network
-from fagans_fast.photo import Photo
+from fagans_fast.image.photo import Photo
+from fagans_fast.image.roi import Roi
+from fagans_fast.models.network import Network
 
 NETWORK = "landmarks.onnx"
 SIZE = _core.MESH_INPUT_SIZE
@@ -19,20 +19,20 @@ class Landmarks:
     """(468, 3), in the photo's pixels; depth grows away from the camera."""
     presence: float
     """How sure the network is that it saw a face, 0 to 1."""
-    square: Square
+    square: Roi
     """Round the points, turned as the eyes are."""
 
 
-def view_of(face: Square) -> Square:
-    return Square(*_core.mesh_view(face))
+def view_of(face: Roi) -> Roi:
+    return Roi(*_core.mesh_view(face))
 
 
 def as_landmarks(traced: tuple[Floats, float, tuple[complex, float, float]]) -> Landmarks:
     points, presence, square = traced
-    return Landmarks(points, presence, Square(*square))
+    return Landmarks(points, presence, Roi(*square))
 
 
-def find_landmarks(network: Network, photo: Photo, face: Square) -> Landmarks:
+def find_landmarks(network: Network, photo: Photo, face: Roi) -> Landmarks:
     image = photo.view(view_of(face), SIZE)
     _core.light(image, for_detector=False)
     raw, presence = network(image=image[None])

@@ -12,15 +12,15 @@ from typing import Any
 
 import numpy as np
 
-from fagans_fast.bundle import FACE_MODELS, Bundle
+from fagans_fast.base.parallel import BackgroundTask, parallel_map
 from fagans_fast.faces import landmarker
-from fagans_fast.faces.confirmation import BEYOND_DOUBT, QUARTER_TURNS, Sighting, accept, confirm
+from fagans_fast.faces.confirmation import BEYOND_DOUBT, QUARTER_TURNS, Observation, accept, confirm
 from fagans_fast.faces.detector import FAR, NEAR, Detection
-from fagans_fast.faces.looks import Ask, Found, Looking, Scan, Trace
-from fagans_fast.faces.square import Square
-from fagans_fast.helpers import Errand, share_out
-from fagans_fast.network import Network
-from fagans_fast.photo import Photo
+from fagans_fast.faces.requests import DetectionRequest, Found, LandmarkRequest, Requests, Search
+from fagans_fast.image.photo import Photo
+from fagans_fast.image.roi import Roi
+from fagans_fast.models.bundle import FACE_MODELS, Bundle
+from fagans_fast.models.network import Network
 
 SMALLEST_SEARCH = 16
 """In pixels. The networks cannot tell a smaller face from any other blob."""
@@ -40,7 +40,7 @@ THUMBNAIL = 256
 UPRIGHT = math.radians(20)
 
 
-class FaceFinder:
+class FaceNetworks:
     """Answers searches on the CPU. Thread-safe."""
 
     def __init__(self) -> None:
@@ -50,11 +50,11 @@ class FaceFinder:
         names = (NEAR.network, FAR.network, landmarker.NETWORK)
         self.networks = {name: Network(bundle, name, threads=1) for name in names}
 
-    def __call__(self, photo: Photo, *, min_face: float | None, best: bool) -> list[Sighting]:
+    def __call__(self, photo: Photo, *, min_face: float | None, best: bool) -> list[Observation]:
         return self.watch(photo, search(photo, min_face=min_face, best=best))
 
-    def watch(self, photo: Photo, looking: Looking[Found]) -> Found:
-        ahead: dict[Sequence[Scan | Trace], Errand[list[Any]]] = {}
+    def watch(self, photo: Photo, looking: Search[Found]) -> Found:
+        ahead: dict[Sequence[DetectionRequest | LandmarkRequest], BackgroundTask[list[Any]]] = {}
         answers: Any = None
         while True:
             try:
@@ -64,30 +64,32 @@ class FaceFinder:
                 return found
             if ask.later and photo.threads > 1:
                 work = partial(self._answer_all, photo, ask.later, photo.threads - 1)
-                ahead[tuple(ask.later)] = Errand(work)
+                ahead[tuple(ask.later)] = BackgroundTask(work)
             begun = ahead.pop(tuple(ask.now), None) if ahead else None
             answers = begun.result() if begun else self._answer_all(photo, ask.now, photo.threads)
 
-    def _answer_all(self, photo: Photo, looks: Sequence[Scan | Trace], threads: int) -> list[Any]:
+    def _answer_all(
+        self, photo: Photo, looks: Sequence[DetectionRequest | LandmarkRequest], threads: int
+    ) -> list[Any]:
         each = threads if len(looks) == 1 else 1
         photo = photo if each == photo.threads else replace(photo, threads=each)
-        return share_out([partial(self._answer, photo, look) for look in looks], threads)
+        return parallel_map([partial(self._answer, photo, look) for look in looks], threads)
 
-    def _answer(self, photo: Photo, look: Scan | Trace) -> Any:
-        if isinstance(look, Scan):
+    def _answer(self, photo: Photo, look: DetectionRequest | LandmarkRequest) -> Any:
+        if isinstance(look, DetectionRequest):
             return look.detector(self.networks[look.detector.network], photo, look.view)
         return landmarker.find_landmarks(self.networks[landmarker.NETWORK], photo, look.face)
 
 
-def search(photo: Photo, *, min_face: float | None, best: bool) -> Looking[list[Sighting]]:
+def search(photo: Photo, *, min_face: float | None, best: bool) -> Search[list[Observation]]:
     """Faces from left to right. `best` also looks for small ones beside large ones."""
-    state = _Search(photo, best)
+    state = _SearchState(photo, best)
     if min(photo.width, photo.height) >= SMALLEST_SEARCH:
         yield from state.run(min_face)
     return sorted(state.found, key=lambda face: face.landmarks.square.centre.real)
 
 
-def tiles_over(photo: Photo, side: float) -> Iterator[Square]:
+def tiles_over(photo: Photo, side: float) -> Iterator[Roi]:
     """Squares that cover the photo, and overlap by any face that larger ones would miss."""
 
     def centres(extent: int) -> list[float]:
@@ -98,29 +100,29 @@ def tiles_over(photo: Photo, side: float) -> Iterator[Square]:
 
     for y in centres(photo.height):
         for x in centres(photo.width):
-            yield Square(complex(x, y), side)
+            yield Roi(complex(x, y), side)
 
 
-class _Search:
+class _SearchState:
     def __init__(self, photo: Photo, best: bool) -> None:
         self.photo, self.best = photo, best
-        self.found: list[Sighting] = []
-        self.rejected: list[Square] = []
+        self.found: list[Observation] = []
+        self.rejected: list[Roi] = []
         self.scanned: set[tuple[float, float]] = set()
 
-    def run(self, min_face: float | None) -> Looking[None]:
+    def run(self, min_face: float | None) -> Search[None]:
         short, long = sorted((self.photo.width, self.photo.height))
         side = float(min(long, 3 * short))  # A panorama is taken in parts.
         middle = complex(self.photo.width - 1, self.photo.height - 1) / 2
         # The near detector finds large faces, and the far one's scan smaller ones.
         thorough = min_face is not None or (self.best and long > THUMBNAIL)
-        yield from self.glance(Square(middle, long), self.far_scans(side, 0.0) if thorough else ())
+        yield from self.glance(Roi(middle, long), self.far_scans(side, 0.0) if thorough else ())
         if not thorough and self.is_plain_portrait(long):
             return
         yield from self.scan(side, 0.0)
         if not self.found:
             # A face that fills the frame is easier to see with room round it.
-            yield from self.glance(Square(middle, 2 * short))
+            yield from self.glance(Roi(middle, 2 * short))
         for turn in QUARTER_TURNS:
             if not self.found:
                 yield from self.scan(side, turn)
@@ -155,29 +157,29 @@ class _Search:
     def smallest(self) -> float:
         return min(face.landmarks.square.side for face in self.found)
 
-    def glance(self, view: Square, later: Sequence[Scan] = ()) -> Looking[None]:
-        (detections,) = yield Ask([Scan(NEAR, view, trace_best=True)], later)
+    def glance(self, view: Roi, later: Sequence[DetectionRequest] = ()) -> Search[None]:
+        (detections,) = yield Requests([DetectionRequest(NEAR, view, trace_best=True)], later)
         yield from self.examine(detections, 0.0, BEYOND_DOUBT)
 
-    def far_scans(self, side: float, turn: float) -> list[Scan]:
-        return [Scan(FAR, tile.turned(turn)) for tile in tiles_over(self.photo, side)]
+    def far_scans(self, side: float, turn: float) -> list[DetectionRequest]:
+        return [DetectionRequest(FAR, tile.turned(turn)) for tile in tiles_over(self.photo, side)]
 
-    def scan(self, side: float, turn: float) -> Looking[None]:
+    def scan(self, side: float, turn: float) -> Search[None]:
         if (side, turn) not in self.scanned:
             self.scanned.add((side, turn))
-            tiles = yield Ask(self.far_scans(side, turn))
+            tiles = yield Requests(self.far_scans(side, turn))
             yield from self.examine([seen for tile in tiles for seen in tile], turn, PLAIN_TO_SEE)
 
-    def examine(self, detections: list[Detection], turn: float, trusted: float) -> Looking[None]:
+    def examine(self, detections: list[Detection], turn: float, trusted: float) -> Search[None]:
         """What is upright in a view at `turn`, and scores `trusted`, needs no second opinion."""
-        view = Square(0, 0, turn)
+        view = Roi(0, 0, turn)
         plain = [
             seen
             for seen in detections
             if seen.score >= trusted and seen.square.angle_to(view) < UPRIGHT
         ]
         if len(plain) > 1:
-            yield Ask((), perhaps=[Trace(seen.square) for seen in plain])
+            yield Requests((), perhaps=[LandmarkRequest(seen.square) for seen in plain])
         for detection in detections:
             square = detection.square
             if self.is_taken(square):
@@ -190,9 +192,9 @@ class _Search:
             elif not self.is_taken(face.landmarks.square):
                 self.found.append(face)
 
-    def is_taken(self, square: Square) -> bool:
+    def is_taken(self, square: Roi) -> bool:
         faces = (face.landmarks.square for face in self.found)
         return any(abs(square.centre - face.centre) < 0.42 * face.side for face in faces)
 
-    def was_rejected(self, square: Square) -> bool:
+    def was_rejected(self, square: Roi) -> bool:
         return any(square.is_close_to(other, 0.15) for other in self.rejected)

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from fagans_fast.edit import Face, Reason
 from fagans_fast.options import SLIDER_NAMES, Sliders, check_number
-from fagans_fast.planning import FaceChoice
-from fagans_fast.rendering import PerFace
+from fagans_fast.render.settings import PerFace
+from fagans_fast.retouch.edit import Face, Reason
+from fagans_fast.retouch.planner import FaceChoice
 from fagans_fast.stream.people import People, Person
 from fagans_fast.stream.tracking import Track
 

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from fagans_fast.arrays import Floats, Pixels
+from fagans_fast.base.arrays import Floats, Pixels
 
 BLOCKS, SAMPLES = 12, 3
 """Across and down the frame, and across and down each block."""

@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from fagans_fast import _core
-from fagans_fast.arrays import Floats, Pixels
-from fagans_fast.colour import ColourSpace
-from fagans_fast.drawing import draw, only_warp, placed
-from fagans_fast.faces.square import similarity
-from fagans_fast.photo import Photo
-from fagans_fast.rendering import Layer
+from fagans_fast.base.arrays import Floats, Pixels
+from fagans_fast.image.colour import ColourSpace
+from fagans_fast.image.photo import Photo
+from fagans_fast.image.roi import similarity
+from fagans_fast.render.renderer import draw, only_warp, placed
+from fagans_fast.render.settings import Layer
 
 # Red's and blue's shares of the luma.
 MATRICES = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722), "bt2020": (0.2627, 0.0593)}

@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 import numpy as np
 
 from fagans_fast import _core
-from fagans_fast.arrays import Floats, Pixels
-from fagans_fast.edit import Face
+from fagans_fast.base.arrays import Floats, Pixels
+from fagans_fast.base.parallel import BackgroundTask
 from fagans_fast.faces.anatomy import POINT_COUNT
-from fagans_fast.helpers import Errand
-from fagans_fast.memory import apart_from
+from fagans_fast.image.memory import apart_from
+from fagans_fast.image.validation import check_out
+from fagans_fast.io.sources import open_source
 from fagans_fast.options import check_choice, check_flag, check_number
-from fagans_fast.pixels import check_out
-from fagans_fast.planning import FaceChoice
-from fagans_fast.rendering import PerFace, RenderOptions
-from fagans_fast.sources import open_source
+from fagans_fast.render.settings import PerFace, RenderOptions
+from fagans_fast.retouch.edit import Face
+from fagans_fast.retouch.planner import FaceChoice
 from fagans_fast.stream.frames import MATRICES, Frame, YuvCoding, usual_matrix
 from fagans_fast.stream.motion import square_round
-from fagans_fast.stream.shots import GivenLandmarks, Shots
+from fagans_fast.stream.retoucher import FrameRetoucher, GivenLandmarks
 
 if TYPE_CHECKING:
     from fagans_fast.enhancer import Enhancer
@@ -63,7 +63,7 @@ class Stream:
         check_flag("full_range", self._full_range)
         if self._matrix is not None:
             check_choice("matrix", self._matrix, MATRICES)
-        self._shots, self._threads = Shots(enhancer, **rest), enhancer.threads
+        self._shots, self._threads = FrameRetoucher(enhancer, **rest), enhancer.threads
         self._shots.live = True
         self.faces: list[Face] = []
         """Those of the last frame. Each one's `index` is the number of its track."""
@@ -93,7 +93,7 @@ class Stream:
         seen = self._frame([source.photo.pixels for source in sources])
         # The landmarks take one core, so another makes the copy. `out` waits for the plan.
         aside = out is None and self._threads > 1 and seen.planes[0].nbytes >= COPIED_ASIDE
-        canvas = Errand(lambda: [source.canvas() for source in sources], alongside=aside)
+        canvas = BackgroundTask(lambda: [source.canvas() for source in sources], alongside=aside)
         self.faces = self._shots.plan(seen, float(time), given)
         self._shots.draw(self._frame(canvas.result()), self.faces, seen)
         results: Any = tuple(source.result() for source in sources)

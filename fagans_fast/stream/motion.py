@@ -6,9 +6,9 @@ import math
 import numpy as np
 
 from fagans_fast import _core
-from fagans_fast.arrays import Floats
+from fagans_fast.base.arrays import Floats
 from fagans_fast.faces import anatomy
-from fagans_fast.faces.square import Square
+from fagans_fast.image.roi import Roi
 
 # As shares of the face's size: above the network's jitter, and below twice a lag that would show.
 HEAD_JITTER, POINT_JITTER = 0.006, 0.008
@@ -26,11 +26,11 @@ def eased(seconds: float, lasting: float) -> float:
     return -math.expm1(-seconds / lasting)
 
 
-def square_round(points: Floats) -> Square:
+def square_round(points: Floats) -> Roi:
     outline = [complex(x, y) for x, y, _ in points.take(OUTLINE, 0).tolist()]
     top, chin, left, right = outline[:4]
     side = max(abs(chin - top), abs(right - left), 1)
-    return Square(sum(outline[4:]) / len(anatomy.OVAL), side, cmath.phase(right - left))
+    return Roi(sum(outline[4:]) / len(anatomy.OVAL), side, cmath.phase(right - left))
 
 
 class Motion:
@@ -44,9 +44,9 @@ class Motion:
     def is_still(self) -> bool:
         return self._pace < STILL * self.square.side
 
-    def expected(self, time: float) -> Square:
+    def expected(self, time: float) -> Roi:
         ahead = self._velocity * min(time - self.time, LONGEST_GUESS)
-        return Square(self.square.centre + ahead, self.square.side, self.square.angle)
+        return Roi(self.square.centre + ahead, self.square.side, self.square.angle)
 
     def follow(self, measured: Floats, time: float) -> None:
         seconds, side, before = time - self.time, self.square.side, self.square.centre

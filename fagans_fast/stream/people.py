@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fagans_fast.arrays import Floats
-from fagans_fast.stream import glimpses
+from fagans_fast.base.arrays import Floats
+from fagans_fast.stream import thumbnails
 from fagans_fast.stream.tracking import Track, overlap
 
 # As `glimpses.differences`. Among 50 people of the London set, under one light, no two came below
@@ -49,7 +49,7 @@ class Person:
 
     def resembles(self, glimpse: Floats) -> bool:
         seen = [*self.ends, *self.views]
-        return bool(seen and glimpses.differences(np.array(seen), glimpse).min() < PLAINLY_SAME)
+        return bool(seen and thumbnails.differences(np.array(seen), glimpse).min() < PLAINLY_SAME)
 
 
 class People:
@@ -107,16 +107,16 @@ class People:
 
     def _goes_on(self, person: Person, track: Track) -> bool:
         glimpse = track.glimpse
-        sudden = glimpses.differences(person.ends[-1], glimpse) >= PLAINLY_SAME
+        sudden = thumbnails.differences(person.ends[-1], glimpse) >= PLAINLY_SAME
         if sudden:
-            if glimpses.least_change(person.ends[-1], glimpse, track.alignment) >= GOING_ON:
+            if thumbnails.least_change(person.ends[-1], glimpse, track.alignment) >= GOING_ON:
                 return False
         elif self._frames % RETRY:  # A dissolve changes little in any one frame.
             return True
         return not any(
             _are_distinct(person, other)
             and other.resembles(glimpse)
-            and glimpses.differences(other.ends[0], person.ends[0]) >= PLAINLY_SAME  # Not a twin.
+            and thumbnails.differences(other.ends[0], person.ends[0]) >= PLAINLY_SAME  # Not a twin.
             for other in self._known
             if other is not person
         )
@@ -171,7 +171,7 @@ class People:
         glimpse = track.glimpse
         if self._frames % RETRY == 0 and person.ends:
             views = np.array([person.ends[0], *person.views])
-            if glimpses.differences(views, glimpse).min() > NEW_VIEW:
+            if thumbnails.differences(views, glimpse).min() > NEW_VIEW:
                 person.views.append(glimpse)
         person.ends = [(person.ends or [glimpse])[0], glimpse]
         person.named |= track.named and track.number in person.numbers

@@ -4,18 +4,24 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
-from fagans_fast.alignment import Alignment, Template
-from fagans_fast.arrays import Floats
-from fagans_fast.faces.confirmation import LEAST_CONFIRMED, Sighting, close_look, confirm, trace
+from fagans_fast.base.arrays import Floats
+from fagans_fast.faces.alignment import Alignment, Template
+from fagans_fast.faces.confirmation import (
+    LEAST_CONFIRMED,
+    Observation,
+    confirm,
+    detect_close_up,
+    refine_landmarks,
+)
 from fagans_fast.faces.detector import Detection
 from fagans_fast.faces.landmarker import Landmarks
-from fagans_fast.faces.looks import Ask, Looking, Trace
+from fagans_fast.faces.requests import LandmarkRequest, Requests, Search
 from fagans_fast.faces.search import search
-from fagans_fast.faces.square import Square
-from fagans_fast.photo import Photo
-from fagans_fast.stream import glimpses
+from fagans_fast.image.photo import Photo
+from fagans_fast.image.roi import Roi
+from fagans_fast.stream import thumbnails
 from fagans_fast.stream.motion import Motion, eased, square_round
-from fagans_fast.stream.patrol import Patrol
+from fagans_fast.stream.redetection import Redetector
 
 LOST = 0.5
 """Below this presence, the mesh's points are guesses."""
@@ -55,12 +61,12 @@ class Track:
     """In this frame, the caller gave the number."""
 
     @property
-    def sighting(self) -> Sighting:
+    def sighting(self) -> Observation:
         landmarks = Landmarks(self.motion.points, self.presence, self.motion.square)
-        return Sighting(landmarks, self.detection)
+        return Observation(landmarks, self.detection)
 
 
-def overlap(one: Square, other: Square) -> bool:
+def overlap(one: Roi, other: Roi) -> bool:
     return abs(one.centre - other.centre) < OVERLAP * (one.side + other.side)
 
 
@@ -74,13 +80,13 @@ class Tracker:
     tracks: list[Track] = field(default_factory=list)
     busy: bool = False
     """Whether the last frame took a detector, so that other work had better wait."""
-    _patrol: Patrol | None = None
+    _patrol: Redetector | None = None
 
-    def look(self, photo: Photo, time: float) -> Looking[None]:
+    def look(self, photo: Photo, time: float) -> Search[None]:
         self._forget(time)
         if self._patrol is not None:
             return (yield from self._pursue(photo, time, self._patrol))
-        self._patrol = Patrol(photo, self.min_face, time)
+        self._patrol = Redetector(photo, self.min_face, time)
         if self.tracks:  # So far, the caller has given the landmarks.
             yield from self._pursue(photo, time, self._patrol)
         taken = [track.motion.square for track in self._in_sight()]
@@ -88,12 +94,12 @@ class Tracker:
             if not any(overlap(seen.landmarks.square, square) for square in taken):
                 self._welcome(photo, time, seen)
 
-    def _pursue(self, photo: Photo, time: float, patrol: Patrol) -> Looking[None]:
+    def _pursue(self, photo: Photo, time: float, patrol: Redetector) -> Search[None]:
         pursued = [t for t in self.tracks if not t.missing or time - t.motion.time < PURSUIT]
         alert = not self.tracks or any(track.missing for track in self.tracks)
         scans = patrol.due(time, alert=alert)
-        traces = [Trace(track.motion.expected(time)) for track in pursued]
-        answers = yield Ask([*traces, *scans])
+        traces = [LandmarkRequest(track.motion.expected(time)) for track in pursued]
+        answers = yield Requests([*traces, *scans])
         detections = [seen for scan in answers[len(traces) :] for seen in scan]
         self.busy = bool(scans)
 
@@ -103,7 +109,7 @@ class Tracker:
                 found[track] = settled
         self._drop_hidden(photo, found)
         if any(not track.missing and track not in found for track in pursued):
-            detections += (yield Ask([patrol.whole]))[0]  # It may only have jumped.
+            detections += (yield Requests([patrol.whole]))[0]  # It may only have jumped.
         for track in self.tracks:
             if track in found:
                 self._follow(track, photo, time, found[track])
@@ -127,7 +133,7 @@ class Tracker:
             matches = self._recognise(photo, time, faces, free)
         for (number, _), landmarks, track in zip(numbered, faces, matches, strict=True):
             if track is None:
-                seen = Sighting(landmarks, Detection(landmarks.square, 1))
+                seen = Observation(landmarks, Detection(landmarks.square, 1))
                 track = self._add(photo, time, seen, number if named else None)
             else:
                 free.remove(track)
@@ -142,19 +148,19 @@ class Tracker:
         for track in self.tracks:
             track.named = False
 
-    def _settle(self, track: Track, landmarks: Landmarks, time: float) -> Looking[Landmarks | None]:
+    def _settle(self, track: Track, landmarks: Landmarks, time: float) -> Search[Landmarks | None]:
         """From the first trace of a frame to landmarks that can be trusted, if there are any."""
         expected = track.motion.expected(time)
         if landmarks.presence >= LOST and not landmarks.square.is_close_to(expected, 0.15):
-            landmarks = yield from trace(landmarks.square, best=False)
+            landmarks = yield from refine_landmarks(landmarks.square, best=False)
         lost = landmarks.presence < LOST
         if lost or track.missing or (not self.busy and time - track.checked >= CHECK_EVERY):
-            seen = yield from close_look(expected if lost else landmarks.square)
+            seen = yield from detect_close_up(expected if lost else landmarks.square)
             self.busy, track.checked = True, time
             if seen.score > 0:
                 track.detection, track.confirmed = seen, time
             if lost and seen.score >= LEAST_CONFIRMED:
-                landmarks = yield from trace(seen.square, best=False)
+                landmarks = yield from refine_landmarks(seen.square, best=False)
         trusted = landmarks.presence >= LOST and track.checked - track.confirmed < DOUBT
         return landmarks if trusted else None
 
@@ -163,18 +169,19 @@ class Tracker:
         for pair in combinations(list(found), 2):
             if all(t in found for t in pair) and overlap(*(found[t].square for t in pair)):
                 behind = max(
-                    pair, key=lambda t: glimpses.unlikeness(t.portrait, self._see(photo, found[t]))
+                    pair,
+                    key=lambda t: thumbnails.unlikeness(t.portrait, self._see(photo, found[t])),
                 )
                 del found[behind]
 
     def _see(self, photo: Photo, landmarks: Landmarks) -> Floats:
-        return glimpses.glimpse(photo, self.template.align(landmarks.points))
+        return thumbnails.glimpse(photo, self.template.align(landmarks.points))
 
     def _follow(self, track: Track, photo: Photo, time: float, landmarks: Landmarks) -> None:
         seconds = time - track.motion.time
         track.motion.follow(landmarks.points, time)
         track.alignment = self.template.align(track.motion.points)
-        track.glimpse = glimpses.glimpse(photo, track.alignment)
+        track.glimpse = thumbnails.glimpse(photo, track.alignment)
         track.presence, track.missing, track.hidden = landmarks.presence, False, False
         near = track.motion.square.scaled(2)
         if not any(overlap(near, t.motion.square) for t in self._in_sight() if t is not track):
@@ -186,17 +193,17 @@ class Tracker:
         track.missing, track.hidden = True, True
         others = (other.motion.square for other in self._in_sight())
         if recent and not any(overlap(track.motion.square, other) for other in others):
-            there = glimpses.glimpse(photo, track.alignment)
-            if glimpses.correlation(there, track.glimpse) > STILL_THERE:
+            there = thumbnails.glimpse(photo, track.alignment)
+            if thumbnails.correlation(there, track.glimpse) > STILL_THERE:
                 track.glimpse, track.hidden = there, False
 
     def _in_sight(self) -> list[Track]:
         return [track for track in self.tracks if not track.missing]
 
     def _examine(
-        self, detections: list[Detection], photo: Photo, time: float, patrol: Patrol
-    ) -> Looking[None]:
-        def is_taken(square: Square) -> bool:
+        self, detections: list[Detection], photo: Photo, time: float, patrol: Redetector
+    ) -> Search[None]:
+        def is_taken(square: Roi) -> bool:
             return any(overlap(square, track.motion.square) for track in self._in_sight())
 
         for detection in detections:
@@ -213,7 +220,7 @@ class Tracker:
             elif seen.landmarks.presence >= LOST and not is_taken(seen.landmarks.square):
                 self._welcome(photo, time, seen)
 
-    def _welcome(self, photo: Photo, time: float, seen: Sighting) -> None:
+    def _welcome(self, photo: Photo, time: float, seen: Observation) -> None:
         missing = [track for track in self.tracks if track.missing]
         if track := self._recognise(photo, time, [seen.landmarks], missing)[0]:
             track.motion, track.detection = Motion(seen.landmarks.points, time), seen.detection
@@ -231,7 +238,7 @@ class Tracker:
             looks, square = self._see(photo, landmarks), landmarks.square
             for track in among:
                 away = abs(track.motion.expected(time).centre - square.centre) / square.side
-                unlike = glimpses.unlikeness(track.portrait, looks) / SAME_PERSON
+                unlike = thumbnails.unlikeness(track.portrait, looks) / SAME_PERSON
                 if min(away, unlike) < 1:
                     costs[place, track] = unlike + min(away, 2) / 2
         matches: list[Track | None] = [None] * len(faces)
@@ -241,13 +248,15 @@ class Tracker:
                 matches[place] = track
         return matches
 
-    def _add(self, photo: Photo, time: float, seen: Sighting, number: int | None = None) -> Track:
+    def _add(
+        self, photo: Photo, time: float, seen: Observation, number: int | None = None
+    ) -> Track:
         points, presence = seen.landmarks.points, seen.landmarks.presence
         if number is None:
             taken = {track.number for track in self.tracks}
             number = next(fresh for fresh in self.numbers if fresh not in taken)
         alignment = self.template.align(points)
-        looks = glimpses.glimpse(photo, alignment)
+        looks = thumbnails.glimpse(photo, alignment)
         motion = Motion(points, time)
         self.tracks.append(
             Track(number, motion, seen.detection, presence, alignment, looks, looks, time, time)

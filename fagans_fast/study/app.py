@@ -12,9 +12,9 @@ from fastapi import FastAPI, HTTPException, Query, Response
 from pydantic import BaseModel, Field
 
 from fagans_fast.errors import FagansError
-from fagans_fast.files.atomic import write_atomically
+from fagans_fast.io.atomic import write_atomically
 from fagans_fast.study import store
-from fagans_fast.study.dealing import Dealer
+from fagans_fast.study.pair_assignment import Dealer
 from fagans_fast.study.store import Study
 from fagans_fast.web.access import Access, new_token
 from fagans_fast.web.guard import Limits

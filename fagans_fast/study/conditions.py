@@ -7,13 +7,13 @@ from pathlib import Path, PurePosixPath
 from typing import Protocol
 
 from fagans_fast.batch.jobs import find_jobs
-from fagans_fast.batch.places import OnDisk
+from fagans_fast.batch.storage import LocalPath
 from fagans_fast.enhancer import Enhancer
 from fagans_fast.errors import FagansError
-from fagans_fast.files.image_file import ImageFile
-from fagans_fast.files.kinds import SUFFIXES, SUPPORTED
-from fagans_fast.photo import Photo
-from fagans_fast.sources import MAX_MEGAPIXELS
+from fagans_fast.image.photo import Photo
+from fagans_fast.io.format_detection import SUFFIXES, SUPPORTED
+from fagans_fast.io.image_file import ImageFile
+from fagans_fast.io.sources import MAX_MEGAPIXELS
 
 
 class Condition(Protocol):
@@ -32,7 +32,7 @@ def list_photos(
     root = folder.resolve()
     inner = [path for other in but_for if root in (path := other.resolve()).parents]
     photos = {}
-    for job in find_jobs([OnDisk(folder)], OnDisk(folder)):
+    for job in find_jobs([LocalPath(folder)], LocalPath(folder)):
         path = Path(str(job.source))
         if job.problem and path.is_dir():
             raise FagansError(f"{path}: {job.problem}")

@@ -7,10 +7,10 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from fagans_fast.files.atomic import write_atomically
+from fagans_fast.io.atomic import write_atomically
+from fagans_fast.io.tables import write_csv
 from fagans_fast.study.statistics import FEW_CLUSTERS, Comparison, Estimate, Findings
 from fagans_fast.study.store import Answer
-from fagans_fast.tables import write_csv
 
 UNBOUNDED = "no estimate: answers are missing, or all one way"
 INK = "#1f5f8b"

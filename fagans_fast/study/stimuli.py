@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fagans_fast.arrays import Box, Pixels
+from fagans_fast.base.arrays import Box, Pixels
 from fagans_fast.batch.pictures import ZOOM_OUT
 from fagans_fast.errors import FagansError
-from fagans_fast.faces.search import FaceFinder
-from fagans_fast.photo import Photo
+from fagans_fast.faces.search import FaceNetworks
+from fagans_fast.image.photo import Photo
 from fagans_fast.web.pictures import as_shown, fitted, jpeg
 
 BLOCK = 8
@@ -18,7 +18,7 @@ Region = tuple[float, float, float, float]
 EVERYTHING: Region = (0, 0, 1, 1)
 
 
-def round_largest_face(finder: FaceFinder, photo: Photo) -> Region:
+def round_largest_face(finder: FaceNetworks, photo: Photo) -> Region:
     squares = [seen.landmarks.square for seen in finder(photo, min_face=None, best=True)]
     if not squares:
         raise FagansError("no face was found for the close-up")

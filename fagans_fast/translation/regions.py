@@ -3,9 +3,9 @@
 import numpy as np
 
 from fagans_fast import _core
-from fagans_fast.appearance import region_masks
-from fagans_fast.arrays import Floats
+from fagans_fast.base.arrays import Floats
 from fagans_fast.faces import anatomy
+from fagans_fast.retouch.appearance import region_masks
 
 SIZE = _core.REGION_SIZE
 OVAL, SKIN, LIPS, EYES, BROWS, MOUTH, NOSE, CHEEKS = range(8)

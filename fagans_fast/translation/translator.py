@@ -6,18 +6,18 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from fagans_fast.alignment import Template
-from fagans_fast.arrays import Floats
-from fagans_fast.bundle import ModelName
-from fagans_fast.edit import GAIN_PLANES, Edit, Face, Reason
+from fagans_fast.backends.cpu import Session
+from fagans_fast.base.arrays import Floats
 from fagans_fast.enhancer import Enhancer
-from fagans_fast.faces.square import towards
-from fagans_fast.network import Network, Shapes
+from fagans_fast.faces.alignment import Template
+from fagans_fast.image.photo import Photo
+from fagans_fast.image.roi import towards
+from fagans_fast.models.bundle import ModelName
+from fagans_fast.models.network import Network, Shapes
+from fagans_fast.models.shipped import open_model
 from fagans_fast.options import check_choice
-from fagans_fast.photo import Photo
-from fagans_fast.planning import Search, shape_share
-from fagans_fast.processor import Processor
-from fagans_fast.shipped import open_model
+from fagans_fast.retouch.edit import GAIN_PLANES, Edit, Face, Reason
+from fagans_fast.retouch.planner import SearchSettings, shape_share
 from fagans_fast.translation.regions import REGION_COUNT, SIZE, regions
 from fagans_fast.translation.targets import TARGETS
 
@@ -82,7 +82,7 @@ class Translator(Enhancer):
         raise TypeError("a Translator takes photos, not video")
 
     def _plan(
-        self, processor: Processor, photos: Sequence[Photo], search: Search
+        self, processor: Session, photos: Sequence[Photo], search: SearchSettings
     ) -> list[list[Face]]:
         plans = zip(photos, super()._plan(processor, photos, search), strict=True)
         return [[self._translated(photo, face) for face in faces] for photo, faces in plans]

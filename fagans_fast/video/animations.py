@@ -9,18 +9,18 @@ from typing import IO
 import numpy as np
 from PIL import GifImagePlugin, Image, WebPImagePlugin
 
-from fagans_fast.arrays import Pixels
-from fagans_fast.colour import colour_space
+from fagans_fast.base.arrays import Pixels
 from fagans_fast.errors import ImageError
-from fagans_fast.files import exif, xmp
-from fagans_fast.files.embedded import holds_picture
-from fagans_fast.files.kinds import check_size
-from fagans_fast.files.tags import Tags
-from fagans_fast.photo import Photo
+from fagans_fast.image.colour import colour_space
+from fagans_fast.image.photo import Photo
+from fagans_fast.io import exif, xmp
+from fagans_fast.io.embedded import holds_picture
+from fagans_fast.io.format_detection import check_size
+from fagans_fast.io.tags import Tags
 from fagans_fast.stream.frames import Frame
 from fagans_fast.video import gif, webp
-from fagans_fast.video.kinds import GIF, WEBP, Kind, VideoError
-from fagans_fast.video.order import Order
+from fagans_fast.video.containers import GIF, WEBP, Kind, VideoError
+from fagans_fast.video.job import VideoJob
 
 # Browsers show a frame that claims 10 milliseconds or less for 100.
 SHORTEST, INSTEAD = 10, 100
@@ -73,7 +73,7 @@ def _shown_for(milliseconds: int) -> float:
 
 
 def _writer(
-    file: IO[bytes], source: _Animation, order: Order, see_through: bool
+    file: IO[bytes], source: _Animation, order: VideoJob, see_through: bool
 ) -> gif.GifWriter | webp.WebpWriter:
     if order.kind is WEBP:
         tags = source.tags.stripped() if order.strip_metadata else source.tags
@@ -100,7 +100,7 @@ def has_mark(file: IO[bytes], kind: Kind) -> bool:
         return False
 
 
-def retouch(file: IO[bytes], kind: Kind, order: Order) -> None:
+def retouch(file: IO[bytes], kind: Kind, order: VideoJob) -> None:
     source = _Animation(file, kind, order.max_megapixels)
     see_through, length, seconds = False, 0.0, 0.0
     for rgba, milliseconds in source.frames():

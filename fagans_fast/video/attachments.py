@@ -2,7 +2,7 @@
 
 import re
 
-from fagans_fast.files.embedded import holds_picture
+from fagans_fast.io.embedded import holds_picture
 
 FONT = re.compile(rb"\0\x01\0\0|OTTO|(true|typ1|ttcf)\0|wOF[F2]")
 COLOUR_PROFILE = re.compile(rb".{36}acsp", re.DOTALL)

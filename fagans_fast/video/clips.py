@@ -7,10 +7,10 @@ import av
 import numpy as np
 
 from fagans_fast.errors import ImageError
-from fagans_fast.photo import Photo
+from fagans_fast.image.photo import Photo
 from fagans_fast.video import mark, reading, sampling, writing
-from fagans_fast.video.kinds import Kind
-from fagans_fast.video.order import Order
+from fagans_fast.video.containers import Kind
+from fagans_fast.video.job import VideoJob
 from fagans_fast.video.planes import Viewer, arrays, converted, quarter_turns
 
 
@@ -44,14 +44,14 @@ def has_mark(file: IO[bytes], kind: Kind) -> bool:
         return False
 
 
-def retouch(file: IO[bytes], kind: Kind, order: Order) -> None:
+def retouch(file: IO[bytes], kind: Kind, order: VideoJob) -> None:
     _write(file, kind, order)
     if not (order.changed or order.strip_metadata or has_mark(file, kind)):
         for output in filter(None, (order.output, order.comparison)):
             mark.withdraw(output, order.kind)
 
 
-def _write(file: IO[bytes], kind: Kind, order: Order) -> None:
+def _write(file: IO[bytes], kind: Kind, order: VideoJob) -> None:
     with ExitStack() as stack:
         source = stack.enter_context(
             reading.opened(file, kind, order.max_megapixels, order.codec_threads)

@@ -8,8 +8,8 @@ import av
 from av.container import OutputContainer
 from av.video.stream import VideoStream
 
-from fagans_fast.video.kinds import VideoError
-from fagans_fast.video.order import Order
+from fagans_fast.video.containers import VideoError
+from fagans_fast.video.job import VideoJob
 from fagans_fast.video.planes import BT709, LIMITED, converted, nearest_format
 from fagans_fast.video.reading import Packet, Source, failing
 
@@ -47,7 +47,7 @@ def _encoder(name: str) -> av.Codec:
     return codec
 
 
-def choose_encoder(source: Source, order: Order, container: OutputContainer) -> av.Codec:
+def choose_encoder(source: Source, order: VideoJob, container: OutputContainer) -> av.Codec:
     """The input's own codec, if that is a good one and the container holds it."""
     if order.codec:
         return _encoder(order.codec)
@@ -82,7 +82,7 @@ class _FrameClock:
 
 class VideoTrack:
     def __init__(
-        self, container: OutputContainer, source: Source, order: Order, size: tuple[int, int]
+        self, container: OutputContainer, source: Source, order: VideoJob, size: tuple[int, int]
     ) -> None:
         os.environ.setdefault("SVT_LOG", "1")  # It would print its settings.
         codec, first = choose_encoder(source, order, container), source.first
@@ -135,7 +135,9 @@ class VideoTrack:
         return [*map(self._clock.restore, packets)] if self._clock else packets
 
 
-def _pixel_format(codec: av.Codec, own: av.VideoFormat, size: tuple[int, int], order: Order) -> str:
+def _pixel_format(
+    codec: av.Codec, own: av.VideoFormat, size: tuple[int, int], order: VideoJob
+) -> str:
     choices = list(codec.video_formats or [own])
     if codec.name in NEEDS_WHOLE_BLOCKS:  # A frame with an odd side keeps it, and its full chroma.
         choices = [

@@ -8,8 +8,8 @@ from typing import IO, Any
 import numpy as np
 from PIL import GifImagePlugin, Image
 
-from fagans_fast.arrays import Pixels
-from fagans_fast.files import xmp
+from fagans_fast.base.arrays import Pixels
+from fagans_fast.io import xmp
 
 UNDRAWN = 255
 """The index that leaves a pixel as it was."""

@@ -11,9 +11,9 @@ from typing import IO
 
 import av
 
-from fagans_fast.video.framing import element
-from fagans_fast.video.kinds import MKV, Kind
+from fagans_fast.video.containers import MKV, Kind
 from fagans_fast.video.reading import Packet
+from fagans_fast.video.truncation import element
 
 RETOUCHED, CONVERTED = b"retouched by fagans_fast", b"converted by fagans_fast"
 EITHER = re.compile(f" ?({RETOUCHED.decode()}|{CONVERTED.decode()})")

@@ -8,9 +8,9 @@ import av
 import numpy as np
 from av.codec.codec import find_best_pix_fmt_of_list
 
-from fagans_fast.arrays import Pixels
+from fagans_fast.base.arrays import Pixels
 from fagans_fast.stream.frames import Display, Frame, YuvCoding, usual_matrix
-from fagans_fast.video.kinds import VideoError
+from fagans_fast.video.containers import VideoError
 from fagans_fast.video.reading import Source
 
 PACKED = {"gray": 1, "gray16le": 1, "rgb24": 3, "rgba": 4, "rgb48le": 3, "rgba64le": 4}

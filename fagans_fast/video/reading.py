@@ -12,10 +12,10 @@ from av.container import InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
 
-from fagans_fast.files.kinds import NotAnImageError, check_size
-from fagans_fast.video.framing import check_framing
-from fagans_fast.video.kinds import Kind, VideoError
+from fagans_fast.io.format_detection import NotAnImageError, check_size
+from fagans_fast.video.containers import Kind, VideoError
 from fagans_fast.video.timeline import Timeline
+from fagans_fast.video.truncation import check_framing
 
 Packet: TypeAlias = "av.Packet[Any]"
 

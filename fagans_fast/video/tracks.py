@@ -10,10 +10,10 @@ import av
 from av.container import OutputContainer
 from av.stream import AttachmentStream, Discard, Disposition, Stream
 
-from fagans_fast.files.embedded import holds_picture
+from fagans_fast.io.embedded import holds_picture
 from fagans_fast.video.attachments import is_no_picture
-from fagans_fast.video.kinds import VideoError
-from fagans_fast.video.order import Order
+from fagans_fast.video.containers import VideoError
+from fagans_fast.video.job import VideoJob
 from fagans_fast.video.reading import Packet
 
 # What a track becomes if its own codec does not fit, by muxer.
@@ -38,7 +38,7 @@ class Copy:
 class _Data(Copy):
     """It ends where a picture starts, since that may span any number of packets."""
 
-    def __init__(self, container: OutputContainer, source: Stream, order: Order) -> None:
+    def __init__(self, container: OutputContainer, source: Stream, order: VideoJob) -> None:
         super().__init__(container, source)
         self._order, self._ended = order, False
         self._note = (
@@ -95,7 +95,7 @@ def _fits(muxer: str, add: Callable[[OutputContainer], Copy]) -> bool:
     return False
 
 
-def carry_over(container: OutputContainer, source: Stream, order: Order) -> Copy | None:
+def carry_over(container: OutputContainer, source: Stream, order: VideoJob) -> Copy | None:
     """The track in the output, if it has a place there. Any loss is noted or refused."""
     muxer, what = container.format.name, f"track {source.index + 1}"
     if source.type == "video":

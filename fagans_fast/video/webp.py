@@ -3,10 +3,10 @@
 import struct
 from typing import IO
 
-from fagans_fast.arrays import Pixels
-from fagans_fast.files.buffers import Part
-from fagans_fast.files.formats import webp as still
-from fagans_fast.files.tags import Tags
+from fagans_fast.base.arrays import Pixels
+from fagans_fast.io.buffers import Part
+from fagans_fast.io.formats import webp as still
+from fagans_fast.io.tags import Tags
 
 ANIMATED, REPLACES = 0x02, 0x02
 FLAGS_AT = 20

@@ -11,7 +11,7 @@ from av.container import OutputContainer
 from fagans_fast.video import mark
 from fagans_fast.video.attachments import tag_holds_picture
 from fagans_fast.video.encoding import VideoTrack
-from fagans_fast.video.order import Order
+from fagans_fast.video.job import VideoJob
 from fagans_fast.video.reading import Packet, Source, failing
 from fagans_fast.video.tracks import Copy, carry_over
 
@@ -37,14 +37,14 @@ MUXING = {
 SIDE_DATA = {"SPHERICAL": "a 360° video", "STEREO3D": "a 3-D video"}
 
 
-def _without_pictures(metadata: Mapping[str, str], order: Order) -> dict[str, str]:
+def _without_pictures(metadata: Mapping[str, str], order: VideoJob) -> dict[str, str]:
     pictures = [key for key, value in metadata.items() if tag_holds_picture(value)]
     for key in pictures:
         order.note(f"the output lacks the tag {key!r}, an unretouched picture")
     return {key: value for key, value in metadata.items() if key not in pictures}
 
 
-def _kept(metadata: Mapping[str, str], order: Order) -> dict[str, str]:
+def _kept(metadata: Mapping[str, str], order: VideoJob) -> dict[str, str]:
     if order.strip_metadata:
         return {key: metadata[key] for key in ESSENTIAL if key in metadata}
     current = {k: value for k, value in metadata.items() if not OUTDATED.fullmatch(k.split("-")[0])}
@@ -53,7 +53,7 @@ def _kept(metadata: Mapping[str, str], order: Order) -> dict[str, str]:
 
 class Output:
     def __init__(
-        self, container: OutputContainer, source: Source, order: Order, size: tuple[int, int]
+        self, container: OutputContainer, source: Source, order: VideoJob, size: tuple[int, int]
     ) -> None:
         self._container = container
         self._tracks: dict[int, Copy] = {}
@@ -84,7 +84,7 @@ class Output:
         with failing(f"a {order.kind.suffix} file cannot hold this video"):
             container.start_encoding()
 
-    def _mark(self, order: Order) -> None:
+    def _mark(self, order: VideoJob) -> None:
         codec = self._video.stream.codec_context.codec.canonical_name
         if key := mark.KEYS.get(order.kind.demuxer or ""):
             mark.add_to_tags(self._video.stream.metadata, key)
@@ -122,7 +122,7 @@ class Output:
 
 @contextmanager
 def created(
-    file: IO[bytes], source: Source, order: Order, size: tuple[int, int]
+    file: IO[bytes], source: Source, order: VideoJob, size: tuple[int, int]
 ) -> Iterator[Output]:
     container = av.open(file, "w", format=order.kind.muxer, metadata_errors="surrogateescape")
     try:

@@ -10,14 +10,14 @@ from pydantic import ValidationError
 
 from fagans_fast import __version__
 from fagans_fast.batch.outcome import summary
-from fagans_fast.edit import Face
 from fagans_fast.enhancer import Enhancer
-from fagans_fast.files import kinds
-from fagans_fast.files.formats.container import Container
-from fagans_fast.files.image_file import ImageFile
+from fagans_fast.io import format_detection
+from fagans_fast.io.formats.container import Container
+from fagans_fast.io.image_file import ImageFile
+from fagans_fast.retouch.edit import Face
 from fagans_fast.web import schemas
 from fagans_fast.web.guard import Limits
-from fagans_fast.web.workshop import Workshop
+from fagans_fast.web.worker_pool import Workshop
 
 SomeOptions = TypeVar("SomeOptions", bound=schemas.Options)
 
@@ -119,7 +119,7 @@ def routes(workshop: Workshop, limits: Limits) -> APIRouter:
                 file, quality=options.quality, min_face=options.min_face, faces=chosen
             )
             enhancer.render(file, faces, **options.sliders())
-            format = kinds.container(options.format) if options.format else file.format
+            format = format_detection.container(options.format) if options.format else file.format
             data = b"".join(file.encode(format, strip=options.strip_metadata))
             headers = notes_header(file.notes) | {
                 "Fagans-Faces": str(len(faces)),

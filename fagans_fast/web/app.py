@@ -5,13 +5,13 @@ from pathlib import Path
 from fastapi import FastAPI, HTTPException, Request, Response
 
 from fagans_fast import __version__
-from fagans_fast.files.kinds import NotAnImageError
+from fagans_fast.io.format_detection import NotAnImageError
 from fagans_fast.web import api, studio
 from fagans_fast.web.access import Access
 from fagans_fast.web.guard import Limits, refusal
 from fagans_fast.web.hosting import guarded_app
-from fagans_fast.web.shelf import Shelf
-from fagans_fast.web.workshop import Workshop
+from fagans_fast.web.photo_cache import Shelf
+from fagans_fast.web.worker_pool import Workshop
 
 DESCRIPTION = (
     "Automatic portrait retouching. Post an image file as the request's body. If the server has a "

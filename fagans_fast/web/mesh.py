@@ -5,9 +5,9 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from fagans_fast.arrays import Floats, Pixels
-from fagans_fast.edit import Face
+from fagans_fast.base.arrays import Floats, Pixels
 from fagans_fast.faces.anatomy import BROWS, EYES, LIPS, MOUTH, OVAL
+from fagans_fast.retouch.edit import Face
 
 COLOUR = (120, 255, 225)
 OPACITY = 0.4

@@ -6,8 +6,8 @@ import imagecodecs
 import numpy as np
 
 from fagans_fast import _core
-from fagans_fast.arrays import Box, Pixels
-from fagans_fast.photo import Photo
+from fagans_fast.base.arrays import Box, Pixels
+from fagans_fast.image.photo import Photo
 
 QUALITY = 95
 BACKDROP = 0.5

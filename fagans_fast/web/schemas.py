@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from fagans_fast.edit import Reason
+from fagans_fast.cli.arguments import FLAGS, SLIDERS, face_numbers
 from fagans_fast.faces.search import SMALLEST_SEARCH
-from fagans_fast.option_texts import FLAGS, SLIDERS, face_numbers
 from fagans_fast.options import SLIDER_NAMES
+from fagans_fast.retouch.edit import Reason
 
 Format = Literal["jpeg", "png", "webp", "tiff", "heic", "avif"]
 

@@ -13,18 +13,18 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
-from fagans_fast.arrays import Box, Pixels
+from fagans_fast.base.arrays import Box, Pixels
 from fagans_fast.batch.pictures import overview
-from fagans_fast.bundle import BUILT_IN
 from fagans_fast.enhancer import Enhancer
 from fagans_fast.errors import ImageError
-from fagans_fast.files.image_file import ImageFile
+from fagans_fast.io.image_file import ImageFile
+from fagans_fast.models.bundle import BUILT_IN
 from fagans_fast.web import api
+from fagans_fast.web.photo_cache import Kept, Shelf
 from fagans_fast.web.pictures import jpeg
+from fagans_fast.web.preview import Screen, switched_on
 from fagans_fast.web.schemas import Delivery, Look, Options
-from fagans_fast.web.screen import Screen, switched_on
-from fagans_fast.web.shelf import Kept, Shelf
-from fagans_fast.web.workshop import Workshop
+from fagans_fast.web.worker_pool import Workshop
 
 THUMBNAIL_QUALITY = 75
 Side = Annotated[int, Field(ge=1, le=8192)]

@@ -10,12 +10,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fagans_fast.alignment import Alignment, Template
-from fagans_fast.arrays import Floats
-from fagans_fast.bundle import BUILT_IN, Bundle
+from fagans_fast.base.arrays import Floats
 from fagans_fast.enhancer import usable_cores
-from fagans_fast.files.atomic import write_atomically
-from fagans_fast.photo import Photo
+from fagans_fast.faces.alignment import Alignment, Template
+from fagans_fast.image.photo import Photo
+from fagans_fast.io.atomic import write_atomically
+from fagans_fast.models.bundle import BUILT_IN, Bundle
 from python_training.data import store
 from python_training.data.frame import Window, template_arrays
 from python_training.data.prepare import INDEX, POINT_STEP, Preparation, Rows, claim, read_photo

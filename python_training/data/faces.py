@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fagans_fast.alignment import Template
-from fagans_fast.appearance import region_masks
-from fagans_fast.arrays import Floats, Pixels
-from fagans_fast.planning import shape_share
+from fagans_fast.base.arrays import Floats, Pixels
+from fagans_fast.faces.alignment import Template
+from fagans_fast.retouch.appearance import region_masks
+from fagans_fast.retouch.planner import shape_share
 from python_training.data import store
 from python_training.data.prepare import POINT_STEP
 from python_training.errors import TrainingError

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fagans_fast._core import CROP_SIZE
-from fagans_fast.arrays import Floats
+from fagans_fast.base.arrays import Floats
 from fagans_fast.faces import anatomy
 
 # The rows of the mesh's top and of the chin. They leave room for the whole forehead and the neck.

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from fagans_fast._core import CROP_SIZE
-from fagans_fast.arrays import Floats
+from fagans_fast.base.arrays import Floats
 from python_training.data import sprites
 from python_training.data.augment import random_pose, repose, smooth_noise, sometimes, uniform
 from python_training.data.faces import Batch

@@ -13,18 +13,18 @@ import numpy as np
 from tqdm import tqdm
 
 from fagans_fast import _core
-from fagans_fast.alignment import Alignment, Template
-from fagans_fast.appearance import crop_placement, region_masks
-from fagans_fast.arrays import Floats, Pixels
-from fagans_fast.bundle import BUILT_IN, Bundle
+from fagans_fast.base.arrays import Floats, Pixels
 from fagans_fast.enhancer import usable_cores
 from fagans_fast.errors import ImageError
-from fagans_fast.faces.search import FaceFinder
-from fagans_fast.files.atomic import write_atomically
-from fagans_fast.files.formats.container import rescaled
-from fagans_fast.files.image_file import ImageFile
-from fagans_fast.photo import Photo
-from fagans_fast.sources import MAX_MEGAPIXELS
+from fagans_fast.faces.alignment import Alignment, Template
+from fagans_fast.faces.search import FaceNetworks
+from fagans_fast.image.photo import Photo
+from fagans_fast.io.atomic import write_atomically
+from fagans_fast.io.formats.container import rescaled
+from fagans_fast.io.image_file import ImageFile
+from fagans_fast.io.sources import MAX_MEGAPIXELS
+from fagans_fast.models.bundle import BUILT_IN, Bundle
+from fagans_fast.retouch.appearance import crop_placement, region_masks
 from python_training.data import frame, store
 from python_training.data.skin_labels import skin_label
 from python_training.data.sources import Entry
@@ -81,7 +81,7 @@ def _person_rows(entry: Entry, photo: Photo, face: Alignment) -> Rows:
 
 class Preparation:
     def __init__(self, folder: Path, pool: ThreadPoolExecutor) -> None:
-        self.folder, self.pool, self.finder = folder, pool, FaceFinder()
+        self.folder, self.pool, self.finder = folder, pool, FaceNetworks()
 
     def find(self, entry: Entry) -> tuple[Photo, Floats] | str:
         """The photo and its largest face, or what is wrong."""

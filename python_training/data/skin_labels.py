@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fagans_fast._core import REGION_SIZE
-from fagans_fast.arrays import Floats
+from fagans_fast.base.arrays import Floats
 from fagans_fast.faces import anatomy
 from python_training.data.frame import CHIN, TOP
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from fagans_fast.attributes import NAMES
-from fagans_fast.files.kinds import SUFFIXES
+from fagans_fast.io.format_detection import SUFFIXES
 from python_training.errors import TrainingError
 
 SPLITS = ("train", "validation", "test")

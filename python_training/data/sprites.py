@@ -9,9 +9,9 @@ import numpy as np
 from numpy.random import Generator
 
 from fagans_fast._core import CROP_SIZE
-from fagans_fast.arrays import Floats
+from fagans_fast.base.arrays import Floats
 from fagans_fast.faces import anatomy
-from fagans_fast.faces.square import as_complex
+from fagans_fast.image.roi import as_complex
 
 Places = Any  # Complex numbers: x + iy in the crop.
 ROWS, COLUMNS = np.indices((CROP_SIZE, CROP_SIZE), np.float32)

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from fagans_fast.files.atomic import write_atomically
+from fagans_fast.io.atomic import write_atomically
 from python_training.errors import TrainingError
 
 FORMAT = 1

@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 
 from fagans_fast._core import REGION_SIZE
-from fagans_fast.alignment import Template
-from fagans_fast.appearance import crop_placement, region_masks
-from fagans_fast.arrays import Floats, Pixels
-from fagans_fast.faces.square import similarity
-from fagans_fast.photo import Photo
+from fagans_fast.base.arrays import Floats, Pixels
+from fagans_fast.faces.alignment import Template
+from fagans_fast.image.photo import Photo
+from fagans_fast.image.roi import similarity
+from fagans_fast.retouch.appearance import crop_placement, region_masks
 from python_training.data.faces import read_template
 from python_training.run import Run
 

@@ -11,10 +11,10 @@ import pandas as pd
 from tqdm import tqdm
 
 from fagans_fast import Enhancer
-from fagans_fast.appearance import region_masks
-from fagans_fast.arrays import Floats, Pixels
-from fagans_fast.edit import Edit, Face
-from fagans_fast.files.atomic import write_atomically
+from fagans_fast.base.arrays import Floats, Pixels
+from fagans_fast.io.atomic import write_atomically
+from fagans_fast.retouch.appearance import region_masks
+from fagans_fast.retouch.edit import Edit, Face
 from python_training.data.store import encode
 from python_training.errors import TrainingError
 from python_training.evaluation import measures, subjects

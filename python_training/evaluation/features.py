@@ -12,9 +12,9 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from fagans_fast.arrays import Floats
-from fagans_fast.files.atomic import write_atomically
-from fagans_fast.network import load_runtime
+from fagans_fast.base.arrays import Floats
+from fagans_fast.io.atomic import write_atomically
+from fagans_fast.models.network import load_runtime
 from python_training.data.frame import HEAD_WINDOW, IDENTITY_SIZE, IDENTITY_WINDOW, Window
 from python_training.data.store import packed
 from python_training.errors import TrainingError

@@ -8,7 +8,7 @@ from sklearn.ensemble import RandomForestClassifier
 from tqdm import tqdm
 
 from fagans_fast.attributes import NAMES
-from fagans_fast.tables import write_csv
+from fagans_fast.io.tables import write_csv
 from python_training.accuracy import accuracy, balanced_accuracy, mean_accuracies
 from python_training.evaluation import features
 from python_training.run import Run

@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from fagans_fast.alignment import Alignment, Template
-from fagans_fast.appearance import crop_placement
-from fagans_fast.arrays import Floats, Pixels
-from fagans_fast.bundle import BUILT_IN, Bundle
-from fagans_fast.files.atomic import write_atomically
-from fagans_fast.photo import Photo
+from fagans_fast.base.arrays import Floats, Pixels
+from fagans_fast.faces.alignment import Alignment, Template
+from fagans_fast.image.photo import Photo
+from fagans_fast.io.atomic import write_atomically
+from fagans_fast.models.bundle import BUILT_IN, Bundle
+from fagans_fast.retouch.appearance import crop_placement
 from python_training.data.store import packed
 from python_training.errors import TrainingError
 from python_training.evaluation.features import dino_features

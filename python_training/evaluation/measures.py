@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter, map_coordinates
 
-from fagans_fast.arrays import Floats, Pixels
-from fagans_fast.edit import Edit, Face
+from fagans_fast.base.arrays import Floats, Pixels
 from fagans_fast.faces import anatomy
+from fagans_fast.retouch.edit import Edit, Face
 
 CHEEK_POINTS = (50, 280)
 # Each size is the mean of its spans.

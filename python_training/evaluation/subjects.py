@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from fagans_fast.arrays import Pixels
+from fagans_fast.base.arrays import Pixels
 from python_training.data.prepare import read_photo
 from python_training.data.sources import photos_in
 from python_training.data.table import groups_in

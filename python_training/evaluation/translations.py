@@ -13,13 +13,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from tqdm import tqdm
 
-from fagans_fast.alignment import Template
-from fagans_fast.appearance import region_masks
-from fagans_fast.arrays import Pixels
 from fagans_fast.attributes import NAMES, AttributeReader
-from fagans_fast.edit import Face
-from fagans_fast.photo import Photo
-from fagans_fast.tables import write_csv
+from fagans_fast.base.arrays import Pixels
+from fagans_fast.faces.alignment import Template
+from fagans_fast.image.photo import Photo
+from fagans_fast.io.tables import write_csv
+from fagans_fast.retouch.appearance import region_masks
+from fagans_fast.retouch.edit import Face
 from fagans_fast.translation import TARGETS, Translator
 from fagans_fast.translation.regions import SKIN
 from python_training.data.celeba import mean_face

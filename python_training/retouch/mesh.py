@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import Delaunay
 
-from fagans_fast.arrays import Floats
+from fagans_fast.base.arrays import Floats
 
 # Points of the face's right half, each with its twin on the left: jaw, brow, nose, eye and lips.
 # fmt: off

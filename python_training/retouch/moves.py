@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from fagans_fast.healing import BLACK
+from fagans_fast.retouch.healing import BLACK
 from python_training.retouch.filters import (
     blur,
     constant,

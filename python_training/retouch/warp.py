@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fagans_fast import geometry, warp
 from fagans_fast._core import CROP_SIZE
 from fagans_fast.faces import anatomy
+from fagans_fast.retouch import geometry, warp
 from python_training.retouch.filters import pixel_grid, sample, smooth_step
 from python_training.retouch.mesh import Mesh
 

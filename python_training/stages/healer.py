@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from fagans_fast._core import CROP_SIZE, REGION_SIZE
-from fagans_fast.healing import BLACK
+from fagans_fast.retouch.healing import BLACK
 from python_training.data import store
 from python_training.data.augment import recapture, relight, uniform
 from python_training.data.blemishes import Marks, random_marks

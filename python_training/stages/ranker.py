@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from fagans_fast.files.atomic import write_atomically
+from fagans_fast.io.atomic import write_atomically
 from python_training.data.augment import random_pose, recapture, relight, repose, uniform
 from python_training.errors import TrainingError
 from python_training.loop import Loop

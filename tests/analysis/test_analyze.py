@@ -21,8 +21,8 @@ from fagans_fast.analysis.cache import open_cache
 from fagans_fast.attributes import NAMES, AttributeReader
 from fagans_fast.cli import main
 from tests.analysis.planted import PlantedReader, plant
-from tests.photos import portrait
-from tests.samples import tree
+from tests.support.photos import portrait
+from tests.support.samples import tree
 
 GOLDEN = Path(__file__).parents[1] / "golden/attributes_1.sqlite"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.photos import portrait, resized
+from tests.support.photos import portrait, resized
 
 PATH = Path(__file__).with_suffix(".json")
 

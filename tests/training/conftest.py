@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from python_training.cli import main
-from tests.photos import portrait
+from tests.support.photos import portrait
 
 collect_ignore_glob = [] if find_spec("torch") else ["test_*.py"]
 

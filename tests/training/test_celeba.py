@@ -27,7 +27,7 @@ from python_training.networks.translators import (
 from python_training.presets import Preset
 from python_training.retouch.filters import mean_over, pixel_grid, sample
 from python_training.run import Run
-from tests.photos import portrait
+from tests.support.photos import portrait
 from tests.training.conftest import QUICK, train, variation
 
 FACES, LEARNERS = 24, 16

@@ -12,8 +12,8 @@ import pytest
 from python_training.evaluation import measures
 from python_training.evaluation.judge import Judge
 from python_training.evaluation.report import report
-from tests.measures import carried
-from tests.photos import london, needs_shared, portrait, with_grain
+from tests.support.measures import carried
+from tests.support.photos import london, needs_shared, portrait, with_grain
 from tests.training.conftest import train
 
 needs_judges = pytest.mark.skipif(not find_spec("dlib"), reason="needs the extra 'evaluate'")

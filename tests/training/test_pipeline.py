@@ -17,7 +17,7 @@ from fagans_fast.attributes import Scorer
 from python_training.commands import preset_of
 from python_training.run import Run
 from python_training.stages import scorer
-from tests.photos import portrait
+from tests.support.photos import portrait
 from tests.training.conftest import STAGES, train
 
 

@@ -9,9 +9,9 @@ from python_training.data import sources
 from python_training.data.prepare import read_photo
 from python_training.data.table import groups_in, rated_folder
 from python_training.errors import TrainingError
-from tests.measures import difference
-from tests.photos import portrait
-from tests.samples import PROFILE, converted, encoded, rgb_profile, shoot, tags
+from tests.support.measures import difference
+from tests.support.photos import portrait
+from tests.support.samples import PROFILE, converted, encoded, rgb_profile, shoot, tags
 
 CLEAN = "file,score,gender\na.jpg,3.5,female\nsub/é b.jpg,-2,male\n"
 

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 import torch
 
-from fagans_fast import Enhancer, _core, appearance
-from fagans_fast.appearance import crop_placement, region_masks
-from fagans_fast.photo import Photo
+from fagans_fast import Enhancer, _core
+from fagans_fast.image.photo import Photo
+from fagans_fast.retouch import appearance
+from fagans_fast.retouch.appearance import crop_placement, region_masks
 from python_training.commands import preset_of
 from python_training.export import export, export_classic
 from python_training.networks.healer import Healer
@@ -17,7 +18,7 @@ from python_training.retouch.render import render
 from python_training.run import Run
 from python_training.stages import geometry
 from python_training.stages.appearance import new_generator
-from tests.photos import portrait
+from tests.support.photos import portrait
 
 
 class Subject:
@@ -41,7 +42,7 @@ class Subject:
         return generator(moves.expose(self.crop, self.exposure), self.regions)
 
     def product(self, reshape):
-        look = self.enhancer._cpu.appearance(appearance.Subject(Photo(self.image), self.face))
+        look = self.enhancer._cpu.appearance(appearance.AlignedFace(Photo(self.image), self.face))
         to_mesh, mesh = self.planner.geometry(self.face, (224, 224), look.log_ratios)
         out = self.image.copy()
         _core.render(self.image, out, [(to_mesh, mesh, *look.gain(1), [reshape, 1, 1, 1])])

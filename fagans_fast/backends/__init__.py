@@ -1,0 +1,1 @@
+"""The devices that run the networks and the renderer: the CPU, or an NVIDIA GPU."""

@@ -1,0 +1,107 @@
+"""One model on one GPU, for any number of threads."""
+
+import ctypes
+import os
+import threading
+import weakref
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from fagans_fast import _core
+from fagans_fast.backends.cuda.networks import Bind
+from fagans_fast.backends.cuda.session import CudaSession
+from fagans_fast.errors import DeviceError
+from fagans_fast.faces import anatomy, landmarker
+from fagans_fast.faces.detector import DETECTORS
+from fagans_fast.models.bundle import Bundle
+from fagans_fast.retouch.appearance import AppearanceBranch
+from fagans_fast.retouch.healing import HEALER
+from fagans_fast.retouch.warp import BAND
+
+# A call spends about as long on the host as on the GPU, so a few keep it busy. Each has buffers.
+MOST_CALLS = 3
+
+_open_cards: "weakref.WeakSet[CudaBackend]" = weakref.WeakSet()
+
+
+def _abandon_cards() -> None:
+    """CUDA does not survive a fork, so the child must not even free what its parent made."""
+    for card in _open_cards:
+        card.is_forked = True
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(card))
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_abandon_cards)
+
+
+def runner_spec(model: Bundle, appearance: AppearanceBranch, threads: int) -> _core.RunnerSpec:
+    planner = appearance.planner
+    outputs = planner.output_shapes if planner else {}
+    return _core.RunnerSpec(
+        detectors=[(kind.network, kind.size, kind.anchors, kind.min_score) for kind in DETECTORS],
+        mesh=landmarker.NETWORK,
+        layout=anatomy.LAYOUT,
+        planner=planner.name if planner else "",
+        region_count=planner.input_shapes["regions"][0] if planner else 1,
+        outputs={
+            name: (shape[0], shape[-1] if shape[1:] else 1) for name, shape in outputs.items()
+        },
+        healer=HEALER if HEALER in model.digests else "",
+        band=BAND,
+        threads=threads,
+    )
+
+
+class CudaBackend:
+    def __init__(
+        self,
+        model: Bundle,
+        appearance: AppearanceBranch,
+        threads: int,
+        bind: Bind,
+        device: int | _core.HostDevice,
+    ) -> None:
+        self.is_forked = False
+        self._appearance, self._bind = appearance, bind
+        self._device, self._spec = device, runner_spec(model, appearance, threads)
+        self._idle: list[_core.Runner] = []
+        self._vacancies = threading.Semaphore(MOST_CALLS)
+        _open_cards.add(self)
+
+    @contextmanager
+    def processor(self, threads: int, *, keep_gains: bool) -> Iterator[CudaSession]:
+        """`keep_gains` leaves them on the GPU, where they last as long as the processor."""
+        if self.is_forked:
+            raise DeviceError(
+                "CUDA cannot be used in a forked child of a process that has used it: start "
+                "workers with the method 'spawn', as in multiprocessing.get_context('spawn')"
+            )
+        try:
+            with ExitStack() as borrowed:
+                yield CudaSession(
+                    lambda: borrowed.enter_context(self._runner()),
+                    self._appearance.fixed,
+                    self._device if isinstance(self._device, int) else 0,
+                    threads,
+                    keep_gains=keep_gains,
+                )
+        except _core.GpuError as error:
+            raise DeviceError(str(error)) from None
+
+    @contextmanager
+    def _runner(self) -> Iterator[_core.Runner]:
+        with self._vacancies:
+            try:
+                runner = self._idle.pop()
+            except IndexError:
+                runner = _core.Runner(self._spec, self._bind, self._device)
+            failed = False
+            try:
+                yield runner
+            except (_core.GpuError, DeviceError):
+                failed = True
+                raise
+            finally:
+                runner.finish(failed=failed)
+                self._idle.append(runner)

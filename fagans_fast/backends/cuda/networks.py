@@ -1,0 +1,41 @@
+"""Which networks a model needs on the GPU, and what the runner needs of whoever runs them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from fagans_fast import _core
+from fagans_fast.faces import landmarker
+from fagans_fast.faces.detector import DETECTORS
+from fagans_fast.models.bundle import FACE_MODELS, Bundle
+from fagans_fast.models.network import Network
+from fagans_fast.retouch.healing import HEALER, window_shape
+
+Shape = tuple[int, ...]
+Enqueue = Callable[[int], None]
+"""Puts a network's work on the CUDA stream with that handle. The runner captures it once."""
+Bind = Callable[[str, Sequence[_core.Tensor], Callable[[int], int]], Enqueue]
+"""Takes a network's name, its inputs and then outputs, and a source of device memory."""
+
+
+@dataclass(frozen=True)
+class NetworkSpec:
+    bundle: Bundle
+    name: str
+    inputs: Mapping[str, Shape]
+    """Each without the batch."""
+    most_batch: int = _core.MOST_BATCH
+
+
+def network_specs(model: Bundle, planner: Network | None) -> list[NetworkSpec]:
+    """The geometry network is not among them: it reads landmarks and feeds the fit, on the host."""
+    faces = Bundle.open(FACE_MODELS)
+    sizes = {kind.network: kind.size for kind in DETECTORS} | {landmarker.NETWORK: landmarker.SIZE}
+    wanted = [NetworkSpec(faces, name, {"image": (3, size, size)}) for name, size in sizes.items()]
+    if planner:
+        wanted.append(NetworkSpec(model, planner.name, planner.input_shapes))
+    if HEALER in model.digests:
+        for factor, most in ((1, _core.MOST_BATCH), (2, _core.MOST_FINE_BATCH)):
+            wanted.append(
+                NetworkSpec(model, HEALER, {"log_crop": window_shape(factor)}, most_batch=most)
+            )
+    return wanted

@@ -1,0 +1,73 @@
+"""Holds a GPU's result to the CPU's on a drawn face, before any photo is trusted to it."""
+
+import numpy as np
+
+from fagans_fast import _core
+from fagans_fast.backends.cpu import Session
+from fagans_fast.base.arrays import Floats, Pixels
+from fagans_fast.errors import DeviceError
+from fagans_fast.faces.alignment import Template
+from fagans_fast.faces.detector import FAR, NEAR
+from fagans_fast.faces.requests import DetectionRequest, LandmarkRequest, Requests, Search
+from fagans_fast.image.photo import Photo
+from fagans_fast.image.roi import Roi
+from fagans_fast.render.renderer import RenderJob
+from fagans_fast.retouch.appearance import AlignedFace, region_masks
+from fagans_fast.retouch.edit import NO_MESH
+
+# For each region in turn: oval, skin, lips, eyes, brows and mouth.
+COLOURS = [
+    (190, 140, 115),
+    (200, 150, 125),
+    (160, 70, 80),
+    (45, 35, 35),
+    (70, 50, 40),
+    (90, 30, 30),
+]
+# Several times what half precision explains. A fault shows as far more.
+MOST_PIXELS, MOST_LEVELS = 1.0, 4
+
+
+def drawn_face(points: Floats) -> Pixels:
+    picture = np.full((_core.REGION_SIZE, _core.REGION_SIZE, 3), 90.0)
+    for mask, colour in zip(region_masks(points), COLOURS, strict=True):
+        picture += mask[..., None] * (colour - picture)
+    picture = picture.repeat(2, 0).repeat(2, 1)
+    return np.asarray(picture + np.random.default_rng(0).normal(0, 6, picture.shape), np.uint8)
+
+
+def _places(view: Roi) -> Search[Floats]:
+    *scans, landmarks = yield Requests(
+        [
+            DetectionRequest(NEAR, view.scaled(1.5)),
+            DetectionRequest(FAR, view.scaled(2)),
+            LandmarkRequest(view.scaled(0.7)),
+        ]
+    )
+    centres = [seen[0].square.centre if seen else 0 for seen in scans]
+    return np.concatenate([np.real(centres), np.imag(centres), landmarks.points.ravel()])
+
+
+def results(processor: Session, template: Template) -> tuple[Floats, Pixels]:
+    """Where the face networks place the drawn face, and how it looks retouched."""
+    photo = Photo(drawn_face(template.points))
+    (places,) = processor.watch([(photo, _places(Roi(photo.width * (0.5 + 0.5j), photo.width)))])
+    (((_, look),),) = processor.looks(
+        [AlignedFace(photo, template.align(template.points), heal=True)]
+    )
+    to_gain, gain = look.gain(1)
+    retouched = photo.pixels.copy()
+    processor.draw(
+        [RenderJob(photo, retouched, [(to_gain, NO_MESH, to_gain, gain, [1.0] * 4)], None)]
+    )
+    return places, retouched
+
+
+def check_agreement(gpu: Session, cpu: Session, template: Template) -> None:
+    (places, picture), (true_places, true_picture) = results(gpu, template), results(cpu, template)
+    pixels = abs(places - true_places).max()
+    levels = np.percentile(abs(picture.astype(int) - true_picture), 99.9)
+    if not (pixels <= MOST_PIXELS and levels <= MOST_LEVELS):
+        raise DeviceError(
+            f"on a trial face it differs from the CPU by {pixels:.1f} px and {levels:.0f} levels"
+        )

@@ -1,0 +1,1 @@
+"""Array types, argument checks and threads, which every other package uses."""

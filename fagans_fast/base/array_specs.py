@@ -1,0 +1,45 @@
+"""What an array of a model must be like."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Shape = tuple[int | str, ...]
+"""A name stands for any size above 0, which is the same wherever that name is used."""
+
+
+def fits(actual: tuple[int, ...], wanted: Shape, sizes: dict[str, int]) -> bool:
+    """`sizes` holds what the names have stood for so far, and learns new ones."""
+    return len(actual) == len(wanted) and all(
+        0 < size == (sizes.setdefault(axis, size) if isinstance(axis, str) else axis)
+        for size, axis in zip(actual, wanted, strict=True)
+    )
+
+
+def in_words(shape: Shape, sizes: dict[str, int]) -> str:
+    return f"({', '.join(str(sizes.get(str(axis), axis)) for axis in shape)})"
+
+
+@dataclass(frozen=True)
+class ArraySpec:
+    shape: Shape
+    # Far beyond any real value, and small enough that squares and sums stay finite.
+    low: float = -1e4
+    high: float = 1e4
+    whole: bool = False
+
+    def checked(self, array: NDArray[Any], sizes: dict[str, int]) -> NDArray[Any]:
+        """As int64, float32 or float64. Raises a ValueError with the cause."""
+        wanted = in_words(self.shape, sizes)
+        if not fits(array.shape, self.shape, sizes):
+            raise ValueError(f"its shape must be {wanted}, not {array.shape}")
+        if array.dtype.kind not in ("iu" if self.whole else "iuf"):
+            raise ValueError(f"it must hold {'whole ' * self.whole}numbers, not {array.dtype}")
+        for value in (array.min().item(), array.max().item()):
+            if not self.low <= value <= self.high:
+                raise ValueError(f"it must be from {self.low:g} to {self.high:g}, not {value}")
+        if self.whole:
+            return array.astype(np.int64)
+        return array if array.dtype == np.float64 else array.astype(np.float32)

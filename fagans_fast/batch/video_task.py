@@ -1,0 +1,171 @@
+"""One video or animation, from its input to its outputs."""
+
+import json
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict
+from importlib import import_module
+from importlib.util import find_spec
+from typing import IO, TYPE_CHECKING, Any
+
+from fagans_fast.batch import pictures
+from fagans_fast.batch.jobs import MOVING_COMPARISON, Job
+from fagans_fast.batch.outcome import Outcome, Result, summary
+from fagans_fast.batch.progress import Progress
+from fagans_fast.batch.recipe import Recipe
+from fagans_fast.batch.records import Fingerprint, digest
+from fagans_fast.batch.resuming import finished
+from fagans_fast.batch.storage import Location, suffix_of
+from fagans_fast.batch.task import THUMBNAIL_QUALITY, Task
+from fagans_fast.errors import FagansError, needing, saying
+from fagans_fast.options import check_face_numbers
+from fagans_fast.retouch.edit import Face
+from fagans_fast.video import containers
+
+if TYPE_CHECKING:
+    from fagans_fast.video.job import VideoJob
+
+WITHOUT_EXTRA = "it is passed over, since videos need an extra: pip install '.[video]'"
+COMPARED_FRAMES = 5
+
+
+@contextmanager
+def _scratch(target: Location) -> Iterator[IO[bytes]]:
+    file = target.scratch()
+    try:
+        yield file
+    finally:
+        with suppress(OSError):  # On a full disk it fails again, and would hide the first error.
+            file.close()
+
+
+def _format_module(kind: containers.Kind) -> Any:
+    with needing("video"):
+        return import_module(f"fagans_fast.video.{'clips' if kind.demuxer else 'animations'}")
+
+
+class VideoTask(Task):
+    SLOW = True
+
+    def __init__(self, job: Job, recipe: Recipe, kind: containers.Kind, progress: Progress) -> None:
+        super().__init__(job, recipe)
+        self._kind = self._output_kind = kind
+        # In a folder, a file keeps its format, whatever its name says.
+        suffix = suffix_of(self.target)
+        if recipe.named_output and not self.output.in_place and suffix != suffix_of(self.source):
+            self._output_kind = containers.named_by(suffix, kind)
+        self._comparison = MOVING_COMPARISON.format(self._output_kind.suffix)
+        self._progress, self._quality = progress, recipe.quality or "fast"
+        self._faces: dict[int, dict[str, Any]] = {}
+        coding = [recipe.codec, recipe.crf and float(recipe.crf)] if kind.demuxer else []
+        self._settings = digest([json.dumps([recipe.digest, self._quality, *coding]).encode()])
+
+    def run(self) -> Outcome:
+        recipe = self.recipe
+        if self._kind.demuxer and not self.job.named and not find_spec("av"):
+            return Outcome(str(self.source), None, Result.IGNORED, notes=[WITHOUT_EXTRA])
+        if recipe.edits:
+            raise FagansError("--edits is for photos: a video has no saved edits")
+        if refusal := self.output.in_place_refusal("video"):
+            raise refusal
+        record = finished(self.output, recipe, lambda: self._settings, self._extras)
+        before = self._overview(self.source, self._kind)
+        outcome = self.recalled(record) if record else self._make()
+        if self.job.thumbnail and outcome.output:
+            after = self._overview(self.target, self._output_kind)
+            outcome.thumbnail = pictures.side_by_side(before, after, THUMBNAIL_QUALITY)
+        return outcome
+
+    def _extras(self, has_faces: bool) -> list[str]:
+        return [self._comparison] * (self.recipe.compare and has_faces)
+
+    def _overview(self, place: Location, kind: containers.Kind) -> Any:
+        if not self.job.thumbnail:
+            return None
+        with saying("cannot read it"), place.open() as file:
+            photo = _format_module(kind).first_picture(file, kind, self.recipe.max_megapixels)
+        return pictures.overview(photo, [])
+
+    def _make(self) -> Outcome:
+        recipe = self.recipe
+        with ExitStack() as stack:
+            with saying("cannot read it"):
+                file = stack.enter_context(self.source.open())
+                input = Fingerprint.of(file, self.status.stamp)
+                has_mark = _format_module(self._kind).has_mark(file, self._kind)
+            if passed_over := self.passed_over(input, has_mark=has_mark):
+                return passed_over
+            self.output.check(input, input)  # Before the hours of work, too.
+            with saying(f"cannot write {self.target}"):
+                order = self._order(stack)
+                _format_module(self._kind).retouch(file, self._kind, order)
+                order.output.flush()
+            if recipe.faces is not None:
+                check_face_numbers("faces", recipe.faces, self._faces)
+
+            output, notes = order.output, order.notes
+            asked = recipe.strip_metadata or recipe.codec or recipe.crf is not None
+            if not (order.changed or asked or self._output_kind is not self._kind):
+                output, notes = file, []  # Coding it again would only lose.
+            else:
+                file.close()  # Windows cannot replace a file that is open.
+            if recipe.layers or recipe.save_edits:
+                notes.append("layers and saved edits are written for photos only")
+            status = Result.RETOUCHED if order.changed else Result.UNTOUCHED
+            faces = [*self._faces.values()]
+            outcome = Outcome(str(self.source), str(self.target), status, faces, notes)
+            files = {self._comparison: order.comparison} if order.comparison and faces else {}
+            self.deliver(files | {"": output}, self._settings, input, outcome)
+        return outcome
+
+    def is_same_picture(self) -> bool:
+        from fagans_fast.batch.same_picture import is_same_recording
+
+        def frames(place: Location, kind: containers.Kind) -> Any:
+            with place.open() as file:
+                limit = self.recipe.max_megapixels
+                return _format_module(kind).sample_frames(file, kind, limit, COMPARED_FRAMES)
+
+        return is_same_recording(
+            frames(self.source, self._kind), frames(self.target, self._output_kind)
+        )
+
+    def _order(self, stack: ExitStack) -> "VideoJob":
+        from fagans_fast.stream.retoucher import FrameRetoucher
+        from fagans_fast.video.job import VideoJob
+
+        recipe, advance = self.recipe, stack.enter_context(self._progress(self.source.name))
+
+        def on_frame(faces: list[Face], seconds: float, length: float | None) -> None:
+            for face in faces:
+                self._remember(face)
+            advance(seconds, length)
+
+        shots = FrameRetoucher(
+            recipe.enhancer,
+            quality=self._quality,
+            min_face=recipe.min_face,
+            faces=recipe.faces,
+            keep=recipe.keep,
+            **asdict(recipe.sliders),
+        )
+        return VideoJob(
+            shots,
+            self._output_kind,
+            stack.enter_context(_scratch(self.target)),
+            stack.enter_context(_scratch(self.target)) if recipe.compare else None,
+            on_frame,
+            recipe.max_megapixels,
+            threads=recipe.enhancer.threads,
+            codec_threads=recipe.codec_threads,
+            codec=recipe.codec,
+            crf=recipe.crf,
+            strip_metadata=recipe.strip_metadata,
+        )
+
+    def _remember(self, face: Face) -> None:
+        """Each track is reported as it was when it first got the most of its edit."""
+        known = self._faces.get(face.index)
+        lacks = (bool(face.skipped), bool(face.reduced))
+        if known is None or lacks < (bool(known["skipped"]), bool(known["reduced"])):
+            self._faces[face.index] = summary(face)

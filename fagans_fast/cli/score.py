@@ -1,0 +1,27 @@
+"""Predict how raters would score each face, and list the best shot first."""
+
+import argparse
+import math
+
+from fagans_fast.cli.attributes import add_arguments
+
+__all__ = ["add_arguments", "run"]
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from fagans_fast.attributes import FaceScore, Reading, Scorer
+    from fagans_fast.attributes.listing import Listing
+
+    def merit(photo: Reading[FaceScore]) -> float:
+        """Larger faces count for more, so that a passer-by does not decide."""
+        area = sum(face.size**2 for face in photo.faces)
+        return sum(face.score * face.size**2 for face in photo.faces) / area if area else -math.inf
+
+    listing = Listing[FaceScore](
+        ("score", "percentile"),
+        lambda face: (face.score, face.percentile),
+        lambda face: f"score {face.score:+.2f}, percentile {face.percentile:.0f}",
+        lambda photos: sorted(photos, key=merit, reverse=True),
+    )
+    listing.show(Scorer(arguments.model, arguments.threads), arguments)
+    return int(listing.failed)

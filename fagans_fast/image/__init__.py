@@ -1,0 +1,1 @@
+"""A photo in memory: its pixels, its colour space, and regions of it."""

@@ -1,0 +1,67 @@
+"""Small grey pictures that tie saved edits to the photo that they were planned for."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from fagans_fast.backends.cpu import Session
+from fagans_fast.base.arrays import Pixels
+from fagans_fast.errors import EditsError
+from fagans_fast.faces.confirmation import refine_landmarks
+from fagans_fast.image.matching import Region, is_alike
+from fagans_fast.image.photo import Photo
+from fagans_fast.image.roi import Roi, as_complex
+from fagans_fast.retouch.edit import Face
+from fagans_fast.retouch.planner import SMALLEST_FACE
+
+SIZE = 64
+MOST_DRIFT = 0.02
+"""Without a thumbnail: how far the landmarks may lie off, as a share of the face's size.
+
+Other exports of 52 portraits stayed within 0.015. Of pairs of sitters in one studio, 99% were
+over 0.017 apart, and 90% over 0.028.
+"""
+
+
+def thumbnail(region: Region) -> Pixels:
+    grey: Pixels = np.rint(255 * region.grey(SIZE, rough=True)).astype(np.uint8)
+    return grey
+
+
+def with_thumbnails(faces: list[Face], photo: Photo) -> list[Face]:
+    if not _is_on_host(photo):
+        return faces
+    return [replace(f, thumbnail=thumbnail(Region.of_face(photo, f.landmarks))) for f in faces]
+
+
+def check_saved_faces(faces: Iterable[Face], photo: Photo, processor: Session) -> None:
+    """Faces straight from a plan may go on any photo, since the caller has both in hand."""
+    for face in faces:
+        if not face.saved_in:
+            continue
+        if face.thumbnail is not None and _is_on_host(photo):
+            check_shows(Region.of_face(photo, face.landmarks), face.thumbnail, face.saved_in)
+        elif face.edit and not face.reduced and face.size >= SMALLEST_FACE:
+            points = as_complex(face.landmarks)
+            square = Roi(complex(points.mean()), face.size, math.radians(face.pose.roll))
+            (seen,) = processor.watch([(photo, refine_landmarks(square, best=True))])
+            if abs(as_complex(seen.points) - points).mean() > MOST_DRIFT * face.size:
+                raise _mismatch(face.saved_in)
+
+
+def check_shows(region: Region, saved: Pixels, name: str) -> None:
+    side, white = region.square.side, np.float32(255)
+    if side >= SMALLEST_FACE and not is_alike(
+        thumbnail(region) / white, saved / white, region.inside(SIZE), side
+    ):
+        raise _mismatch(name)
+
+
+def _mismatch(name: str) -> EditsError:
+    return EditsError(f"{name} holds the edits of another photo, or of another crop of this one")
+
+
+def _is_on_host(photo: Photo) -> bool:
+    return isinstance(photo.pixels, np.ndarray)

@@ -1,0 +1,117 @@
+"""Arrays, PIL images and files, each turned into a photo and back into its own kind."""
+
+import os
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from fagans_fast import _core
+from fagans_fast.base.arrays import Box, Pixels, is_same_view, safe_from
+from fagans_fast.image.photo import Photo
+from fagans_fast.image.validation import check_out, check_pixels, with_channels
+from fagans_fast.options import check_flag, check_number
+
+if TYPE_CHECKING:
+    from PIL import Image
+
+    from fagans_fast.io.image_file import ImageFile
+    from fagans_fast.io.pillow import PillowImage
+
+AnyImage = TypeVar("AnyImage", Pixels, "Image.Image", bytes, "ImageFile")
+FilePath = str | os.PathLike[str]
+
+MAX_MEGAPIXELS = 250.0
+
+
+@dataclass(frozen=True)
+class Source:
+    photo: Photo
+    canvas: Callable[[], Pixels]
+    """Gives the array to render into, already holding the photo's pixels."""
+    result: Callable[[], Any]
+    """What to return, after rendering."""
+    will_change: Callable[[list[Box]], None] | None = None
+    """Is told, before rendering, where the photo will change."""
+
+
+def is_cuda_array(image: object) -> bool:
+    """By DLPack's numbers for CUDA's memory and its managed memory."""
+    device = getattr(image, "__dlpack_device__", None)
+    return device is not None and device()[0] in (2, 13)
+
+
+def open_source(
+    image: object,
+    threads: int,
+    *,
+    bgr: bool,
+    max_megapixels: float,
+    strip: bool = False,
+    out: Pixels | None = None,
+) -> Source:
+    check_flag("bgr", bgr)
+    check_flag("strip_metadata", strip)
+    check_number("max_megapixels", max_megapixels, 0)
+    if out is not None:
+        check_out(out, image)
+    if isinstance(image, np.ndarray):
+        return _from_array(image, out, bool(bgr), threads)
+
+    from fagans_fast.io.image_file import ImageFile
+
+    own: PillowImage | ImageFile
+    result: Callable[[], Any]
+    if isinstance(image, ImageFile):  # The command's way: it is changed in place.
+        own, result = image, lambda: image
+    elif isinstance(image, str | os.PathLike):
+        own = ImageFile.open(Path(image), max_megapixels, threads)
+        result = partial(_encoded, own, strip)
+    elif isinstance(image, bytes | bytearray | memoryview):
+        own = ImageFile(bytes(image), max_megapixels, threads)
+        result = partial(_encoded, own, strip)
+    else:
+        from PIL import Image
+
+        from fagans_fast.io import pillow
+
+        if not isinstance(image, Image.Image):
+            raise TypeError(
+                "image must be a NumPy array, a PIL image, or the path or the bytes of an image "
+                f"file, not {type(image).__name__}"
+            )
+        own = pillow.PillowImage(image, max_megapixels, threads)
+        result = partial(own.result, strip=strip)
+    if bgr:
+        raise ValueError(
+            "bgr is for arrays only: PIL images and files know their own channel order"
+        )
+    return Source(own.photo, lambda: own.photo.pixels, result, own.will_change)
+
+
+def _encoded(file: "ImageFile", strip: bool) -> bytes:
+    data = b"".join(file.encode(strip=strip))
+    for note in file.notes:
+        warnings.warn(note, stacklevel=4)
+    return data
+
+
+def _from_array(image: Pixels, out: Pixels | None, bgr: bool, threads: int) -> Source:
+    check_pixels(image)
+    pixels = with_channels(np.asarray(image))
+    target = np.empty(pixels.shape, pixels.dtype) if out is None else with_channels(np.asarray(out))
+    result = target.reshape(image.shape) if out is None else out
+    in_place = out is not None and is_same_view(pixels, target)
+    if out is not None:
+        pixels = safe_from(pixels, target)
+
+    def canvas() -> Pixels:
+        if not in_place:
+            _core.copy(pixels, target, threads=threads)
+        return target
+
+    return Source(Photo(pixels, bgr, threads), canvas, lambda: result)

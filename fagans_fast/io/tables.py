@@ -1,0 +1,41 @@
+"""CSV in which users' text stays text, even in a spreadsheet."""
+
+import csv
+import io
+import os
+import re
+from collections.abc import Iterable
+from numbers import Number
+from pathlib import Path
+from typing import TextIO
+
+from fagans_fast.io.atomic import write_atomically
+
+# Spreadsheets run what starts so, in quotes or not. East Asian ones take the wide signs too.
+FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
+
+
+def _cell(value: object) -> object:
+    if value is None or (isinstance(value, Number) and value != value):
+        return ""
+    if isinstance(value, Number):
+        return value
+    text = str(value)
+    return f"'{text}" if FORMULA.match(text) else text
+
+
+def write_csv(
+    target: str | os.PathLike[str] | TextIO, header: Iterable[str], rows: Iterable[Iterable[object]]
+) -> None:
+    """Text that would run as a formula gets an apostrophe in front. None and NaN stay empty.
+
+    A file is written whole or not at all, with the byte-order mark that Excel needs for UTF-8.
+    """
+    if isinstance(target, str | os.PathLike):
+        content = io.StringIO()
+        write_csv(content, header, rows)
+        write_atomically(Path(target), content.getvalue().encode("utf-8-sig", "backslashreplace"))
+        return
+    writer = csv.writer(target, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    writer.writerow(map(_cell, header))
+    writer.writerows(map(_cell, row) for row in rows)

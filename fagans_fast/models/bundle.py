@@ -1,0 +1,163 @@
+"""A model on disk: a folder with a versioned manifest, ONNX files and arrays, and no pickles."""
+
+import hashlib
+import io
+import json
+import os
+import re
+import reprlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fagans_fast import _core
+from fagans_fast.base.array_specs import ArraySpec
+from fagans_fast.errors import ModelError
+
+FORMAT = 2
+"""Format 1 lacks `methods`, and the networks' inputs and outputs that came with it."""
+METHODS = ("fa-gans", "two-step", "knn")
+LARGEST_ARRAYS = 256 * 10**6
+"""Bytes, of one file unpacked. The shipped ones take a thousandth of it."""
+MANIFEST = "manifest.json"
+SHIPPED = Path(__file__).parent
+BUILT_IN = {name: SHIPPED / name for name in ("natural", "starter", "classic")}
+# A build for commercial use has only the last.
+DEFAULT_MODEL = "natural" if BUILT_IN["natural"].is_dir() else "classic"
+# The build writes these beside the extension, which an editable install keeps elsewhere.
+FACE_MODELS = Path(_core.__file__).parent / "models" / "faces"
+
+ModelName = str | os.PathLike[str]
+
+
+def model_folder(model: ModelName | None) -> Path:
+    if model is None:
+        return BUILT_IN[DEFAULT_MODEL]
+    if not isinstance(model, str | os.PathLike):
+        raise TypeError(f"model must be a name or a folder, not {type(model).__name__}")
+    if model in BUILT_IN:
+        return BUILT_IN[str(model)]
+    if model == "" or not Path(model).is_dir():
+        names = ", ".join(map(repr, BUILT_IN))
+        raise ValueError(f"model must be {names} or a model's folder, not {os.fspath(model)!r}")
+    return Path(model)
+
+
+def _is_text(value: Any) -> bool:
+    """JSON allows signs that can be neither printed nor part of a path."""
+    return isinstance(value, str) and not re.search(r"[\0\ud800-\udc7f\udd00-\udfff]", value)
+
+
+def _lists_files(files: Any) -> bool:
+    return isinstance(files, dict) and all(
+        _is_text(name) and _is_text(digest) and not {"/", ".."} & {*Path(name).parts}
+        for name, digest in files.items()
+    )
+
+
+# What each entry of a manifest must be, in words and as a test.
+ENTRIES: dict[str, tuple[str, Callable[[Any], bool]]] = {
+    "format": ("a whole number from 1", lambda value: type(value) is int and value >= 1),
+    "name": ("a text", _is_text),
+    "terms": ("a text", _is_text),
+    "commercial_use": ("true or false", lambda value: type(value) is bool),
+    "files": ("an object with the SHA-256 of each file within the folder", _lists_files),
+    "methods": (
+        f"a list of some of {', '.join(METHODS)}",
+        lambda value: value is None or (type(value) is list and all(m in METHODS for m in value)),
+    ),
+    "fixed_amount": ("from 0 to 1", lambda value: type(value) in (int, float) and 0 <= value <= 1),
+}
+
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: Path
+    name: str
+    terms: str
+    commercial_use: bool
+    digests: dict[str, str]
+    format: int
+    methods: tuple[str, ...]
+    """The best comes first."""
+    fixed_amount: float | None
+    """Stands in for every output of the appearance network, in a model that has none."""
+
+    @classmethod
+    def open(cls, folder: Path) -> "Bundle":
+        if folder.parent == SHIPPED and not folder.exists():
+            raise ModelError(
+                f"the model {folder.name} is for non-commercial use, and this build leaves it out"
+            )
+        path = folder / MANIFEST
+        try:
+            manifest = json.loads(path.read_bytes())
+            if not isinstance(manifest, dict):
+                raise TypeError("it is not a JSON object")
+            if type(manifest["format"]) is int and manifest["format"] > FORMAT:
+                raise ModelError(
+                    f"{path} has format {manifest['format']!r}, and this release reads formats "
+                    f"1 to {FORMAT}: upgrade fagans_fast"
+                )
+            for key, (meaning, fits) in ENTRIES.items():
+                if key in manifest and not fits(manifest[key]):
+                    raise ValueError(f"{key} must be {meaning}, not {reprlib.repr(manifest[key])}")
+            return cls(
+                folder,
+                manifest["name"],
+                manifest["terms"],
+                manifest["commercial_use"],
+                dict(manifest["files"]),
+                manifest["format"],
+                tuple(manifest.get("methods") or ["two-step"]),
+                float(manifest["fixed_amount"]) if "fixed_amount" in manifest else None,
+            )
+        except KeyError as error:
+            raise ModelError(f"{path} lacks the entry {error}") from None
+        except (OSError, ValueError, TypeError, RecursionError) as error:
+            raise ModelError(f"cannot read the model manifest {path}: {error}") from None
+
+    def read(self, name: str) -> bytes:
+        """A file's content, checked against its digest."""
+        if name not in self.digests:
+            raise ModelError(f"the manifest in {self.folder} does not list {name}")
+        try:
+            content = (self.folder / name).read_bytes()
+        except OSError as error:
+            problem = f"cannot be read ({error.strerror})"
+        else:
+            if hashlib.sha256(content).hexdigest() == self.digests[name]:
+                return content
+            problem = "is damaged"
+        raise self.error(
+            name,
+            f"{problem}: its SHA-256 should be {self.digests[name]}. "
+            "Restore the file, or install fagans_fast again; nothing is downloaded at run time.",
+        )
+
+    def error(self, name: str, cause: str) -> ModelError:
+        return ModelError(f"{name} in {self.folder} {cause}")
+
+    def arrays(self, name: str, *keys: str) -> list[NDArray[Any]]:
+        content = self.read(name)
+        try:
+            with np.load(io.BytesIO(content)) as stored:
+                if sum(part.file_size for part in stored.zip.infolist()) > LARGEST_ARRAYS:
+                    raise ValueError(f"they take over {LARGEST_ARRAYS // 10**6} MB")
+                return [np.asarray(stored[key]) for key in keys]
+        except Exception as error:  # Those of zipfile, zlib and NumPy have no common base.
+            raise self.error(name, f"must hold the arrays {', '.join(keys)}: {error}") from None
+
+    def checked_arrays(self, name: str, **forms: ArraySpec) -> list[NDArray[Any]]:
+        sizes: dict[str, int] = {}
+        arrays = []
+        for (key, form), array in zip(forms.items(), self.arrays(name, *forms), strict=True):
+            try:
+                arrays.append(form.checked(array, sizes))
+            except ValueError as error:
+                raise self.error(name, f"has the wrong array {key!r}: {error}") from None
+        return arrays

@@ -1,0 +1,1 @@
+"""From edits and sliders to pixels."""

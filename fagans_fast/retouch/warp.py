@@ -1,0 +1,66 @@
+"""Spreads landmarks' moves onto a dense mesh, within guard rails that no model can override."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fagans_fast import _core
+from fagans_fast.base.arrays import Floats
+from fagans_fast.faces import anatomy
+from fagans_fast.faces.alignment import Alignment
+from fagans_fast.image.roi import towards
+
+CELL = 4
+"""The mesh's spacing, in the crop's pixels."""
+SMOOTHING = 12 / CELL**2
+BAND = 0.15
+"""Beyond this share of the face's width from its outline, the background stays put."""
+# At the highest strength, two overlapping meshes together stay below slope 1, where folds begin.
+MOST_SLOPE = 0.33
+MOST_EXPRESSION_CHANGE = 0.01
+MOST_FEATURE_CHANGE = 0.06
+# The changes are measured on an inverse of the mesh, which is not exact.
+MARGIN = 0.95
+
+
+class Warp:
+    def __init__(self, moving: Sequence[int]) -> None:
+        """`moving` lists the landmarks that the model moves."""
+        limits = (
+            (anatomy.EXPRESSION, MOST_EXPRESSION_CHANGE),
+            (anatomy.FEATURES, MOST_FEATURE_CHANGE),
+        )
+        self._rules = _core.MeshRules(
+            moving=moving,
+            fixed=anatomy.HAIRLINE.tolist(),
+            oval=anatomy.OVAL.tolist(),
+            band=BAND,
+            lips=anatomy.LIPS.tolist(),
+            spans=[(*ends, MARGIN * limit) for spans, limit in limits for ends in spans.values()],
+            most_slope=MOST_SLOPE,
+            smoothing=SMOOTHING,
+        )
+
+    def __call__(
+        self, face: Alignment, moves: Floats, image_size: tuple[int, int]
+    ) -> tuple[Floats, Floats]:
+        """The transform from the photo to the mesh, and the mesh. Moves are in crop pixels."""
+        return self.all([(face, moves, image_size)])[0]
+
+    def all(
+        self, faces: Sequence[tuple[Alignment, Floats, tuple[int, int]]], threads: int = 1
+    ) -> list[tuple[Floats, Floats]]:
+        requests = []
+        for face, moves, (width, height) in faces:
+            scale = 1 / (face.scale * CELL)
+            right, bottom = width - 1, 1j * (height - 1)
+            corners = [
+                (corner - face.shift) * scale for corner in (0, right, right + bottom, bottom)
+            ]
+            frame = np.array(corners, np.complex64).view(np.float32).reshape(4, 2)
+            requests.append((face.points[:, :2] / CELL, moves / CELL, frame))
+        meshes = _core.dense_meshes(self._rules, requests, threads=threads)
+        return [
+            (towards(face.scale * CELL, face.shift, complex(left, top)), mesh)
+            for (face, _, _), (mesh, left, top) in zip(faces, meshes, strict=True)
+        ]

@@ -1,0 +1,1 @@
+"""Inputs and tools that tests and benchmarks share."""

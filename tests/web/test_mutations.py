@@ -1,0 +1,75 @@
+"""Mutated requests get an answer or a refusal with its cause, never a server error."""
+
+import json
+import random
+from urllib.parse import quote
+
+from fagans_fast.web import schemas
+from fagans_fast.web.studio import Part, Whole
+from tests.support.footage import small
+from tests.support.mutations import mutated
+from tests.support.samples import encoded
+from tests.support.serving import studio
+
+VALUES = [
+    *("", " ", "0", "1", "-1", "0.5", "2", "24", "200", "8192", "1e-320", "1e9", "1e308", "1e999"),
+    *("nan", "inf", "9" * 30, "9" * 5000, "0,0", "0,", ",", "0-3", "²", "٣", "\0", "true", "[]"),
+    *("fast", "png", "heic", "tiff"),
+]
+NEEDED = {"side": 100, "left": 0, "top": 0, "width": 50, "height": 50}
+OPTIONS = {
+    "/api/enhance": schemas.EnhanceOptions,
+    "/api/faces": schemas.FaceOptions,
+    "{photo}/whole": Whole,
+    "{photo}/part": Part,
+    "{photo}/file": schemas.Delivery,
+    "/studio/preset": schemas.Delivery,
+}
+HEADERS = {
+    "Host": b"[::1]:80",
+    "Origin": b"http://localhost",
+    "Cookie": b'a="b"; c=d',
+    "Range": b"bytes=0-10,20-",
+    "If-Modified-Since": b"Sat, 02 Jan 2021 16:00:00 GMT",
+}
+
+
+def ask(client, photo, key, chance):
+    draw = chance.random()
+    if draw < 0.15:
+        name = chance.choice([*HEADERS])
+        value = bytes(byte for byte in mutated(HEADERS[name], chance) if byte > 32) or b"a"
+        path = quote(mutated(b"base.css", chance)) if chance.random() < 0.3 else "base.css"
+        return client.get(f"/common/{path}", headers={name: value})
+    if draw < 0.3:
+        entry = {"name": chance.choice([*VALUES, "\ud800"]), "options": {"skin": 0.5}}
+        path, body = chance.choice([("archive", {key: entry}), ("held", [key])])
+        content = json.dumps(body).encode()
+        content = mutated(content, chance) if chance.random() < 0.7 else content
+        headers = {"Content-Type": "application/json"}
+        return client.post(f"/studio/{path}", content=content, headers=headers)
+    path, options = chance.choice([*OPTIONS.items()])
+    names = [*options.model_fields]
+    asked = {name: NEEDED[name] for name in names if name in NEEDED}
+    asked |= {name: chance.choice(VALUES) for name in chance.sample(names, chance.randint(1, 2))}
+    query = "&".join(f"{name}={quote(str(value))}" for name, value in asked.items())
+    if draw < 0.4:
+        query = quote(mutated(query.encode(), chance), "%&=")
+    url = f"{path.format(photo=f'/studio/photos/{key}')}?{query}"
+    return client.post(url, content=photo) if "/api/" in path else client.get(url)
+
+
+def check(seeds):
+    photo, statuses = encoded(small(), "JPEG"), set()
+    with studio() as client:
+        key = client.post("/studio/photos", content=photo).json()["key"]
+        for seed in seeds:
+            answer = ask(client, photo, key, random.Random(seed))
+            assert answer.status_code < 500, (seed, answer.url)
+            assert answer.status_code != 422 or answer.json()["detail"]
+            statuses.add(answer.status_code)
+    return statuses
+
+
+def test_mutated_requests_are_answered_or_refused():
+    assert check(range(200)) >= {200, 403, 422}

@@ -1,0 +1,289 @@
+"""The Studio, the API's page and the raters' page, in a real browser."""
+
+import io
+import re
+import zipfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from fagans_fast.cli import main
+from fagans_fast.study.app import create_app
+from fagans_fast.study.store import Study
+from fagans_fast.web.access import Access
+from fagans_fast.web.guard import Limits
+from fagans_fast.web.photo_cache import Kept
+from tests.support.photos import london, needs_shared, portrait, resized
+from tests.support.samples import encoded, opened, shoot, shown, tagged
+from tests.support.serving import OPEN, add_photos, chromium, page_at, serving, settle, studio
+
+PHOTO = tagged(portrait(), "JPEG")
+COUPLE = tagged(np.hstack([portrait(), portrait()[:, ::-1]]), "JPEG")
+LARGE = encoded(resized(portrait(), 3), "JPEG", quality=90)
+PHONE = {"width": 360, "height": 740, "is_mobile": True, "has_touch": True}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module")
+def url():
+    with studio() as client:
+        yield client.base_url
+
+
+@pytest.fixture
+def page(browser, url):
+    with page_at(browser, url) as page:
+        yield page
+
+
+def on_screen(page, selector="#frame"):
+    return np.array(opened(page.locator(selector).screenshot()).convert("RGB")).astype(float)
+
+
+def downloaded(page, button):
+    with page.expect_download() as download:
+        page.click(button)
+    expect(page.get_by_text("Saving…")).to_have_count(0)
+    return download.value.suggested_filename, download.value.path().read_bytes()
+
+
+def fits_the_window(page):
+    return page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
+
+
+def test_what_is_set_is_shown_downloaded_and_saved_as_a_preset(page, enhancer, tmp_path):
+    add_photos(page, [("two.jpg", COUPLE)])
+    sliders = {"strength": 1.5, "geometry": 0.5, "skin": 0.8, "eyes": 1.3, "lips": 2.0}
+    for label, value in zip(
+        ["Strength", "Shape", "Skin", "Eyes", "Lips"], sliders.values(), strict=True
+    ):
+        page.get_by_role("slider", name=label).fill(str(round(100 * value)))
+    page.click("#actual")
+    settle(page)
+    page.locator("#stage").evaluate("stage => stage.style.margin = 0")
+    expect(page.locator("#after .part")).to_have_attribute("width", "960")
+    faces = np.s_[120:380]
+    before, after = shown(COUPLE)[faces], shown(enhancer(COUPLE, **sliders))[faces]
+    errors = [abs(on_screen(page)[faces] - truth) for truth in (before, after)]
+    (left_before, right_before), (left_after, right_after) = (
+        (error[:, 130:350].mean(), error[:, 610:830].mean()) for error in errors
+    )
+    assert 2 * left_before < left_after
+    assert 2 * right_after < right_before
+
+    assert downloaded(page, "#download") == ("two-retouched.jpg", enhancer(COUPLE, **sliders))
+    page.get_by_role("switch", name="Keep metadata").uncheck()
+    shoot({tmp_path / "p.toml": downloaded(page, "#preset")[1], tmp_path / "a.jpg": COUPLE})
+    assert (
+        main(f"enhance {tmp_path}/a.jpg -o {tmp_path}/b.jpg --preset {tmp_path}/p.toml".split())
+        == 0
+    )
+    bare = enhancer(COUPLE, **sliders, strip_metadata=True)
+    assert (tmp_path / "b.jpg").read_bytes() == downloaded(page, "#download")[1] == bare
+
+    page.click("#reset")
+    page.get_by_role("switch", name="Keep metadata").check()
+    page.get_by_role("switch", name="Face 1").uncheck()
+    settle(page)
+    assert abs(on_screen(page)[faces] - before)[70:200, 660:780].mean() < 1.2
+    assert downloaded(page, "#download")[1] == enhancer(COUPLE, faces=[0])
+
+
+def test_dropped_files_are_opened_or_explained(page):
+    name = "<img src=x onerror=alert(1)>.jpg"
+    dropped = page.evaluate_handle(
+        """files => {
+            const dropped = new DataTransfer();
+            for (const [name, data] of files)
+                dropped.items.add(new File([new Uint8Array(data)], name));
+            return dropped;
+        }""",
+        [[name, list(PHOTO[:3000])], ["blank.png", list(encoded(portrait()[:9, :9], "PNG"))]],
+    )
+    page.dispatch_event("#welcome", "drop", {"dataTransfer": dropped})
+    expect(page.locator("#standby")).to_contain_text("damaged")
+    expect(page.locator("#name")).to_have_text(name)
+    expect(page.locator("#download")).to_be_disabled()
+    page.click("#remove")
+    expect(page.get_by_text("No face was found")).to_be_visible()
+    with page.expect_request(lambda request: request.method == "DELETE"):
+        page.click("#remove")
+    expect(page.get_by_text("Drop photos here")).to_be_visible()
+
+
+@needs_shared
+def test_a_skipped_face_says_why(page):
+    add_photos(page, [("side.jpg", encoded(london("021", "neutral_left_profile"), "JPEG"))])
+    expect(page.get_by_role("switch", name="Skipped: turned away")).to_be_disabled()
+    expect(page.locator(".mark")).to_have_text("Turned away")
+
+
+def test_the_mouse_drags_the_divider_and_the_picture(page):
+    def drag(start, end):
+        page.mouse.move(box["x"] + start * box["width"], 300)
+        page.mouse.down()
+        page.mouse.move(box["x"] + end * box["width"], 300, steps=2)
+        page.mouse.up()
+        settle(page)
+
+    add_photos(page, [("a.jpg", LARGE)])
+    box = page.locator("#frame").bounding_box()
+    drag(0.5, 0.9)
+    expect(page.locator("#divider")).to_have_attribute("aria-valuenow", "90")
+    page.mouse.dblclick(box["x"] + box["width"] / 2, 400)
+    settle(page)
+    box, first = page.locator("#frame").bounding_box(), on_screen(page)
+    drag(0.5, 0.5 - 96 / box["width"])
+    assert abs(on_screen(page)[50:, :500] - first[50:, 96:596]).mean() < 1
+
+
+def test_it_works_by_keyboard(page):
+    def tab_to(id):
+        for _ in range(30):
+            page.keyboard.press("Tab")
+            if page.evaluate("document.activeElement.id") == id:
+                return
+        pytest.fail(f"Tab never reaches {id}")
+
+    def changes(*keys):
+        before = on_screen(page)
+        for key in keys:
+            page.keyboard.press(key)
+        settle(page)
+        after = on_screen(page)
+        return before.shape != after.shape or abs(after - before).mean() > 0.1
+
+    # Playwright starts to catch choosers a moment after the first listener comes.
+    page.on("filechooser", lambda chooser: None)
+    tab_to("choose")
+    with page.expect_file_chooser():
+        page.keyboard.press("Enter")
+    add_photos(page, [("a.jpg", LARGE), ("b.jpg", PHOTO)])
+    tab_to("divider")
+    assert changes("Home", "ArrowRight")
+    expect(page.locator("#divider")).to_have_attribute("aria-valuenow", "5")
+    tab_to("strength")
+    assert changes("Home")
+    assert changes("m")
+    assert changes("z")
+    page.locator("#frame").focus()
+    assert changes("ArrowDown")
+    page.keyboard.press("]")
+    tab_to("download")
+    with page.expect_download() as download:
+        page.keyboard.press("Enter")
+    assert download.value.path().read_bytes() == PHOTO
+
+
+def test_a_phone_with_a_token_gets_more_photos_than_the_server_can_hold(browser, enhancer):
+    photos = [tagged(resized(portrait(), 0.5 + n / 20), "JPEG") for n in range(7)]
+    size = Kept(photos[-1], enhancer.plan(photos[-1]), None).size
+    access, limits = Access(token="a-token-for-the-tests"), Limits(10**6, memory=round(4.5 * size))
+    with (
+        studio(access, limits) as client,
+        page_at(browser, client.base_url.join(f"/?token={access.token}"), **PHONE) as page,
+    ):
+        statuses, downloads = [], []
+        page.on("response", lambda response: statuses.append(response.status))
+        page.on("download", lambda download: downloads.append(download))
+        assert "token" not in page.url
+        add_photos(page, [*(("a.jpg", photo) for photo in photos), ("big.jpg", bytes(10**6 + 1))])
+        expect(page.get_by_text(re.compile("big.jpg: .* limit of 1 MB"))).to_be_visible()
+        page.get_by_text("Dismiss").tap()
+        page.locator("#strip button").nth(1).tap()
+        settle(page)
+        assert 410 in statuses
+        assert fits_the_window(page)
+        for selector in ("#frame", "#download", "#strength", "#lips"):
+            expect(page.locator(selector)).to_be_in_viewport(ratio=1)
+        page.tap("#download-all")
+        expect(page.get_by_text("Saved 7 of 8")).to_be_visible()
+        while not downloads or len(downloads) < int(downloads[0].suggested_filename[-5]):
+            page.wait_for_event("download")
+        archives = [zipfile.ZipFile(io.BytesIO(each.path().read_bytes())) for each in downloads]
+    assert len(archives) > 1
+    files = [archive.read(name) for archive in archives for name in archive.namelist()]
+    assert sorted(files) == sorted(map(enhancer, photos))
+
+
+def test_the_api_can_be_tried_from_its_page(browser, url):
+    with page_at(browser, url.join("/docs")) as page:
+        form = page.locator("section", has_text="POST /api/enhance")
+        form.get_by_label("strength").fill("0.5")
+        form.get_by_label("Photo").set_input_files(
+            {"name": "a", "mimeType": "a/b", "buffer": PHOTO}
+        )
+        form.get_by_text("Try it").click()
+        expect(form.locator("output")).to_contain_text("enhance?strength=0.5")
+        expect(form.locator("output img")).to_have_js_property("naturalWidth", 480)
+
+
+@pytest.fixture
+def study(tmp_path, monkeypatch):
+    """Each photo against itself made darker."""
+    monkeypatch.chdir(tmp_path)
+    for folder, pixels in {"secret-in": portrait(), "secret-edit": portrait() // 2}.items():
+        shoot({f"{folder}/secret{n}.jpg": encoded(pixels, "JPEG") for n in range(4)})
+    line = "study create secret-in -o s --folder secret-edit --raters-per-pair 1 --question"
+    assert main([*line.split(), "Which is <b>darker</b>?"]) == 0
+    return Study(Path("s"))
+
+
+def darker_side(page, number):
+    expect(page.locator("#position")).to_have_text(f"Pair {number} of 4")
+    return min(["left", "right"], key=lambda side: on_screen(page, f"#{side}").mean())
+
+
+def test_a_rater_answers_blind_through_a_reload_and_a_restart(browser, study):
+    with ExitStack() as servers:
+        url, told = servers.enter_context(serving(create_app(study, OPEN))).base_url, []
+        with page_at(browser, url) as page:
+            page.on("response", lambda r: told.append(f"{r.url} {r.headers}"))
+            page.goto(str(url))
+            expect(page.get_by_text("Which is <b>darker</b>?").first).to_be_visible()
+            page.get_by_text("Start").press("Enter")
+            page.dblclick(f"#{darker_side(page, 1)}")
+            side = darker_side(page, 2)
+            page.reload()
+            assert darker_side(page, 2) == side
+            page.keyboard.press(f"Arrow{side.title()}")
+            side = darker_side(page, 3)
+            left, right = (page.locator(each).inner_html() for each in ("#left", "#right"))
+            assert left == right
+            assert not re.search("secret|original", " ".join([page.content(), *told]))
+            servers.close()
+            page.click(f"#{side}")
+            expect(page.get_by_text("cannot be reached")).to_be_visible()
+            servers.enter_context(serving(create_app(Study(study.folder), OPEN), port=url.port))
+            page.get_by_text("Try again").click()
+            page.click(f"#{darker_side(page, 4)}")
+            expect(page.get_by_text("Your 4 answers are saved")).to_be_visible()
+            page.goto(f"{url}?rater=late")
+            page.get_by_text("Start").click()
+            expect(page.get_by_text("needs no more answers")).to_be_visible()
+    assert [getattr(answer, answer.choice) for answer in study.answers()] == ["secret-edit"] * 4
+
+
+def test_a_phone_shows_both_pictures_whole_and_alike(browser, study):
+    with (
+        serving(create_app(study, OPEN)) as client,
+        page_at(browser, client.base_url.join("/?rater=P7"), **PHONE) as page,
+    ):
+        page.get_by_text("Start").tap()
+        side = darker_side(page, 1)
+        assert fits_the_window(page)
+        assert on_screen(page, "#left").shape == on_screen(page, "#right").shape
+        for each in ("#left", "#right"):
+            expect(page.locator(each)).to_be_in_viewport(ratio=1)
+        page.tap(f"#{side}")
+        darker_side(page, 2)
+    (answer,) = study.answers()
+    assert (answer.rater, getattr(answer, answer.choice)) == ("P7", "secret-edit")

@@ -1,0 +1,138 @@
+"""The Studio's side of the server: its pictures, its memory and its files."""
+
+import io
+import zipfile
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from fagans_fast.image.photo import Photo
+from fagans_fast.io.image_file import ImageFile
+from fagans_fast.io.orientation import as_stored
+from fagans_fast.web.guard import Limits
+from fagans_fast.web.mesh import moved_landmarks
+from fagans_fast.web.photo_cache import DECODED, Kept, Shelf
+from fagans_fast.web.pictures import as_shown
+from fagans_fast.web.preview import Screen
+from fagans_fast.web.schemas import Look
+from tests.support.photos import portrait, resized
+from tests.support.samples import PROFILE as SRGB
+from tests.support.samples import converted, encoded, rgb_profile, shown, tagged, tags
+from tests.support.serving import studio
+
+PHOTO = tagged(portrait(), "JPEG")
+
+
+def distance(one, other):
+    return np.abs(one.astype(float) - other).mean()
+
+
+@pytest.fixture(scope="module")
+def screen(enhancer, face):
+    return Screen(enhancer, Photo(portrait()), [face])
+
+
+@pytest.fixture(scope="module")
+def strong(enhancer, face):
+    return enhancer.render(portrait(), [face], 2)
+
+
+@given(left=st.integers(0, 400), top=st.integers(0, 400), side=st.integers(1, 300))
+def test_any_part_at_full_size_is_that_part_of_the_result(screen, strong, left, top, side):
+    right, bottom = min(left + side, 480), min(top + side, 512)
+    part = screen.part((left, top, right, bottom), Look(strength=2))
+    # Shifted coordinates round differently.
+    np.testing.assert_allclose(part.astype(int), strong[top:bottom, left:right], atol=1)
+
+
+def test_the_fitted_picture_is_like_the_result_made_small(screen, strong):
+    fitted, truth = screen.whole(256, Look(strength=2)), resized(strong, 0.5)
+    assert distance(fitted, truth) < 0.2 * distance(resized(portrait(), 0.5), truth)
+    assert np.array_equal(screen.whole(2000, Look(faces="")), portrait())
+
+
+def test_the_mesh_goes_where_the_warp_takes_the_pixels(enhancer, face):
+    face = replace(face, edit=replace(face.edit, mesh=face.edit.mesh * 2))
+    rows, columns = np.indices((512, 480), np.float32) / 512
+    sources = enhancer.render(np.dstack([columns, rows, rows]), [face], appearance=0) * 512
+    moved = moved_landmarks(face, 1).astype(np.float32)
+    came_from = cv2.remap(sources, moved[None], None, cv2.INTER_LINEAR)[0, :, :2]
+    points = face.landmarks[:, :2]
+    assert distance(came_from, points) < 0.15 * distance(moved, points)
+
+
+def every_kind():
+    upright, prophoto = portrait(), rgb_profile((0.7347, 0.2653, 0.1596, 0.8404, 0.0366, 1e-4), 1.8)
+    for way in range(2, 9):
+        stored = np.ascontiguousarray(as_stored(upright, way))
+        yield f"orientation {way}", encoded(stored, "TIFF", exif=tags(Orientation=way)), upright
+    wide = converted(upright, SRGB, prophoto, np.uint8)
+    yield "ProPhoto", encoded(wide, "TIFF", icc_profile=prophoto), upright
+    yield "CMYK", encoded(Image.fromarray(upright).convert("CMYK"), "TIFF"), upright
+    grey = upright[..., [1, 1, 1]]
+    yield "16-bit grey", encoded(grey[..., 0].astype(np.uint16) * 257, "TIFF"), grey
+    alpha = np.full((512, 480), 51, np.uint8)
+    yield "alpha", encoded(np.dstack([upright, alpha]), "TIFF"), 102 + upright / 5
+    yield "grey, alpha", encoded(np.dstack([grey[..., 0], alpha]), "PNG"), 102 + grey / 5
+
+
+@pytest.mark.parametrize(("data", "truth"), [pytest.param(*k[1:], id=k[0]) for k in every_kind()])
+def test_every_kind_of_file_is_shown_upright_in_srgb(data, truth):
+    photo = ImageFile(data, 1).photo
+    assert distance(as_shown(photo, None, (120, 128)), resized(truth, 0.25)) < 1
+    assert distance(as_shown(photo, (10, 20, 50, 90)), truth[20:90, 10:50]) < 1
+
+
+@given(st.lists(st.tuples(st.sampled_from(["add", "look", "remove"]), st.integers(1, 60))))
+def test_the_shelf_stays_within_its_limits(steps):
+    shelf, photos = Shelf(100), {}
+    for step, number in steps:
+        held = shelf.renew(list(photos))
+        if step == "add" or not held:
+            photo = Kept(bytes(number), [], "pixels")
+            photos[key := shelf.add(photo)] = photo
+            assert shelf.get(key) is photo
+        elif step == "look":
+            (photo := photos[held[number % len(held)]]).screen = "pixels"
+            shelf.looked_at(photo)
+        else:
+            shelf.remove(held[number % len(held)])
+        held = shelf.renew(list(photos))
+        assert sum(photos[key].size for key in held) <= 100
+        decoded = [key for key, photo in photos.items() if photo.screen]
+        assert len(decoded) <= DECODED
+        assert set(decoded) <= set(held)
+
+
+def test_photos_make_room_and_are_decoded_again():
+    with studio() as client:
+        size = client.post("/studio/photos", content=PHOTO).json()["size"]
+    with studio(limits=Limits(memory=3 * size)) as client:
+        keys = [client.post("/studio/photos", content=PHOTO).json()["key"] for _ in range(4)]
+        gone, *kept = (client.get(f"/studio/photos/{key}/whole?side=128") for key in keys)
+        assert gone.status_code == 410
+        assert [shown(response.content).shape for response in kept] == [(128, 120, 3)] * 3
+        part = f"/studio/photos/{keys[1]}/part?left=470&top=0&width=20&height=20"
+        assert "outside" in client.get(part).json()["detail"]
+        client.delete(f"/studio/photos/{keys[1]}")
+        assert client.post("/studio/held", json=keys).json() == keys[2:]
+
+
+def test_names_in_an_archive_stay_inside_it_and_apart(enhancer):
+    names = ["лицо é.jpg", "ЛИЦО É.jpg", "../up.jpg", "C:\\a.jpg", ".."]
+    with studio() as client:
+        entries = {
+            client.post("/studio/photos", content=PHOTO).json()["key"]: {
+                "name": name,
+                "options": {},
+            }
+            for name in names
+        }
+        archive = zipfile.ZipFile(io.BytesIO(client.post("/studio/archive", json=entries).content))
+    assert archive.namelist() == ["лицо é.jpg", "ЛИЦО É-2.jpg", "_up.jpg", "C__a.jpg", "photo"]
+    assert {*map(archive.read, archive.namelist())} == {enhancer(PHOTO)}
