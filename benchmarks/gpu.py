@@ -16,9 +16,13 @@ from fagans_fast import Enhancer, _core
 from fagans_fast.backends.cuda.building import in_precision
 from fagans_fast.backends.cuda.networks import network_specs
 from fagans_fast.base.arrays import Pixels
-from fagans_fast.render.renderer import RenderJob, changed_boxes
+from fagans_fast.image.batches import Item
+from fagans_fast.io.sources import FileSettings
+from fagans_fast.options import Sliders
+from fagans_fast.render.layers import changed_boxes
+from fagans_fast.render.renderer import RenderJob
 from fagans_fast.render.settings import RenderSettings
-from fagans_fast.retouch.planner import SearchSettings
+from fagans_fast.retouch.policy import Selection
 from tests.support import cuda
 from tests.support.photos import portrait, resized
 from tests.support.torch_networks import TorchNetwork
@@ -55,7 +59,7 @@ class Eager:
     and the fit, so the ratio errs on its side."""
 
     def __init__(self, enhancer: Enhancer, image: torch.Tensor) -> None:
-        wanted = network_specs(enhancer.model, enhancer._cpu.appearance.planner)
+        wanted = network_specs(enhancer.model, enhancer.planner.appearance)
         near, _, mesh, planner, *_ = wanted
         self.image, self.device = image, image.device
         self.steps = [
@@ -89,16 +93,16 @@ class Eager:
 
 def renderer(enhancer: Enhancer, image: Any, rounds: int) -> tuple[float, int]:
     """The time of the renderer alone, into another array, and the bytes that it must move."""
-    with enhancer._processor(keep_gains=True) as gpu:
-        (source,) = gpu.open(image, None, bgr=False, writes=True)
-        (faces,) = enhancer._planner(gpu, [source.photo], SearchSettings("fast", None, None))
-        layers = RenderSettings(source.photo, 1, {}).layers(faces)
+    with enhancer.backend.session(enhancer.threads) as gpu:
+        (source,), _ = gpu.open([Item(image)], FileSettings(), writes=True)
+        search = enhancer.finder.search(source.photo, best=False, min_face=None)
+        found = gpu.run_searches([(source.photo, search)])
+        (plans,) = enhancer.planner(gpu, [source.photo], found, Selection(best=False))
+        layers = RenderSettings(source.photo.size, Sliders()).layers(plans)
         drawing = RenderJob(source.photo, source.canvas(), layers, None)
-        ((left, top, right, bottom),) = changed_boxes(
-            layers, source.photo.width, source.photo.height
-        )
+        ((left, top, right, bottom),) = changed_boxes(layers, *source.photo.size)
         moved = 2 * (image.numel() + 3 * (right - left) * (bottom - top))
-        return milliseconds(lambda: gpu.draw([drawing]), rounds), moved
+        return milliseconds(lambda: gpu.render([drawing]), rounds), moved
 
 
 def rows(kind: str, images: dict[str, Pixels], batch: int, rounds: int) -> list[list[str]]:

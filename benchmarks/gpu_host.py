@@ -31,7 +31,7 @@ class Recording:
 
 def instant(batch: int) -> Callable[[], Any]:
     enhancer = cuda.on_card()
-    recording = enhancer._card._idle[0] = Recording(enhancer._card._idle[0])
+    recording = enhancer.backend._idle[0] = Recording(enhancer.backend._idle[0])
     images = cuda.to_card("stand-in", np.stack([frames()["224 px"]] * batch))
     work = partial(enhancer.enhance_batch, images, quality="fast", out=images.clone())
     work()

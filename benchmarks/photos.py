@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks import memory, report
 from fagans_fast import _core
-from fagans_fast.enhancer import usable_cores
+from fagans_fast.base.parallel import usable_cores
 from fagans_fast.models.network import load_runtime
 
 load_runtime()  # Its setting against telemetry then reaches the baseline too.

@@ -41,7 +41,7 @@ class Stages:
     """One face part of the way through the pipeline, so that each stage can run alone."""
 
     def __init__(self, enhancer, image):
-        self.enhancer, self.planner, self.image = enhancer, enhancer._planner, image
+        self.enhancer, self.planner, self.image = enhancer, enhancer.planner, image
         self.photo = Photo(image, threads=enhancer.threads)
         (self.face,) = enhancer.plan(image, quality="fast")
         self.aligned = self.find()
@@ -51,15 +51,17 @@ class Stages:
         self.canvas = image.copy()
 
     def find(self):
-        (seen,) = self.enhancer._cpu.finder(self.photo, min_face=None, best=False)
-        return self.planner.template.align(seen.landmarks.points)
+        (found,) = self.enhancer.finder(self.photo, best=False)
+        return found.alignment
 
     def fit(self):
         return self.planner.geometry.fit(self.aligned, self.start, self.lengths, self.weights)
 
     def draw(self, moves):
         """The dense mesh, then the renderer in place: the work of the reference's `render`."""
-        to_mesh, mesh = self.planner.geometry.warp(self.aligned, moves, self.face.image_size)
+        ((to_mesh, mesh),) = self.planner.geometry.mesher(
+            [(self.aligned, moves, self.face.image_size)]
+        )
         face = replace(self.face, edit=replace(self.face.edit, to_mesh=to_mesh, mesh=mesh))
         return self.enhancer.render(self.canvas, [face], out=self.canvas)
 
@@ -170,7 +172,7 @@ def test_appearance(timed, stages):
     _, gain = timed(
         "appearance",
         "ours",
-        lambda: stage.enhancer._cpu.appearance(AlignedFace(stage.photo, stage.aligned)).gain(
+        lambda: stage.enhancer.planner.appearance(AlignedFace(stage.photo, stage.aligned)).gain(
             stage.photo.threads
         ),
     )

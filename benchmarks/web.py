@@ -21,7 +21,7 @@ import psutil
 from benchmarks.inputs import SIZES, crowd
 from benchmarks.report import print_table, verdict
 from fagans_fast import Enhancer
-from fagans_fast.enhancer import usable_cores
+from fagans_fast.base.parallel import usable_cores
 from tests.support.photos import grid, resized
 from tests.support.samples import encoded
 from tests.support.serving import add_photos, chromium, command, page_at, settle

@@ -26,6 +26,9 @@ _Square = tuple[complex, float, float]
 _Detection = tuple[_Square, float, bool]
 _Traced = tuple[Floats, float, _Square]
 
+# Only `Runner.render` takes a gain that is on the GPU.
+_Layer = tuple[Floats, Floats, Floats, Floats | DeviceGain, Sequence[float]]
+
 class CudaStatus:
     @property
     def version(self) -> str: ...
@@ -148,7 +151,7 @@ class Template:
 def render(
     source: Pixels,
     target: Pixels,
-    edits: Sequence[tuple[Floats, Floats, Floats, Floats, Sequence[float]]],
+    edits: Sequence[_Layer],
     *,
     keep: Pixels | None = None,
     bgr: bool = False,
@@ -180,7 +183,7 @@ class YuvFrame:
     ) -> Floats: ...
     def render(
         self,
-        edits: Sequence[tuple[Floats, Floats, Floats, Floats, Sequence[float]]],
+        edits: Sequence[_Layer],
         *,
         keep: Pixels | None = None,
         threads: int = 1,
@@ -276,7 +279,7 @@ class Runner:
     def render(
         self,
         jobs: Sequence[
-            tuple[DeviceImage, DeviceImage | Pixels, Sequence[Any], Pixels | None, bool]
+            tuple[DeviceImage, DeviceImage | Pixels, Sequence[_Layer], Pixels | None, bool]
         ],
         /,
     ) -> None: ...

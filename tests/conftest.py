@@ -67,7 +67,7 @@ def retouched(enhancer):
 
 @pytest.fixture(scope="session")
 def aligned(enhancer, face):
-    return enhancer._planner.template.align(face.landmarks)
+    return enhancer.finder.template.align(face.landmarks)
 
 
 @pytest.fixture(params=_core.instruction_sets())

@@ -4,7 +4,7 @@ from fagans_fast.errors import needing
 
 with needing("analysis"):
     from fagans_fast.analysis.data_set import DataSet, RatingsError
+    from fagans_fast.analysis.output import Analysis
     from fagans_fast.analysis.pipeline import analyze
-    from fagans_fast.analysis.result import Analysis
 
 __all__ = ["Analysis", "DataSet", "RatingsError", "analyze"]

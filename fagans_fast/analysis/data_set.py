@@ -7,8 +7,8 @@ from dataclasses import KW_ONLY, dataclass
 
 import pandas as pd
 
+from fagans_fast.base.checks import check_choice, check_number, checked_path
 from fagans_fast.errors import FagansError
-from fagans_fast.options import check_choice, check_number, checked_path
 
 PathLike = str | os.PathLike[str]
 

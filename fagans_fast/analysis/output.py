@@ -7,11 +7,11 @@ import pandas as pd
 
 from fagans_fast.analysis.data_set import PathLike
 from fagans_fast.analysis.report import page
-from fagans_fast.analysis.result import Analysis
+from fagans_fast.analysis.result import Findings
+from fagans_fast.base.checks import checked_path
 from fagans_fast.io.atomic import write_atomically
 from fagans_fast.io.report_folder import ReportFolder
 from fagans_fast.io.tables import write_csv
-from fagans_fast.options import checked_path
 
 REPORT = "report.html"
 MARKS = {
@@ -37,8 +37,12 @@ def _write_table(path: Path, table: pd.DataFrame) -> None:
     write_csv(path, list(table), zip(*(cells(table[name]) for name in table), strict=True))
 
 
-def write_all(analysis: Analysis, folder: PathLike, overwrite: bool) -> None:
-    with report_folder(folder, analysis.tables, overwrite).writing() as scratch:
-        for name in ("correlations", "faces", "left_out"):
-            _write_table(scratch / f"{name}.csv", getattr(analysis, name))
-        write_atomically(scratch / REPORT, page(analysis).encode(errors="backslashreplace"))
+class Analysis(Findings):
+    """What `analyze` returns."""
+
+    def write(self, folder: PathLike, *, overwrite: bool = False) -> None:
+        """Writes report.html and three tables. It replaces only an earlier, unchanged report."""
+        with report_folder(folder, self.tables, overwrite).writing() as scratch:
+            for name in ("correlations", "faces", "left_out"):
+                _write_table(scratch / f"{name}.csv", getattr(self, name))
+            write_atomically(scratch / REPORT, page(self).encode(errors="backslashreplace"))

@@ -14,12 +14,13 @@ from fagans_fast.analysis.correlations import ALL, GENDER, MALE, correlations, g
 from fagans_fast.analysis.data_set import DataSet, PathLike, RatingsError, column_names
 from fagans_fast.analysis.headings import Holds, holds
 from fagans_fast.analysis.matching import Photos, as_text
+from fagans_fast.analysis.output import Analysis
 from fagans_fast.analysis.rated_faces import RatedFaces, cache_key, rated_faces
 from fagans_fast.analysis.ratings import Ratings, read_ratings
-from fagans_fast.analysis.result import MERGED, Analysis, Summary
+from fagans_fast.analysis.result import MERGED, Summary
 from fagans_fast.analysis.scores import agreement, combined
 from fagans_fast.attributes import NAMES, AttributeReader
-from fagans_fast.options import checked_path
+from fagans_fast.base.checks import checked_path
 
 FEWEST_FACES = 5
 

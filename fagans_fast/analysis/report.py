@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fagans_fast.analysis import correlations as rules
-from fagans_fast.analysis.result import MERGED, Analysis
+from fagans_fast.analysis.result import MERGED, Findings
 from fagans_fast.errors import one_line
 
 MOST_NAMES = 2000
@@ -49,7 +49,7 @@ def _histogram(scores: pd.Series) -> dict[str, Any]:
     return {"heights": (100 * counts / counts.max()).round(1), "low": edges[0], "high": edges[-1]}
 
 
-def headline(analysis: Analysis) -> dict[str, list[str]]:
+def headline(analysis: Findings) -> dict[str, list[str]]:
     """The attributes that still matter with gender held fixed, the strongest first."""
     rows = analysis.overall.sort_values("adjusted_r", key=abs, ascending=False)
     lost = (rows.finding != "") & (rows.adjusted_finding == "") & (rows.index != rules.MALE)
@@ -84,7 +84,7 @@ def _p(value: float) -> str:
     return "" if math.isnan(value) else "<0.001" if value < 0.001 else f"{value:.3f}"
 
 
-def page(analysis: Analysis) -> str:
+def page(analysis: Findings) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("fagans_fast.analysis", ""),
         autoescape=True,

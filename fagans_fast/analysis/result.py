@@ -6,7 +6,6 @@ from pathlib import Path
 import pandas as pd
 
 from fagans_fast.analysis.correlations import ALL
-from fagans_fast.analysis.data_set import PathLike
 from fagans_fast.analysis.scores import Agreement
 
 MERGED = "merged"
@@ -25,7 +24,7 @@ class Summary:
 
 
 @dataclass(frozen=True, eq=False)
-class Analysis:
+class Findings:
     correlations: pd.DataFrame
     faces: pd.DataFrame
     left_out: pd.DataFrame
@@ -39,9 +38,3 @@ class Analysis:
         rows = self.correlations
         name = MERGED if len(self.data_sets) > 1 else self.data_sets[0].name
         return rows[(rows.data_set == name) & (rows.by == ALL)].set_index("attribute")
-
-    def write(self, folder: PathLike, *, overwrite: bool = False) -> None:
-        """Writes report.html and three tables. It replaces only an earlier, unchanged report."""
-        from fagans_fast.analysis.output import write_all
-
-        write_all(self, folder, overwrite)

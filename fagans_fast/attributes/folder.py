@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any, Generic, NamedTuple
 
 from fagans_fast.attributes.readers import Reader, Record
+from fagans_fast.base.checks import check_number
 from fagans_fast.batch.jobs import Job, find_jobs
 from fagans_fast.batch.storage import LocalPath
 from fagans_fast.errors import FagansError, ImageError, saying
 from fagans_fast.io import format_detection
 from fagans_fast.io.image_file import ImageFile, read_checked
-from fagans_fast.io.sources import MAX_MEGAPIXELS, FilePath
-from fagans_fast.options import check_number
+from fagans_fast.io.sources import FilePath
+from fagans_fast.options import MAX_MEGAPIXELS
 
 
 class Reading(NamedTuple, Generic[Record]):

@@ -4,7 +4,7 @@ import hashlib
 import json
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, Unpack
 
 import numpy as np
 
@@ -12,14 +12,14 @@ from fagans_fast import _core
 from fagans_fast.attributes.names import NAMES
 from fagans_fast.base.array_specs import ArraySpec
 from fagans_fast.base.arrays import Box, Floats
-from fagans_fast.enhancer import Enhancer
+from fagans_fast.base.parallel import thread_count
 from fagans_fast.faces.alignment import Template
-from fagans_fast.io.sources import MAX_MEGAPIXELS, open_source
+from fagans_fast.faces.finder import FaceFinder, FoundFace
+from fagans_fast.io.sources import FileSettings, open_source
 from fagans_fast.models.bundle import FACE_MODELS, Bundle, ModelName
 from fagans_fast.models.network import Network
 from fagans_fast.models.shipped import open_model
-from fagans_fast.retouch.edit import Face
-from fagans_fast.retouch.planner import SearchSettings
+from fagans_fast.options import EngineOptions, ReadOptions, resolve, takes
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +54,8 @@ class Reader(ABC, Generic[Record]):
     def __init__(
         self, kind: str, outputs: int, model: ModelName | None, threads: int | None
     ) -> None:
-        self._finder = Enhancer(model="classic", threads=threads, device="cpu")
-        self.threads = self._finder.threads
+        resolve({"threads": threads}, EngineOptions)
+        self.threads, self._finder = thread_count(threads), FaceFinder()
         self.model = open_model(kind, model)
         files = json.dumps([self.model.digests, Bundle.open(FACE_MODELS).digests], sort_keys=True)
         self.digest = hashlib.sha256(files.encode()).hexdigest()
@@ -72,19 +72,12 @@ class Reader(ABC, Generic[Record]):
             {"crop": (3, self._size, self._size)}, {"output": (outputs,)}
         )
 
-    def __call__(
-        self,
-        image: Any,
-        *,
-        quality: str = "best",
-        min_face: float | None = None,
-        bgr: bool = False,
-        max_megapixels: float = MAX_MEGAPIXELS,
-    ) -> list[Record]:
-        """Every face, from left to right. The arguments are those of `Enhancer.plan`."""
-        photo = open_source(image, self.threads, bgr=bgr, max_megapixels=max_megapixels).photo
-        with self._finder._processor() as processor:
-            (faces,) = self._finder._plan(processor, [photo], SearchSettings(quality, min_face, ()))
+    @takes(ReadOptions)
+    def __call__(self, image: Any, **options: Unpack[ReadOptions]) -> list[Record]:
+        """Every face, from left to right. The options are those of `Enhancer.plan`."""
+        values = resolve(options, ReadOptions)
+        photo = open_source(image, self.threads, FileSettings.of(values)).photo
+        faces = self._finder(photo, best=values["quality"] == "best", min_face=values["min_face"])
         records = []
         for face in faces:
             place = self._template.align(face.landmarks)
@@ -93,7 +86,7 @@ class Reader(ABC, Generic[Record]):
         return records
 
     @abstractmethod
-    def _record(self, face: Face, output: Floats) -> Record: ...
+    def _record(self, face: FoundFace, output: Floats) -> Record: ...
 
 
 class AttributeReader(Reader[FaceAttributes]):
@@ -113,7 +106,7 @@ class AttributeReader(Reader[FaceAttributes]):
         self.balanced_accuracy: Floats = balanced_accuracy
         """Both on CelebA's test partition, at those thresholds."""
 
-    def _record(self, face: Face, output: Floats) -> FaceAttributes:
+    def _record(self, face: FoundFace, output: Floats) -> FaceAttributes:
         return FaceAttributes(face.index, face.box, face.size, output)
 
 
@@ -128,7 +121,7 @@ class Scorer(Reader[FaceScore]):
         if len(self._quantiles) < 2 or (np.diff(self._quantiles) < 0).any():
             raise self.model.error("figures.npz", "must have two or more 'quantiles', in order")
 
-    def _record(self, face: Face, output: Floats) -> FaceScore:
+    def _record(self, face: FoundFace, output: Floats) -> FaceScore:
         score = output.item()
         percentile = np.interp(score, self._quantiles, np.linspace(0, 100, len(self._quantiles)))
         return FaceScore(face.index, face.box, face.size, score, float(percentile))

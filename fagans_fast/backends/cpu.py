@@ -1,65 +1,56 @@
-"""What the planner and the renderer need of the CPU or the GPU. No decision is made here."""
+"""The pipeline on the CPU."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Protocol
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 
+from fagans_fast.backends.base import Inputs, Session
 from fagans_fast.errors import DeviceError
+from fagans_fast.faces.networks import FaceNetworks
 from fagans_fast.faces.requests import Found, Search
-from fagans_fast.faces.search import FaceNetworks
-from fagans_fast.image.photo import Photo
-from fagans_fast.io.sources import Source
-from fagans_fast.models.bundle import Bundle
-from fagans_fast.render.renderer import RenderJob, draw
+from fagans_fast.image.batches import Item
+from fagans_fast.image.memory import is_cuda_array
+from fagans_fast.image.photo import AnyPhoto, host_photo
+from fagans_fast.io.sources import FileSettings, open_source
+from fagans_fast.render.renderer import RenderJob, draw_on_cpu
 from fagans_fast.retouch.appearance import AlignedFace, AppearanceBranch, AppearanceResult
-from fagans_fast.retouch.edit import Edit
 
 
-class Session(Protocol):
-    on_host: bool
-    """Whether a gain takes the time of a core."""
+class CpuBackend:
+    device = "cpu"
+    batch_size = 1  # One face at a time stays in the processor's cache.
 
-    def open(self, array: Any, out: Any, *, bgr: bool, writes: bool) -> list[Source]:
-        """The images of an array that is on the GPU."""
+    def __init__(self, networks: FaceNetworks, why_no_gpu: str) -> None:
+        self.networks, self.why_no_gpu = networks, why_no_gpu
+        self.report = f"cpu, because {why_no_gpu}"
 
-    def watch(self, searches: Sequence[tuple[Photo, Search[Found]]]) -> list[Found]:
-        """Answers each search until it ends, and gives what each has found."""
-
-    def looks(
-        self, subjects: Sequence[AlignedFace]
-    ) -> Iterator[Sequence[tuple[int, AppearanceResult]]]:
-        """Batches of looks, each with its subject's index. Using each in turn is quickest."""
-
-    def fetch(self, edit: Edit) -> Edit:
-        """With its gain on the host."""
-
-    def draw(self, drawings: Sequence[RenderJob]) -> None: ...
+    def session(self, threads: int) -> AbstractContextManager[Session]:
+        return nullcontext(CpuSession(self, threads))
 
 
+@dataclass
 class CpuSession:
-    """Thread-safe. Its batches hold one face, which stays in the cache."""
+    backend: CpuBackend
+    threads: int
+    is_cpu = True
 
-    on_host = True
+    def open(self, items: Sequence[Item], settings: FileSettings, *, writes: bool) -> Inputs:
+        if any(is_cuda_array(item.image) for item in items):
+            raise DeviceError(
+                f"the image is on the GPU, but this Enhancer is not: {self.backend.why_no_gpu}"
+            )
+        sources = [open_source(image, self.threads, settings, out) for image, out in items]
+        return Inputs(sources, [source.result for source in sources])
 
-    def __init__(self, bundle: Bundle, threads: int, *, one_pass: bool) -> None:
-        self.finder = FaceNetworks()
-        self.appearance = AppearanceBranch(bundle, threads, one_pass=one_pass)
-        self.why_no_gpu = "it was made with device='cpu'"
+    def run_searches(self, searches: Sequence[tuple[AnyPhoto, Search[Found]]]) -> list[Found]:
+        return [self.backend.networks.run(host_photo(photo), search) for photo, search in searches]
 
-    def open(self, array: Any, out: Any, *, bgr: bool, writes: bool) -> list[Source]:
-        raise DeviceError(f"the image is on the GPU, but this Enhancer is not: {self.why_no_gpu}")
+    def run_appearance(
+        self, branch: AppearanceBranch, faces: Sequence[AlignedFace]
+    ) -> Iterator[dict[int, AppearanceResult]]:
+        for index, face in enumerate(faces):
+            yield {index: branch(face)}
 
-    def watch(self, searches: Sequence[tuple[Photo, Search[Found]]]) -> list[Found]:
-        return [self.finder.watch(photo, looking) for photo, looking in searches]
-
-    def looks(
-        self, subjects: Sequence[AlignedFace]
-    ) -> Iterator[Sequence[tuple[int, AppearanceResult]]]:
-        for index, subject in enumerate(subjects):
-            yield [(index, self.appearance(subject))]
-
-    def fetch(self, edit: Edit) -> Edit:
-        return edit
-
-    def draw(self, drawings: Sequence[RenderJob]) -> None:
-        for drawing in drawings:
-            draw(*drawing)
+    def render(self, jobs: Sequence[RenderJob]) -> None:
+        for job in jobs:
+            draw_on_cpu(job)

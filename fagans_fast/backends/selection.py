@@ -1,17 +1,15 @@
-"""Whether the GPU can be used, and why not. It loads the GPU's code only if there is a chance."""
+"""Chooses the backend. It loads the GPU's code only if there is a chance that it works."""
 
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
 
 from fagans_fast import _core
+from fagans_fast.backends.base import Backend
+from fagans_fast.backends.cpu import CpuBackend
 from fagans_fast.errors import DeviceError
 from fagans_fast.models.bundle import Bundle
 from fagans_fast.retouch.appearance import AppearanceBranch
+from fagans_fast.retouch.planner import Planner
 
-if TYPE_CHECKING:
-    from fagans_fast.backends.cuda.backend import CudaBackend
-
-DEVICES = ("auto", "cpu", "cuda")
 # TensorRT for RTX does not list data-centre cards, so the full one comes first.
 TENSORRT_PACKAGES = ("tensorrt", "tensorrt_rtx")
 
@@ -20,7 +18,25 @@ def tensorrt_package() -> str | None:
     return next(filter(find_spec, TENSORRT_PACKAGES), None)
 
 
-def open_card(model: Bundle, appearance: AppearanceBranch, threads: int) -> "CudaBackend":
+def open_backend(device: str, model: Bundle, planner: Planner, threads: int) -> Backend:
+    """The GPU is used only after it has passed a self-test against the CPU."""
+    cpu = CpuBackend(planner.finder.networks, "it was made with device='cpu'")
+    if device == "cpu":
+        return cpu
+    try:
+        cuda = open_cuda(model, planner.appearance, threads)
+        from fagans_fast.backends.cuda.self_test import check_agreement
+
+        with cuda.session(threads) as on_gpu, cpu.session(threads) as on_cpu:
+            check_agreement(on_gpu, on_cpu, planner)
+    except Exception as error:  # TensorRT and its libraries fail in ways of their own.
+        if device == "cuda":
+            raise DeviceError(f"device 'cuda' cannot be used: {error}") from error
+        return CpuBackend(cpu.networks, str(error))
+    return cuda
+
+
+def open_cuda(model: Bundle, appearance: AppearanceBranch, threads: int) -> Backend:
     # First, since asking CUDA anything would spoil it for every forked child of this process.
     if (package := tensorrt_package()) is None:
         raise DeviceError("TensorRT is not installed: install fagans_fast with the extra gpu")
@@ -33,5 +49,5 @@ def open_card(model: Bundle, appearance: AppearanceBranch, threads: int) -> "Cud
     from fagans_fast.backends.cuda.engines import Engines
     from fagans_fast.backends.cuda.networks import network_specs
 
-    engines = Engines(network_specs(model, appearance.planner), builder_for(package), cuda)
-    return CudaBackend(model, appearance, threads, engines, cuda.index)
+    engines = Engines(network_specs(model, appearance), builder_for(package), cuda)
+    return CudaBackend(appearance, threads, engines, cuda.index)

@@ -1,11 +1,12 @@
-"""Work that another core may take while the caller gets on with its own."""
+"""A thread pool for work that another core can take while the caller does its own."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Generic, TypeVar
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _pool: ThreadPoolExecutor
@@ -21,13 +22,23 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_start_pool)  # A child has none of the parent's threads.
 
 
-class BackgroundTask(Generic[Result]):
-    """Offered to a helper if `alongside`. If none has begun when it is due, the caller does it."""
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
-    def __init__(self, work: Callable[[], Result], *, alongside: bool = True) -> None:
+
+def thread_count(asked: int | None) -> int:
+    """As many as were asked for, up to the cores that the process may use."""
+    return min(int(asked or usable_cores()), usable_cores())
+
+
+class BackgroundTask(Generic[Result]):
+    """If the pool has not started it when its result is needed, the caller runs it."""
+
+    def __init__(self, work: Callable[[], Result], *, submit: bool = True) -> None:
+        """Without `submit`, the work waits for `result`."""
         self._work = work
         self._future: Future[Result] | None = None
-        if alongside:
+        if submit:
             with suppress(RuntimeError):  # The pool closes when the main thread ends.
                 self._future = _pool.submit(work)
 
@@ -37,11 +48,13 @@ class BackgroundTask(Generic[Result]):
         return self._future.result()
 
 
-def parallel_map(works: list[Callable[[], Result]], threads: int) -> list[Result]:
+def parallel_map(
+    function: Callable[[Item], Result], items: Sequence[Item], threads: int
+) -> list[Result]:
     """The results in order, from at most `threads` threads."""
-    if len(works) < 2 or threads < 2:
-        return [work() for work in works]
-    cut = len(works) // min(threads, len(works))
-    first = BackgroundTask(lambda: [work() for work in works[:cut]])
-    rest = parallel_map(works[cut:], threads - 1)
+    if len(items) < 2 or threads < 2:
+        return [function(item) for item in items]
+    cut = len(items) // min(threads, len(items))
+    first = BackgroundTask(lambda: [function(item) for item in items[:cut]])
+    rest = parallel_map(function, items[cut:], threads - 1)
     return first.result() + rest

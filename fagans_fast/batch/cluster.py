@@ -11,15 +11,13 @@ from typing import Any
 
 from fagans_fast.batch.jobs import Job
 from fagans_fast.batch.outcome import Outcome
-from fagans_fast.batch.photo_task import retouch_file
 from fagans_fast.batch.recipe import Recipe
-from fagans_fast.errors import FagansError
+from fagans_fast.batch.worker import retouch_file
+from fagans_fast.errors import FagansError, needing
 
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-try:
+with needing("cluster"):
     import ray
-except ImportError:
-    raise FagansError("--ray needs an extra: pip install '.[cluster]'") from None
 
 # A task's files are a few seconds of work, and all cores get several tasks.
 MOST_FILES_A_TASK, TASKS_A_CORE = 64, 4

@@ -10,13 +10,11 @@ from typing import IO, Any
 
 from fagans_fast.batch.records import FOLDER, digest, name_digest
 from fagans_fast.batch.storage import Entry, Location, Status
-from fagans_fast.errors import FagansError
+from fagans_fast.errors import FagansError, needing
 from fagans_fast.io.buffers import Part
 
-try:
+with needing("cluster"):
     from pyarrow import fs
-except ImportError:
-    raise FagansError("object stores need an extra: pip install '.[cluster]'") from None
 
 # Their objects appear whole or not at all.
 SCHEMES = ("s3", "gs", "gcs")

@@ -1,70 +1,31 @@
-"""One file, from its input to all its outputs. Threads and Ray's workers run the same function."""
+"""One photo, from its input to its outputs."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, cast
+from typing import Any
 
 from fagans_fast.base.arrays import Box
+from fagans_fast.base.checks import check_face_numbers
 from fagans_fast.batch import jobs, pictures
-from fagans_fast.batch.jobs import Job
 from fagans_fast.batch.outcome import Outcome, Result, summary
-from fagans_fast.batch.progress import Progress, unwatched
-from fagans_fast.batch.recipe import Recipe
 from fagans_fast.batch.records import Fingerprint, Record, digest
 from fagans_fast.batch.resuming import finished
 from fagans_fast.batch.storage import Location, suffix_of
 from fagans_fast.batch.task import THUMBNAIL_QUALITY, Task
-from fagans_fast.batch.video_task import VideoTask
-from fagans_fast.enhancer import Enhancer
-from fagans_fast.errors import FagansError, ImageError, saying
+from fagans_fast.errors import ImageError, saying
 from fagans_fast.io import format_detection, saved_edits
 from fagans_fast.io.buffers import Parts
 from fagans_fast.io.editor_layers import displacement_layer, gain_layer
 from fagans_fast.io.formats.container import Container
 from fagans_fast.io.image_file import ImageFile, read_checked
 from fagans_fast.io.tags import Tags
-from fagans_fast.options import check_face_numbers
-from fagans_fast.render.settings import RenderOptions, RenderSettings
-from fagans_fast.retouch.edit import Face, Reason
-from fagans_fast.video import containers as footage_kinds
+from fagans_fast.render.settings import RenderSettings
+from fagans_fast.retouch.edit import Face, FacePlan, Reason
 
 COMPARISON_QUALITY = 95
 
 
-def retouch_file(job: Job, recipe: Recipe, progress: Progress = unwatched) -> Outcome:
-    """Whatever goes wrong with the file is in the outcome."""
-    status, cause = Result.FAILED, job.problem
-    try:
-        if cause is None:
-            return _task(job, recipe, progress).run()
-    except format_detection.NotAnImageError as error:
-        cause = str(error)
-        if not job.named and suffix_of(job.source) not in format_detection.SUFFIXES:
-            status = Result.IGNORED
-    except (FagansError, ValueError, OSError) as error:
-        cause = str(error)
-    except Exception as error:  # Even a fault of ours must not cost the other files their turn.
-        cause = f"{type(error).__name__}: {error}"
-    return Outcome(str(job.source), None, status, error=cause)
-
-
-def _task(job: Job, recipe: Recipe, progress: Progress) -> Task:
-    if type(recipe.enhancer) is not Enhancer:  # A stream would pass by a subclass's own planning.
-        return _PhotoTask(job, recipe)
-    # A pipe can be read only once, and only a photo can come through one.
-    head = b""
-    with saying("cannot read it"):
-        if (status := job.source.status()) and status.size:
-            with job.source.open() as file:
-                head = file.read(footage_kinds.HEAD)
-    if kind := footage_kinds.identify(head):
-        return VideoTask(job, recipe, kind, progress)
-    if status:
-        footage_kinds.check_name(suffix_of(job.source), head)
-    return _PhotoTask(job, recipe)
-
-
-class _PhotoTask(Task):
+class PhotoTask(Task):
     def run(self) -> Outcome:
         recipe = self.recipe
         if refusal := self.output.in_place_refusal("photo"):
@@ -78,13 +39,13 @@ class _PhotoTask(Task):
             return passed_over
         format = self.format(file)
         faces = self.plan(file)
-        sliders = asdict(recipe.sliders)
         boxes = [face.box for face in faces]
         thumbnail = pictures.overview(file.photo, boxes) if self.job.thumbnail else None
         close_ups = pictures.close_ups(file.photo, boxes) if recipe.compare and faces else None
         extras = self.layers(file, faces) if recipe.layers and faces else {}
 
-        recipe.enhancer.render(file, faces, keep=recipe.keep, **sliders)
+        options: dict[str, Any] = {**recipe.sliders, "keep": recipe.keep}
+        recipe.pipeline.render(file, faces, **options)
 
         status = Result.RETOUCHED if file.changed else Result.UNTOUCHED
         parts = file.encode(format, strip=recipe.strip_metadata)
@@ -111,7 +72,7 @@ class _PhotoTask(Task):
     def read(self, place: Location) -> ImageFile:
         with saying("cannot read it"), place.open() as stream:
             data = read_checked(stream, self.recipe.max_megapixels)
-        return ImageFile(data, self.recipe.max_megapixels, self.recipe.enhancer.threads)
+        return ImageFile(data, self.recipe.max_megapixels, self.recipe.pipeline.threads)
 
     def format(self, file: ImageFile) -> type[Container]:
         """In a folder, a file keeps its format, whatever its name says."""
@@ -143,7 +104,7 @@ class _PhotoTask(Task):
         recipe = self.recipe
         if self.saved is None:
             return recipe.plan(file)
-        size = file.photo.width, file.photo.height
+        size = file.photo.size
         faces = saved_edits.resize_edits(saved_edits.unpack(*self.saved, file.photo), size)
         if recipe.faces is None:
             return faces
@@ -154,9 +115,8 @@ class _PhotoTask(Task):
         ]
 
     def layers(self, file: ImageFile, faces: list[Face]) -> dict[str, Parts]:
-        options: dict[str, Any] = asdict(self.recipe.sliders) | {"keep": self.recipe.keep}
-        settings = RenderSettings(file.photo, options.pop("strength"), cast(RenderOptions, options))
-        drawing = file.photo, settings.layers(faces), settings.keep
+        settings = RenderSettings(file.photo.size, self.recipe.sliders, keep=self.recipe.keep)
+        drawing = file.photo, settings.layers(map(FacePlan.of, faces)), settings.keep
         create = partial(format_detection.container("tiff").create, lossless=True)
         return {
             jobs.GAIN: create(gain_layer(*drawing), Tags(file.profile), cmyk=file.photo.is_cmyk),

@@ -9,7 +9,7 @@ from fagans_fast.base.arrays import Box, Pixels
 from fagans_fast.image.photo import Photo
 from fagans_fast.image.roi import Roi
 from fagans_fast.io.formats.container import saved_by_pillow
-from fagans_fast.render.renderer import around
+from fagans_fast.render.layers import around
 
 # Room for the hair and the neck.
 ZOOM_OUT = 1.6

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 from fagans_fast import _core
@@ -15,9 +15,9 @@ from fagans_fast.batch.records import digest
 from fagans_fast.batch.storage import Location
 from fagans_fast.enhancer import Enhancer
 from fagans_fast.io.image_file import ImageFile
-from fagans_fast.io.sources import MAX_MEGAPIXELS
 from fagans_fast.models.bundle import FACE_MODELS, Bundle
-from fagans_fast.options import Sliders
+from fagans_fast.options import MAX_MEGAPIXELS, Sliders
+from fagans_fast.pipeline import Pipeline
 from fagans_fast.retouch.edit import Face
 
 
@@ -25,8 +25,10 @@ from fagans_fast.retouch.edit import Face
 class Recipe:
     output: Location
     """A folder."""
-    enhancer: Enhancer
+    pipeline: Pipeline
     sliders: Sliders = field(default_factory=Sliders)
+    enhancer: Enhancer | None = None
+    """The pipeline, if it retouches. Any other takes no video, and may follow retouching."""
     quality: str | None = None
     """By default "best" for a photo, and "fast" for a video."""
     min_face: float | None = None
@@ -45,8 +47,6 @@ class Recipe:
     overwrite: bool = False
     again: bool = False
     """Takes inputs that are outputs of ours."""
-    takes_retouched: bool = False
-    """For an edit of another kind than retouching, which may well come after that."""
     alone: bool = False
     """For a single file. It is made even if it is finished."""
     named_output: bool = False
@@ -61,14 +61,14 @@ class Recipe:
     def plan(self) -> Callable[[ImageFile], list[Face]]:
         """On a GPU, the files that threads bring meanwhile make one batch."""
         plan_all = partial(
-            self.enhancer.plan_batch,
+            self.pipeline.plan_batch,
             quality=self.quality or "best",
             min_face=self.min_face,
             faces=self.faces,
         )
         return (
             DynamicBatcher(plan_all)
-            if self.enhancer.device == "cuda"
+            if self.pipeline.device == "cuda"
             else lambda file: plan_all([file])[0]
         )
 
@@ -80,11 +80,11 @@ class Recipe:
     @cached_property
     def digest(self) -> str:
         """Of all that has a say in an output's bytes."""
-        model = self.enhancer.model
+        model = self.pipeline.model
         settings = [
-            [_core.__version__, self.enhancer.method, Bundle.open(FACE_MODELS).digests],
+            [_core.__version__, self.pipeline.method, Bundle.open(FACE_MODELS).digests],
             [model.digests, model.fixed_amount],
-            {name: float(value) for name, value in asdict(self.sliders).items()},
+            {name: float(value) for name, value in self.sliders.items()},
             [
                 self.quality or "best",
                 self.min_face and float(self.min_face),

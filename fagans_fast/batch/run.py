@@ -1,30 +1,30 @@
-"""One call of `fagans enhance`: checks the settings, finds the files, and sees them through."""
+"""One call of `fagans enhance` or `translate`: finds the files, and sees them through."""
 
+import re
 import sys
 import time
 from collections import Counter
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from fagans_fast.base.arrays import Pixels
+from fagans_fast.base.parallel import thread_count
 from fagans_fast.batch import console, records
 from fagans_fast.batch.contact_sheet import MOST_PICTURES, ContactSheet, is_replaceable
 from fagans_fast.batch.jobs import MEDIA_SUFFIXES, REPORT, Job, find_jobs
 from fagans_fast.batch.outcome import Outcome, Result
 from fagans_fast.batch.output import WAY_OUT
 from fagans_fast.batch.recipe import Recipe
-from fagans_fast.batch.storage import LocalPath, Location, place, suffix_of
+from fagans_fast.batch.storage import LocalPath, Location, suffix_of
 from fagans_fast.batch.threads import run_in_threads
-from fagans_fast.enhancer import Enhancer, usable_cores
+from fagans_fast.enhancer import Enhancer
 from fagans_fast.errors import FagansError
-from fagans_fast.faces.search import SMALLEST_SEARCH
 from fagans_fast.io.image_file import read_mask
-from fagans_fast.io.sources import MAX_MEGAPIXELS
-from fagans_fast.options import SLIDER_NAMES, Sliders, check_choice, check_number
-from fagans_fast.retouch.planner import QUALITIES
+from fagans_fast.options import MAX_MEGAPIXELS, AllOptions, Sliders, resolve
+from fagans_fast.pipeline import Pipeline
 from fagans_fast.video.containers import SUFFIXES as MOVING
 
 PASSED_ON = (
@@ -47,21 +47,18 @@ class Run:
         inputs: Sequence[str],
         output: str,
         settings: Mapping[str, Any],
+        make_pipeline: Callable[[int], Pipeline],
         *,
         edits: str | None = None,
         overwrite: bool = False,
         again: bool = False,
         ray: str | None = None,
     ) -> None:
-        """`settings` holds only what the user has set, by the options' names."""
+        """`settings` holds only what the user has set. `make_pipeline` takes the threads."""
         self._settings, self._ray = settings, ray
-        check_choice("quality", settings.get("quality", "best"), QUALITIES)
-        leasts = {"min_face": SMALLEST_SEARCH, "max_megapixels": 0, "threads": 1, "crf": 0}
-        for name, least in leasts.items():
-            check_number(name, settings.get(name, least), least)
-        sliders = Sliders(**self._given(*SLIDER_NAMES))
+        resolve(settings, AllOptions)
 
-        sources, folder = [*map(self._place, inputs)], self._place(output)
+        sources, folder = [*map(self._location, inputs)], self._location(output)
         is_folder = folder.is_folder() or output.partition("?")[0].endswith(("/", "\\"))
         alone = len(sources) == 1 and not sources[0].is_folder()
         if alone:
@@ -79,22 +76,23 @@ class Run:
             self._jobs[:MOST_PICTURES] = [
                 replace(job, thumbnail=True) for job in self._jobs[:MOST_PICTURES]
             ]
-        saved = self._place(edits) if edits else None
+        saved = self._location(edits) if edits else None
         if saved and not alone and not saved.is_folder():
             raise FagansError(f"{saved} is not a folder, and each photo needs edits of its own")
 
-        cores = min(settings.get("threads", usable_cores()), usable_cores())
+        cores = thread_count(settings.get("threads"))
         self._threads = min(cores, len(self._jobs))
-        threads_each = 1 if ray else cores // self._threads
-        enhancer = Enhancer(threads=threads_each, **self._given("method", "model", "device"))
-        if enhancer.device == "cuda" and not ray:
-            enhancer.threads = cores  # One thread plans for a whole batch, while the others wait.
+        pipeline = make_pipeline(1 if ray else cores // self._threads)
+        if pipeline.device == "cuda" and not ray:
+            pipeline.threads = cores  # One thread plans for a whole batch, while the others wait.
+        enhancer = pipeline if isinstance(pipeline, Enhancer) else None
         # One video among many photos outlasts them all, so its codecs get every core.
         videos = sum(suffix_of(job.source) in MOVING for job in self._jobs)
         self._recipe = Recipe(
             folder,
+            pipeline,
+            Sliders.among(settings),
             enhancer,
-            sliders,
             keep=self._mask(folder),
             edits=saved,
             overwrite=overwrite,
@@ -108,14 +106,13 @@ class Run:
     def _given(self, *names: str) -> dict[str, Any]:
         return {name: self._settings[name] for name in names if name in self._settings}
 
-    def _place(self, text: str) -> Location:
-        """Ray's workers have working folders of their own."""
-        found = place(text)
-        return (
-            LocalPath(found.path.absolute())
-            if self._ray and isinstance(found, LocalPath)
-            else found
-        )
+    def _location(self, text: str) -> Location:
+        if re.match(r"[a-z][a-z0-9]+://", text):
+            from fagans_fast.batch.object_store import ObjectPath
+
+            return ObjectPath.from_uri(text)
+        # Ray's workers have working folders of their own.
+        return LocalPath(Path(text).absolute() if self._ray else Path(text))
 
     def _mask(self, folder: Location) -> Pixels | None:
         if "keep" not in self._settings:

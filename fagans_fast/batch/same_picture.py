@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fagans_fast.base.arrays import Floats
-from fagans_fast.faces.search import FaceNetworks
+from fagans_fast.faces.finder import FaceFinder
 from fagans_fast.image.matching import Region, blurred, is_alike, is_featureless, pattern
 from fagans_fast.image.photo import Photo
 from fagans_fast.image.roi import Roi
@@ -70,13 +70,12 @@ def _is_blank(photo: Photo) -> bool:
 
 
 @cache
-def _finder() -> FaceNetworks:
-    return FaceNetworks()
+def _finder() -> FaceFinder:
+    return FaceFinder()
 
 
 def _faces(photo: Photo) -> list[Region]:
-    found = (seen.landmarks for seen in _finder()(photo, min_face=None, best=True))
-    return [Region.of_face(photo, face.points, face.square.angle) for face in found]
+    return [Region.of_face(photo, face.landmarks, face.roi.angle) for face in _finder()(photo)]
 
 
 def _large(faces: list[Region]) -> list[Region]:

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import re
 import stat
 import sys
 from abc import ABC, abstractmethod
@@ -195,11 +194,3 @@ def _is_link(entry: os.DirEntry[str]) -> bool:
 
 def suffix_of(place: Location) -> str:
     return PurePosixPath(place.name).suffix.lower()
-
-
-def place(text: str) -> Location:
-    if not re.match(r"[a-z][a-z0-9]+://", text):
-        return LocalPath(Path(text))
-    from fagans_fast.batch.object_store import ObjectPath
-
-    return ObjectPath.from_uri(text)

@@ -43,7 +43,7 @@ class Task(ABC):
         job, recipe, in_place = self.job, self.recipe, self.output.in_place
         if recipe.again:
             return None
-        twice = any(recipe.sliders.amounts()) and (in_place or not recipe.takes_retouched)
+        twice = any(recipe.sliders.factors) and (in_place or recipe.enhancer is not None)
         if twice and (has_mark or resuming.is_retouched(self.output, recipe, input)):
             if recipe.named_output and not in_place:  # The caller counts on that file.
                 raise FagansError("it is retouched already: use the original, or pass --again")

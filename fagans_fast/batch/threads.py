@@ -8,9 +8,9 @@ from threading import Event
 
 from fagans_fast.batch.jobs import Job
 from fagans_fast.batch.outcome import Outcome
-from fagans_fast.batch.photo_task import retouch_file
 from fagans_fast.batch.progress import watched
 from fagans_fast.batch.recipe import Recipe
+from fagans_fast.batch.worker import retouch_file
 
 # Jobs in hand for each thread, so that one slow file does not leave the others idle.
 AHEAD = 32

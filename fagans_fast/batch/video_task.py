@@ -3,11 +3,11 @@
 import json
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict
 from importlib import import_module
 from importlib.util import find_spec
 from typing import IO, TYPE_CHECKING, Any
 
+from fagans_fast.base.checks import check_face_numbers
 from fagans_fast.batch import pictures
 from fagans_fast.batch.jobs import MOVING_COMPARISON, Job
 from fagans_fast.batch.outcome import Outcome, Result, summary
@@ -17,9 +17,10 @@ from fagans_fast.batch.records import Fingerprint, digest
 from fagans_fast.batch.resuming import finished
 from fagans_fast.batch.storage import Location, suffix_of
 from fagans_fast.batch.task import THUMBNAIL_QUALITY, Task
+from fagans_fast.enhancer import Enhancer
 from fagans_fast.errors import FagansError, needing, saying
-from fagans_fast.options import check_face_numbers
 from fagans_fast.retouch.edit import Face
+from fagans_fast.retouch.policy import Selection
 from fagans_fast.video import containers
 
 if TYPE_CHECKING:
@@ -47,9 +48,16 @@ def _format_module(kind: containers.Kind) -> Any:
 class VideoTask(Task):
     SLOW = True
 
-    def __init__(self, job: Job, recipe: Recipe, kind: containers.Kind, progress: Progress) -> None:
+    def __init__(
+        self,
+        job: Job,
+        recipe: Recipe,
+        enhancer: Enhancer,
+        kind: containers.Kind,
+        progress: Progress,
+    ) -> None:
         super().__init__(job, recipe)
-        self._kind = self._output_kind = kind
+        self._enhancer, self._kind, self._output_kind = enhancer, kind, kind
         # In a folder, a file keeps its format, whatever its name says.
         suffix = suffix_of(self.target)
         if recipe.named_output and not self.output.in_place and suffix != suffix_of(self.source):
@@ -141,14 +149,8 @@ class VideoTask(Task):
                 self._remember(face)
             advance(seconds, length)
 
-        shots = FrameRetoucher(
-            recipe.enhancer,
-            quality=self._quality,
-            min_face=recipe.min_face,
-            faces=recipe.faces,
-            keep=recipe.keep,
-            **asdict(recipe.sliders),
-        )
+        selection = Selection(self._quality == "best", recipe.min_face, recipe.faces)
+        shots = FrameRetoucher(self._enhancer, selection, recipe.sliders, keep=recipe.keep)
         return VideoJob(
             shots,
             self._output_kind,
@@ -156,7 +158,7 @@ class VideoTask(Task):
             stack.enter_context(_scratch(self.target)) if recipe.compare else None,
             on_frame,
             recipe.max_megapixels,
-            threads=recipe.enhancer.threads,
+            threads=self._enhancer.threads,
             codec_threads=recipe.codec_threads,
             codec=recipe.codec,
             crf=recipe.crf,

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fagans_fast.cli.arguments import add_options
 from fagans_fast.errors import FagansError, one_line
 
 if TYPE_CHECKING:
@@ -81,7 +82,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--cache", type=Path, metavar="FILE", help=f"the default is FOLDER/{CACHE}")
     parser.add_argument("--model", type=Path, metavar="FOLDER", help="another attribute model")
-    parser.add_argument("--threads", type=int, metavar="N", help="the default is every core")
+    add_options(parser, ["threads"])
     tables = parser.add_argument_group(
         "tables (give each once for all, or once for each --ratings)"
     )

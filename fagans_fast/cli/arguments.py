@@ -1,28 +1,35 @@
-"""Options in words, for the command and the HTTP API."""
+"""Turns the declarations of `options` into the command's arguments."""
 
 import argparse
+from collections.abc import Iterable
+from typing import Any
 
-SLIDERS = {
-    "strength": "the whole edit; 0 changes nothing, and above 1 it saturates",
-    "geometry": "the change of shape",
-    "appearance": "skin, eyes and lips together",
-    "skin": "the evening of the skin",
-    "eyes": "the definition of eyes and brows",
-    "lips": "the colour of the lips",
-}
-FLAGS = {
-    "strip_metadata": "keep only the colour profile and the orientation",
-    "json": "print a line of JSON for each file",
-    "compare": "write each face before and after, beside the output",
-    "report": "write one HTML contact sheet",
-    "save_edits": "write the edits beside the output, for --edits",
-    "layers": "write the gain and the displacement as 16-bit TIFF files",
-}
+from fagans_fast.options import OPTIONS, face_numbers
+
 AGAIN = "take files that are our own output, which are otherwise passed over"
+TRAINED_MODEL = "a folder from fagans-train; the built-in one is non-commercial"
 
 
-def face_numbers(text: str) -> list[int]:
+def _face_numbers(text: str) -> list[int]:
     try:
-        return [int(number) for number in text.replace(",", " ").split()]
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"expected numbers such as 0,2, not {text!r}") from None
+        return face_numbers(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def add_options(parser: argparse._ActionsContainer, names: Iterable[str], **helps: str) -> None:
+    """Each is None unless it is given. `helps` replace the declared ones."""
+    for name in names:
+        option = OPTIONS[name]
+        form: dict[str, Any] = {"action": argparse.BooleanOptionalAction}
+        help = option.help
+        if option.kind is not bool:
+            parse = _face_numbers if option.kind is list else option.kind
+            form = {"type": parse, "choices": option.choices or None, "metavar": option.metavar}
+            if (default := option.default) is not None:
+                help += f" (default: {format(default, 'g' if option.kind is float else '')})"
+        parser.add_argument(f"--{name.replace('_', '-')}", help=helps.get(name, help), **form)
+
+
+def given(arguments: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(arguments, name)) is not None}

@@ -3,7 +3,8 @@
 import argparse
 from pathlib import Path
 
-from fagans_fast.io.sources import MAX_MEGAPIXELS
+from fagans_fast.cli.arguments import TRAINED_MODEL, add_options
+from fagans_fast.options import MAX_MEGAPIXELS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,20 +18,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         formats.add_argument(
             f"--{name}", dest="format", action="store_const", const=name, help=f"print {about}"
         )
-    parser.add_argument(
-        "--min-face", type=float, metavar="PIXELS", help="search down to faces this tall"
-    )
-    parser.add_argument(
-        "--model", metavar="FOLDER", help="from fagans-train; the built-in one is non-commercial"
-    )
-    parser.add_argument("--threads", type=int, metavar="N", help="the default is every core")
-    parser.add_argument(
-        "--max-megapixels",
-        type=float,
-        default=MAX_MEGAPIXELS,
-        metavar="N",
-        help="refuse larger files; the default is %(default)g",
-    )
+    options = ["min_face", "model", "threads", "max_megapixels"]
+    add_options(parser, options, min_face="search down to faces this tall", model=TRAINED_MODEL)
+    parser.set_defaults(max_megapixels=MAX_MEGAPIXELS)
 
 
 def run(arguments: argparse.Namespace) -> int:

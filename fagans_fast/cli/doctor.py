@@ -8,12 +8,14 @@ import numpy as np
 
 from fagans_fast import _core
 from fagans_fast.backends.selection import tensorrt_package
-from fagans_fast.enhancer import Enhancer, usable_cores
+from fagans_fast.base.parallel import usable_cores
+from fagans_fast.enhancer import Enhancer
 from fagans_fast.errors import ModelError
 from fagans_fast.models.bundle import (
     BUILT_IN,
     DEFAULT_MODEL,
     FACE_MODELS,
+    MANIFEST,
     SHIPPED,
     Bundle,
     model_folder,
@@ -87,7 +89,10 @@ def run(arguments: argparse.Namespace) -> int:
     show("CUDA", cuda.version or "not built in")
     show("GPU", cuda.device or f"none: {cuda.problem}")
     show("TensorRT", tensorrt_package() or "not installed")
-    shipped = sorted({FACE_MODELS, *SHIPPED.iterdir()}, key=lambda folder: folder.name)
+    shipped = sorted(
+        {FACE_MODELS, *(path.parent for path in SHIPPED.glob(f"*/{MANIFEST}"))},
+        key=lambda folder: folder.name,
+    )
     retouchers = [*BUILT_IN.values(), *own]
     broken = [
         folder

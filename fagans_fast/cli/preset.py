@@ -3,14 +3,15 @@
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from fagans_fast.errors import FagansError
 from fagans_fast.models.bundle import BUILT_IN
+from fagans_fast.options import OPTIONS
 
-EXPECTED = {
+EXPECTED: dict[type | None, str] = {
     float: "a number",
     int: "a whole number",
     bool: "true or false",
@@ -35,7 +36,7 @@ def _hint(text: str, error: tomllib.TOMLDecodeError) -> str:
     return next((f": {hint}" for slip, hint in SLIPS.items() if line and re.search(slip, line)), "")
 
 
-def read_preset(path: Path, kinds: Mapping[str, type]) -> dict[str, Any]:
+def read_preset(path: Path, names: Collection[str]) -> dict[str, Any]:
     """Keys are the options' names, with hyphens or underscores. Paths start from its folder."""
     try:
         text = path.read_text(encoding="utf-8-sig")
@@ -49,12 +50,12 @@ def read_preset(path: Path, kinds: Mapping[str, type]) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     for key, value in entries.items():
         name = key.replace("-", "_")
-        if name not in kinds:
-            known = ", ".join(kinds).replace("_", "-")
+        if name not in names:
+            known = ", ".join(names).replace("_", "-")
             raise FagansError(f"{path}: {key!r} is not a setting; there are {known}")
         if name in settings:
             raise FagansError(f"{path}: {key} is set twice")
-        kind = kinds[name]
+        kind = OPTIONS[name].kind
         fits = type(value) is kind or (kind is float and type(value) is int)
         if not fits or (kind is list and any(type(number) is not int for number in value)):
             raise FagansError(f"{path}: {key} must be {EXPECTED[kind]}, not {value!r}")

@@ -6,12 +6,11 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from fagans_fast.backends.selection import DEVICES
+from fagans_fast.base.checks import check_number
+from fagans_fast.cli.arguments import add_options, given
 from fagans_fast.enhancer import Enhancer
 from fagans_fast.errors import needing
-from fagans_fast.io.sources import MAX_MEGAPIXELS
-from fagans_fast.models.bundle import BUILT_IN, METHODS
-from fagans_fast.options import check_number
+from fagans_fast.options import MAX_MEGAPIXELS, EngineOptions, declared
 
 if TYPE_CHECKING:
     from fagans_fast.web.access import Access
@@ -58,11 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     ]:
         meaning = f"the most {meaning}; the default is {default:g}"
         limits.add_argument(f"--{name}", type=kind, default=default, metavar="N", help=meaning)
-    engine = parser.add_argument_group("engine, as for enhance")
-    engine.add_argument("--model", help=f"{', '.join(BUILT_IN)} or a model's folder")
-    engine.add_argument("--method", choices=METHODS)
-    engine.add_argument("--device", choices=DEVICES, default="auto")
-    engine.add_argument("--threads", type=int, metavar="N")
+    add_options(parser.add_argument_group("engine"), declared(EngineOptions))
 
 
 def _has_desktop() -> bool:
@@ -90,9 +85,7 @@ def run(arguments: argparse.Namespace) -> int:
         round(arguments.max_upload * MEGABYTE), arguments.queue, round(arguments.memory * MEGABYTE)
     )
     access = access_from(arguments, new_token)
-    enhancer = Enhancer(
-        arguments.method, arguments.model, arguments.threads, device=arguments.device
-    )
+    enhancer = Enhancer(**given(arguments, declared(EngineOptions)))
     app = create_app(Workshop(enhancer, arguments.max_megapixels), access, limits)
     server = Server(app, access, arguments.port)
     print(f"The Studio is at {server.link}", flush=True)

@@ -7,11 +7,11 @@ from collections import Counter
 from itertools import combinations
 from pathlib import Path
 
+from fagans_fast.base.checks import check_choice
 from fagans_fast.cli.serve import access_from, add_address_arguments
 from fagans_fast.enhancer import Enhancer
 from fagans_fast.errors import FagansError, needing, one_line
 from fagans_fast.models.bundle import METHODS
-from fagans_fast.options import check_choice
 
 SMALLEST_SIZE, LARGEST_SIZE = 64, 8192
 

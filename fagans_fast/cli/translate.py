@@ -2,11 +2,13 @@
 
 import argparse
 
-from fagans_fast.cli.arguments import AGAIN, FLAGS, face_numbers
+from fagans_fast.cli.arguments import AGAIN, TRAINED_MODEL, add_options, given
 from fagans_fast.translation.targets import TARGETS
 
-OWN_FLAGS = ("strip_metadata", "json", "compare", "report")
-SETTINGS = ("strength", "faces", "min_face", "keep", "model", "threads", "max_megapixels")
+SETTINGS = (
+    *("strength", "faces", "min_face", "keep", "strip_metadata", "json", "compare", "report"),
+    *("model", "threads", "max_megapixels"),
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,17 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--overwrite", action="store_true", help="allow replacing files")
     parser.add_argument("--again", action="store_true", help=AGAIN)
-    parser.add_argument("--strength", type=float, metavar="X", help="0 to 1; the default is 1")
-    parser.add_argument("--faces", type=face_numbers, metavar="0,2", help="only these")
-    parser.add_argument("--min-face", type=float, metavar="PIXELS", help="skip smaller faces")
-    parser.add_argument("--keep", metavar="MASK", help="white where nothing may change")
-    for name in OWN_FLAGS:
-        parser.add_argument(f"--{name.replace('_', '-')}", action="store_true", help=FLAGS[name])
-    parser.add_argument(
-        "--model", metavar="FOLDER", help="from fagans-train; the built-in one is non-commercial"
-    )
-    parser.add_argument("--threads", type=int, metavar="N", help="the default is every core")
-    parser.add_argument("--max-megapixels", type=float, metavar="N", help="refuse larger files")
+    add_options(parser, SETTINGS, strength="0 to 1 (default: 1)", model=TRAINED_MODEL)
 
 
 def _beside(arguments: argparse.Namespace) -> str:
@@ -47,16 +39,14 @@ def _beside(arguments: argparse.Namespace) -> str:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from fagans_fast.translation.run import TranslationRun
+    from fagans_fast.batch.run import Run
+    from fagans_fast.translation.translator import Translator
 
-    given = ((name, getattr(arguments, name)) for name in (*SETTINGS, *OWN_FLAGS))
-    settings = {name: value for name, value in given if value is not None}
-    output = arguments.output or _beside(arguments)
-    work = TranslationRun(
+    work = Run(
         arguments.inputs,
-        output,
-        arguments.to,
-        settings,
+        arguments.output or _beside(arguments),
+        given(arguments, SETTINGS),
+        lambda threads: Translator(arguments.to, arguments.model, threads),
         overwrite=arguments.overwrite,
         again=arguments.again,
     )

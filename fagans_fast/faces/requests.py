@@ -1,13 +1,14 @@
-"""What a search may ask of the face networks.
+"""What a search for faces may ask of the detection and landmark networks.
 
-A search is a generator: it yields an `Requests` and is sent the answers. So the same search serves the
+A search is a generator: it yields `Requests` and is sent the answers. So one search serves the
 CPU, which answers at once, and the GPU, which answers the searches of many photos as one batch.
 """
 
 from collections.abc import Generator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from fagans_fast.faces.detector import Detector
+from fagans_fast.image.photo import AnyPhoto
 from fagans_fast.image.roi import Roi
 
 Found = TypeVar("Found")
@@ -18,8 +19,8 @@ class DetectionRequest(NamedTuple):
 
     detector: Detector
     view: Roi
-    trace_best: bool = False
-    """The best one is likely to be traced next, which the GPU can do without coming back."""
+    landmarks_next: bool = False
+    """The best one's landmarks are likely to be asked for next, which the GPU can do at once."""
 
 
 class LandmarkRequest(NamedTuple):
@@ -28,16 +29,24 @@ class LandmarkRequest(NamedTuple):
     face: Roi
 
 
+Request = DetectionRequest | LandmarkRequest
+
+
 class Requests(NamedTuple):
-    now: Sequence[DetectionRequest | LandmarkRequest]
+    now: Sequence[Request]
     later: Sequence[DetectionRequest] = ()
     """Will be asked for, all together, so a spare core may start on them."""
     perhaps: Sequence[LandmarkRequest] = ()
     """Worth answering ahead only where a larger batch costs next to nothing."""
 
     @property
-    def all(self) -> list[DetectionRequest | LandmarkRequest]:
+    def all(self) -> list[Request]:
         return [*self.now, *self.later, *self.perhaps]
 
 
 Search = Generator[Requests, Sequence[Any], Found]
+
+
+class SearchRunner(Protocol):
+    def run_searches(self, searches: Sequence[tuple[AnyPhoto, Search[Found]]]) -> list[Found]:
+        """Answers each search until it ends, and gives what each has found."""

@@ -6,24 +6,15 @@ turned looks are worth their time.
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import partial
-from typing import Any
 
 import numpy as np
 
-from fagans_fast.base.parallel import BackgroundTask, parallel_map
-from fagans_fast.faces import landmarker
 from fagans_fast.faces.confirmation import BEYOND_DOUBT, QUARTER_TURNS, Observation, accept, confirm
 from fagans_fast.faces.detector import FAR, NEAR, Detection
-from fagans_fast.faces.requests import DetectionRequest, Found, LandmarkRequest, Requests, Search
-from fagans_fast.image.photo import Photo
+from fagans_fast.faces.requests import DetectionRequest, LandmarkRequest, Requests, Search
+from fagans_fast.image.photo import AnyPhoto
 from fagans_fast.image.roi import Roi
-from fagans_fast.models.bundle import FACE_MODELS, Bundle
-from fagans_fast.models.network import Network
-
-SMALLEST_SEARCH = 16
-"""In pixels. The networks cannot tell a smaller face from any other blob."""
+from fagans_fast.options import SMALLEST_SEARCH
 
 PLAIN_TO_SEE = 0.8
 """The far detector gives this score only to upright faces."""
@@ -40,48 +31,7 @@ THUMBNAIL = 256
 UPRIGHT = math.radians(20)
 
 
-class FaceNetworks:
-    """Answers searches on the CPU. Thread-safe."""
-
-    def __init__(self) -> None:
-        bundle = Bundle.open(FACE_MODELS)
-        # Their layers are too small to split: cores that share no cache run them slower than one
-        # core does. Whole looks run side by side instead.
-        names = (NEAR.network, FAR.network, landmarker.NETWORK)
-        self.networks = {name: Network(bundle, name, threads=1) for name in names}
-
-    def __call__(self, photo: Photo, *, min_face: float | None, best: bool) -> list[Observation]:
-        return self.watch(photo, search(photo, min_face=min_face, best=best))
-
-    def watch(self, photo: Photo, looking: Search[Found]) -> Found:
-        ahead: dict[Sequence[DetectionRequest | LandmarkRequest], BackgroundTask[list[Any]]] = {}
-        answers: Any = None
-        while True:
-            try:
-                ask = looking.send(answers)
-            except StopIteration as end:
-                found: Found = end.value
-                return found
-            if ask.later and photo.threads > 1:
-                work = partial(self._answer_all, photo, ask.later, photo.threads - 1)
-                ahead[tuple(ask.later)] = BackgroundTask(work)
-            begun = ahead.pop(tuple(ask.now), None) if ahead else None
-            answers = begun.result() if begun else self._answer_all(photo, ask.now, photo.threads)
-
-    def _answer_all(
-        self, photo: Photo, looks: Sequence[DetectionRequest | LandmarkRequest], threads: int
-    ) -> list[Any]:
-        each = threads if len(looks) == 1 else 1
-        photo = photo if each == photo.threads else replace(photo, threads=each)
-        return parallel_map([partial(self._answer, photo, look) for look in looks], threads)
-
-    def _answer(self, photo: Photo, look: DetectionRequest | LandmarkRequest) -> Any:
-        if isinstance(look, DetectionRequest):
-            return look.detector(self.networks[look.detector.network], photo, look.view)
-        return landmarker.find_landmarks(self.networks[landmarker.NETWORK], photo, look.face)
-
-
-def search(photo: Photo, *, min_face: float | None, best: bool) -> Search[list[Observation]]:
+def search(photo: AnyPhoto, *, min_face: float | None, best: bool) -> Search[list[Observation]]:
     """Faces from left to right. `best` also looks for small ones beside large ones."""
     state = _SearchState(photo, best)
     if min(photo.width, photo.height) >= SMALLEST_SEARCH:
@@ -89,7 +39,7 @@ def search(photo: Photo, *, min_face: float | None, best: bool) -> Search[list[O
     return sorted(state.found, key=lambda face: face.landmarks.square.centre.real)
 
 
-def tiles_over(photo: Photo, side: float) -> Iterator[Roi]:
+def tiles_over(photo: AnyPhoto, side: float) -> Iterator[Roi]:
     """Squares that cover the photo, and overlap by any face that larger ones would miss."""
 
     def centres(extent: int) -> list[float]:
@@ -104,7 +54,7 @@ def tiles_over(photo: Photo, side: float) -> Iterator[Roi]:
 
 
 class _SearchState:
-    def __init__(self, photo: Photo, best: bool) -> None:
+    def __init__(self, photo: AnyPhoto, best: bool) -> None:
         self.photo, self.best = photo, best
         self.found: list[Observation] = []
         self.rejected: list[Roi] = []
@@ -158,7 +108,7 @@ class _SearchState:
         return min(face.landmarks.square.side for face in self.found)
 
     def glance(self, view: Roi, later: Sequence[DetectionRequest] = ()) -> Search[None]:
-        (detections,) = yield Requests([DetectionRequest(NEAR, view, trace_best=True)], later)
+        (detections,) = yield Requests([DetectionRequest(NEAR, view, landmarks_next=True)], later)
         yield from self.examine(detections, 0.0, BEYOND_DOUBT)
 
     def far_scans(self, side: float, turn: float) -> list[DetectionRequest]:

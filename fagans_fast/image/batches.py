@@ -1,48 +1,73 @@
-"""Takes a batch of images apart."""
+"""Splits a batch of images into groups that are worked on together, and joins the results."""
 
 import os
 from collections.abc import Iterable, Iterator
 from operator import length_hint
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fagans_fast.image.memory import apart_from
+from fagans_fast.image.memory import apart_from, is_cuda_array
 from fagans_fast.image.validation import check_out
-from fagans_fast.io.sources import is_cuda_array
 
 # Of arrays on the host. A group's copies lie on the GPU together.
 MOST_BYTES = 2**28
 
 
-def groups(images: Any, outs: Any, most: int) -> Iterator[list[tuple[Any, Any]]]:
-    """Each image with its `out`, up to `most` at a time. An array on the GPU stays whole."""
-    if is_cuda_array(images) or isinstance(images, np.ndarray):
-        if len(images.shape) != 4:
-            raise ValueError(f"images has shape {tuple(images.shape)}; a batch has four axes")
-    elif not isinstance(images, Iterable) or isinstance(images, str | bytes | bytearray):
-        raise TypeError(f"images must be a list or an array of images, not {type(images).__name__}")
-    if is_cuda_array(images):
-        yield [(images, outs)]
-        return
-    # Anything else may fill one buffer again and again, as a camera does.
-    lazy = not isinstance(images, list | tuple | np.ndarray)
-    if lazy and outs is not None:
-        raise TypeError(f"with out, images must be a list or an array, not {type(images).__name__}")
-    group: list[tuple[Any, Any]] = []
-    size = 0
-    for image, out in ((i, None) for i in images) if outs is None else _pairs(images, outs):
-        fleeting = lazy and most > 1 and not isinstance(image, str | bytes | os.PathLike)
-        copied = fleeting and isinstance(image, np.ndarray)
-        group.append((image.copy() if copied else image, out))
-        if not is_cuda_array(image):
-            # What a file holds is not known yet, so it counts as a large photo.
-            size += image.nbytes if isinstance(image, np.ndarray) else MOST_BYTES // 16
-        if len(group) == most or size >= MOST_BYTES or (fleeting and not copied):
+class Item(NamedTuple):
+    """An image as the caller gave it, and the array to render it into, if any."""
+
+    image: Any
+    out: Any = None
+
+
+class Batch:
+    """A list of images, an iterator over them, or an array whose first axis counts them."""
+
+    def __init__(self, images: Any, out: Any = None, *, writes: bool) -> None:
+        if is_cuda_array(images) or isinstance(images, np.ndarray):
+            if len(images.shape) != 4:
+                raise ValueError(f"images has shape {tuple(images.shape)}; a batch has four axes")
+        elif not isinstance(images, Iterable) or isinstance(images, str | bytes | bytearray):
+            raise TypeError(
+                f"images must be a list or an array of images, not {type(images).__name__}"
+            )
+        if writes and out is None and isinstance(images, np.ndarray):
+            out = np.empty(images.shape, images.dtype)
+        self._images, self._out = images, out
+
+    def groups(self, size: int) -> Iterator[list[Item]]:
+        """Up to `size` items at a time. An array on the GPU stays one item."""
+        images, outs = self._images, self._out
+        if is_cuda_array(images):
+            yield [Item(images, outs)]
+            return
+        # Anything else may fill one buffer again and again, as a camera does.
+        lazy = not isinstance(images, list | tuple | np.ndarray)
+        if lazy and outs is not None:
+            raise TypeError(
+                f"with out, images must be a list or an array, not {type(images).__name__}"
+            )
+        group: list[Item] = []
+        total = 0
+        for image, out in map(Item, images) if outs is None else _pairs(images, outs):
+            reused = lazy and size > 1 and not isinstance(image, str | bytes | os.PathLike)
+            copied = reused and isinstance(image, np.ndarray)
+            group.append(Item(image.copy() if copied else image, out))
+            if not is_cuda_array(image):
+                # What a file holds is not known yet, so it counts as a large photo.
+                total += image.nbytes if isinstance(image, np.ndarray) else MOST_BYTES // 16
+            if len(group) == size or total >= MOST_BYTES or (reused and not copied):
+                yield group
+                group, total = [], 0
+        if group:
             yield group
-            group, size = [], 0
-    if group:
-        yield group
+
+    def joined(self, results: list[Any]) -> Any:
+        """The items' results, in the form that the images came in."""
+        if is_cuda_array(self._images):
+            return results[0]
+        return results if self._out is None else self._out
 
 
 def _pairs(images: Any, outs: Any) -> Iterable[tuple[Any, Any]]:

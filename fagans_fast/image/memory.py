@@ -49,6 +49,12 @@ class Layout(NamedTuple):
         return True
 
 
+def is_cuda_array(image: object) -> bool:
+    """By DLPack's numbers for CUDA's memory and its managed memory."""
+    device = getattr(image, "__dlpack_device__", None)
+    return device is not None and device()[0] in (2, 13)
+
+
 def overwritten(images: Sequence[Layout], outs: Sequence[Layout]) -> set[int]:
     """The images that share memory with any out, unless that is their own and the very same view.
 

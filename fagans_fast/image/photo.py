@@ -28,6 +28,10 @@ class Photo:
         return int(self.pixels.shape[0])
 
     @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
+
+    @property
     def is_cmyk(self) -> bool:
         return self.space is not None and self.space.colours == 4
 
@@ -60,3 +64,33 @@ class Photo:
     def view(self, square: Roi, size: int, *, black_outside: bool = False) -> Floats:
         """A crop that is good enough to find a face in."""
         return self.crop(*square.placement(size), size, black_outside=black_outside, rough=True)
+
+
+@dataclass(frozen=True)
+class DevicePhoto:
+    """A photo that the caller holds on the GPU. Only the CUDA backend can read it."""
+
+    image: _core.DeviceImage
+    bgr: bool = False
+    threads: int = 1
+
+    @property
+    def width(self) -> int:
+        return self.image.shape[1]
+
+    @property
+    def height(self) -> int:
+        return self.image.shape[0]
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
+
+
+AnyPhoto = Photo | DevicePhoto
+
+
+def host_photo(photo: AnyPhoto) -> Photo:
+    """For the CPU's code, which is only given photos that it has opened itself."""
+    assert isinstance(photo, Photo)
+    return photo

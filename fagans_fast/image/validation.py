@@ -27,7 +27,7 @@ def check_pixels(image: Pixels) -> None:
         if image.ndim == 3 and image.shape[0] in (1, 3, 4):
             hint = "; try image.transpose(1, 2, 0)"
         elif image.ndim == 4:
-            hint = "; pass a batch's images one by one"
+            hint = "; for a batch, use Enhancer.enhance_batch"
         raise ValueError(
             f"image has shape {image.shape}; it must be (height, width), or (height, width, "
             f"channels) with 1, 3 or 4 channels{hint}"

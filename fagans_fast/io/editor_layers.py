@@ -9,8 +9,8 @@ import numpy as np
 
 from fagans_fast.base.arrays import Box, Floats, Pixels, within
 from fagans_fast.image.photo import Photo
-from fagans_fast.render.renderer import changed_boxes, draw, only_gain, only_warp, seen_from
-from fagans_fast.render.settings import Layer
+from fagans_fast.render.layers import Layer, changed_boxes, only_gain, only_warp, seen_from
+from fagans_fast.render.renderer import draw
 
 GREY = 2**15
 LONGEST_MOVE = 128

@@ -6,15 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from fagans_fast.backends.cpu import Session
 from fagans_fast.base.arrays import Pixels
 from fagans_fast.errors import EditsError
 from fagans_fast.faces.confirmation import refine_landmarks
+from fagans_fast.faces.requests import SearchRunner
 from fagans_fast.image.matching import Region, is_alike
-from fagans_fast.image.photo import Photo
+from fagans_fast.image.photo import AnyPhoto, Photo
 from fagans_fast.image.roi import Roi, as_complex
 from fagans_fast.retouch.edit import Face
-from fagans_fast.retouch.planner import SMALLEST_FACE
+from fagans_fast.retouch.policy import SMALLEST_FACE
 
 SIZE = 64
 MOST_DRIFT = 0.02
@@ -30,23 +30,23 @@ def thumbnail(region: Region) -> Pixels:
     return grey
 
 
-def with_thumbnails(faces: list[Face], photo: Photo) -> list[Face]:
-    if not _is_on_host(photo):
+def with_thumbnails(faces: list[Face], photo: AnyPhoto) -> list[Face]:
+    if not isinstance(photo, Photo):
         return faces
     return [replace(f, thumbnail=thumbnail(Region.of_face(photo, f.landmarks))) for f in faces]
 
 
-def check_saved_faces(faces: Iterable[Face], photo: Photo, processor: Session) -> None:
+def check_saved_faces(faces: Iterable[Face], photo: AnyPhoto, runner: SearchRunner) -> None:
     """Faces straight from a plan may go on any photo, since the caller has both in hand."""
     for face in faces:
         if not face.saved_in:
             continue
-        if face.thumbnail is not None and _is_on_host(photo):
+        if face.thumbnail is not None and isinstance(photo, Photo):
             check_shows(Region.of_face(photo, face.landmarks), face.thumbnail, face.saved_in)
         elif face.edit and not face.reduced and face.size >= SMALLEST_FACE:
             points = as_complex(face.landmarks)
             square = Roi(complex(points.mean()), face.size, math.radians(face.pose.roll))
-            (seen,) = processor.watch([(photo, refine_landmarks(square, best=True))])
+            (seen,) = runner.run_searches([(photo, refine_landmarks(square, best=True))])
             if abs(as_complex(seen.points) - points).mean() > MOST_DRIFT * face.size:
                 raise _mismatch(face.saved_in)
 
@@ -61,7 +61,3 @@ def check_shows(region: Region, saved: Pixels, name: str) -> None:
 
 def _mismatch(name: str) -> EditsError:
     return EditsError(f"{name} holds the edits of another photo, or of another crop of this one")
-
-
-def _is_on_host(photo: Photo) -> bool:
-    return isinstance(photo.pixels, np.ndarray)

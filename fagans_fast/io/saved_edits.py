@@ -13,6 +13,7 @@ import numpy as np
 
 from fagans_fast import _core
 from fagans_fast.base.array_specs import ArraySpec
+from fagans_fast.base.checks import check_number, checked_path
 from fagans_fast.errors import EditsError
 from fagans_fast.faces.alignment import Pose
 from fagans_fast.faces.anatomy import POINT_COUNT
@@ -21,7 +22,6 @@ from fagans_fast.image.photo import Photo
 from fagans_fast.io import face_thumbnails
 from fagans_fast.io.atomic import write_atomically
 from fagans_fast.io.sources import FilePath
-from fagans_fast.options import check_number, checked_path
 from fagans_fast.render.neighbours import with_neighbours
 from fagans_fast.retouch.edit import GAIN_PLANES, NO_MESH, Edit, Face, Reason, checked_faces
 

@@ -2,19 +2,19 @@
 
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from fagans_fast import _core
 from fagans_fast.base.arrays import Box, Pixels, is_same_view, safe_from
-from fagans_fast.image.photo import Photo
+from fagans_fast.image.photo import AnyPhoto, Photo
 from fagans_fast.image.validation import check_out, check_pixels, with_channels
-from fagans_fast.options import check_flag, check_number
+from fagans_fast.options import MAX_MEGAPIXELS
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -25,42 +25,43 @@ if TYPE_CHECKING:
 AnyImage = TypeVar("AnyImage", Pixels, "Image.Image", bytes, "ImageFile")
 FilePath = str | os.PathLike[str]
 
-MAX_MEGAPIXELS = 250.0
+PhotoType = TypeVar("PhotoType", bound=AnyPhoto, covariant=True)
+
+
+class FileSettings(NamedTuple):
+    """How images are read and written."""
+
+    bgr: bool = False
+    max_megapixels: float = MAX_MEGAPIXELS
+    strip_metadata: bool = False
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "FileSettings":
+        strip = options.get("strip_metadata", False)
+        return cls(bool(options["bgr"]), options["max_megapixels"], strip)
 
 
 @dataclass(frozen=True)
-class Source:
-    photo: Photo
-    canvas: Callable[[], Pixels]
+class Source(Generic[PhotoType]):
+    photo: PhotoType
+    canvas: Callable[[], Any]
     """Gives the array to render into, already holding the photo's pixels."""
     result: Callable[[], Any]
     """What to return, after rendering."""
     will_change: Callable[[list[Box]], None] | None = None
     """Is told, before rendering, where the photo will change."""
-
-
-def is_cuda_array(image: object) -> bool:
-    """By DLPack's numbers for CUDA's memory and its managed memory."""
-    device = getattr(image, "__dlpack_device__", None)
-    return device is not None and device()[0] in (2, 13)
+    copies: int = 0
+    """The bytes that `canvas` copies into an array of ours."""
 
 
 def open_source(
-    image: object,
-    threads: int,
-    *,
-    bgr: bool,
-    max_megapixels: float,
-    strip: bool = False,
-    out: Pixels | None = None,
-) -> Source:
-    check_flag("bgr", bgr)
-    check_flag("strip_metadata", strip)
-    check_number("max_megapixels", max_megapixels, 0)
+    image: object, threads: int, settings: FileSettings, out: Pixels | None = None
+) -> Source[Photo]:
+    bgr, max_megapixels, strip = settings
     if out is not None:
         check_out(out, image)
     if isinstance(image, np.ndarray):
-        return _from_array(image, out, bool(bgr), threads)
+        return _from_array(image, out, bgr, threads)
 
     from fagans_fast.io.image_file import ImageFile
 
@@ -100,7 +101,7 @@ def _encoded(file: "ImageFile", strip: bool) -> bytes:
     return data
 
 
-def _from_array(image: Pixels, out: Pixels | None, bgr: bool, threads: int) -> Source:
+def _from_array(image: Pixels, out: Pixels | None, bgr: bool, threads: int) -> Source[Photo]:
     check_pixels(image)
     pixels = with_channels(np.asarray(image))
     target = np.empty(pixels.shape, pixels.dtype) if out is None else with_channels(np.asarray(out))
@@ -114,4 +115,6 @@ def _from_array(image: Pixels, out: Pixels | None, bgr: bool, threads: int) -> S
             _core.copy(pixels, target, threads=threads)
         return target
 
-    return Source(Photo(pixels, bgr, threads), canvas, lambda: result)
+    return Source(
+        Photo(pixels, bgr, threads), canvas, lambda: result, copies=pixels.nbytes * (out is None)
+    )

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fagans_fast import _core
 from fagans_fast.base.arrays import Floats, Pixels
 from fagans_fast.image.validation import check_unit_range
-from fagans_fast.retouch.edit import Edit
+from fagans_fast.retouch.edit import AnyEdit
 
 # In cells of the mesh. A warp that stopped dead at the mask's edge would tear the picture there.
 WARP_FADE = 4
@@ -56,7 +56,7 @@ def keep_mask(keep: object, height: int, width: int) -> Pixels:
     return scaled
 
 
-def pin_near(edit: Edit, mask: Pixels) -> Edit:
+def pin_near(edit: AnyEdit, mask: Pixels) -> AnyEdit:
     """The edit, with its warp eased to nothing wherever the mask keeps anything."""
     _, rows, columns = edit.mesh.shape
     margin, lanes = 2 * WARP_FADE, _core.MAX_LANES

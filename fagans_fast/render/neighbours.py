@@ -4,7 +4,7 @@ A photo does not say which of two heads is in front, so the one that is left alo
 lies within its outline.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,11 +13,11 @@ from fagans_fast.base.arrays import Floats
 from fagans_fast.faces import anatomy
 from fagans_fast.faces.anatomy import CHIN, EAR_ROOTS, FOREHEAD
 from fagans_fast.render.keep import VERTEX_REACH, smoothstep
-from fagans_fast.retouch.edit import GAIN_PLANES, Edit, Face
+from fagans_fast.retouch.edit import GAIN_PLANES, AnyEdit, Edit, Face, FacePlan, host_edit
 
-Amounts = Sequence[float]
-"""As `Sliders.amounts` gives them."""
-# The planes of a gain that the skin's, the eyes' and the lips' amounts scale.
+Factors = Sequence[float]
+"""As `Sliders.factors` gives them."""
+# The planes of a gain that the skin's, the eyes' and the lips' factors scale.
 PLANES = ([0, 1, 2, 5, GAIN_PLANES + 3], [6], [7, 8, 9])
 
 # The landmarks end at the ears and below the hairline. As shares of the face's width and height.
@@ -33,7 +33,7 @@ SAME = 0.2
 SAME_CHIN = 8
 """In the crop's pixels: how far apart two plans may put one face's chin."""
 WARP_SLOPE = 0.15
-"""How fast a move may grow away from an outline: under half of what a mesh may have by itself."""
+"""How fast an offset may grow away from an outline: under half of a mesh's own limit."""
 GAIN_FADE = 12
 """In the crop's pixels."""
 _TURNS = np.linspace(0, 2 * np.pi, 32, endpoint=False)
@@ -55,22 +55,17 @@ def with_neighbours(faces: Sequence[Face]) -> list[Face]:
     return result
 
 
-def spared(
-    faces: Sequence[Face], amounts: Sequence[Amounts], fetch: Callable[[Edit], Edit]
-) -> list[Edit | None]:
-    """Each face's edit, less each part of it on a face that has that part at 0, or has no edit.
-
-    `fetch` brings an edit's gain to the host.
-    """
-    edits = [face.edit for face in faces]
-    kinds = {edit and tuple(map(bool, own)) for edit, own in zip(edits, amounts, strict=True)}
-    absent = [_absent(edit, faces) if edit and len(edit.neighbours) else () for edit in edits]
+def spared(plans: Sequence[FacePlan], factors: Sequence[Factors]) -> list[AnyEdit | None]:
+    """Each face's edit, less each part of it on a face that has that part at 0, or has no edit."""
+    faces, edits = [plan.face for plan in plans], [plan.edit for plan in plans]
+    kinds = {edit and tuple(map(bool, own)) for edit, own in zip(edits, factors, strict=True)}
+    absent = [_absent(edit, faces) if isinstance(edit, Edit) else () for edit in edits]
     if len(kinds) < 2 and not any(map(len, absent)):
         return edits
     points = _points(faces)
     circles = _circles(points)
     edited = np.array([edit is not None for edit in edits])
-    wanted = (np.array(amounts) > 0) & edited[:, None]
+    wanted = (np.array(factors) > 0) & edited[:, None]
     # One face may be listed twice, from two plans, and have its edit in only one.
     counted = edited | ~_same(circles, circles[edited]).any(1)
     beside = _near(circles, circles) & counted & ~wanted.all(1)
@@ -81,12 +76,12 @@ def spared(
         others += [(other, wanted[place]) for other in absent[place]]
         for other, parts in others:
             if parts.any():
-                edit = _without(edit, _outline(other), parts, fetch=fetch)
+                edit = _without(edit, _outline(other), parts)
         edits[place] = edit
     return edits
 
 
-def confined(edit: Edit, face: Face) -> Edit:
+def confined(edit: AnyEdit, face: Face) -> AnyEdit:
     """The edit within the face's own outline only, for when someone is hidden behind it."""
     return _without(edit, face.landmarks[anatomy.OVAL, :2], np.ones(4, bool), inverted=True)
 
@@ -98,6 +93,8 @@ def are_near(points: Floats, other: Floats) -> bool:
 
 def _absent(edit: Edit, faces: Sequence[Face]) -> Sequence[Floats]:
     """The landmarks of those of the edit's neighbours that are not among the faces."""
+    if not len(edit.neighbours):
+        return []
     chins = _moved(np.array([face.landmarks[CHIN, :2] for face in faces]), edit.to_crop)
     missed = abs(edit.neighbours[:, CHIN, None] - chins).max(2).min(1) > SAME_CHIN
     if not missed.any():
@@ -154,13 +151,8 @@ def _sides(outline: Floats, to_grid: Floats, shape: Sequence[int]) -> tuple[Floa
 
 
 def _without(
-    edit: Edit,
-    outline: Floats,
-    parts: np.ndarray,
-    *,
-    fetch: Callable[[Edit], Edit] = lambda edit: edit,
-    inverted: bool = False,
-) -> Edit:
+    edit: AnyEdit, outline: Floats, parts: np.ndarray, *, inverted: bool = False
+) -> AnyEdit:
     """`parts` says for shape, skin, eyes and lips whether it must stay out of the outline."""
 
     def room(to_grid: Floats, grid: Floats) -> Floats:
@@ -172,7 +164,7 @@ def _without(
         return free
 
     if parts[0]:
-        # A limit on each move leaves alone those that had died down before the outline anyway.
+        # A limit on each offset leaves alone those that had died down before the outline anyway.
         limits = WARP_SLOPE * room(edit.to_mesh, edit.mesh)
         lengths = np.maximum(np.hypot(*edit.mesh), 1e-9)
         edit = replace(edit, mesh=edit.mesh * np.minimum(limits / lengths, 1))
@@ -180,7 +172,7 @@ def _without(
     across, down = _sides(outline, edit.to_gain, edit.gain.shape)
     if not parts[1:].any() or (across.min(1) + down.min(1)).max() >= fade + VERTEX_REACH:
         return edit
-    edit = fetch(edit)
+    edit = host_edit(edit)
     gain, share = edit.gain.copy(), smoothstep(room(edit.to_gain, edit.gain) / fade)
     for planes, unwanted in zip(PLANES, parts[1:], strict=True):
         gain[[plane for plane in planes if unwanted and plane < len(gain)]] *= share

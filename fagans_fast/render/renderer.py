@@ -6,23 +6,27 @@ from typing import NamedTuple
 import numpy as np
 
 from fagans_fast import _core
-from fagans_fast.base.arrays import Box, Floats, Pixels, within
+from fagans_fast.base.arrays import Box, Pixels, within
 from fagans_fast.image.colour import ColourSpace
-from fagans_fast.image.photo import Photo
-from fagans_fast.render.settings import Layer
-from fagans_fast.retouch.edit import GAIN_PLANES, NO_MESH
+from fagans_fast.image.photo import AnyPhoto, Photo, host_photo
+from fagans_fast.render.layers import Layer, changed_boxes, only_gain, only_warp, seen_from
+from fagans_fast.retouch.edit import GAIN_PLANES
 
-# In pixels. Sampling looks one pixel further, and a box's edge must stay unchanged.
-MARGIN = 3
 # Pixels that are held as floats at one time.
 BAND = 2**17
 
 
 class RenderJob(NamedTuple):
-    photo: Photo
-    target: Pixels
+    photo: AnyPhoto
+    target: Pixels | _core.DeviceImage
+    """Where the photo is: on the host, or on the GPU."""
     layers: Sequence[Layer]
     keep: Pixels | None
+
+
+def draw_on_cpu(job: RenderJob) -> None:
+    assert isinstance(job.target, np.ndarray)
+    draw(host_photo(job.photo), job.target, job.layers, job.keep)
 
 
 def draw(photo: Photo, target: Pixels, layers: Sequence[Layer], keep: Pixels | None) -> None:
@@ -62,67 +66,5 @@ def draw(photo: Photo, target: Pixels, layers: Sequence[Layer], keep: Pixels | N
 
 def _needs_no_conversion(space: ColourSpace, pixels: Pixels, layers: Sequence[Layer]) -> bool:
     """Applied as it is, a gain then errs by less than rounding twice would. A patch is colours."""
-    patched = any(len(gain) > GAIN_PLANES for _, _, _, gain, _ in layers)
+    patched = any(layer.gain.shape[0] > GAIN_PLANES for layer in layers)
     return space.is_near_srgb and pixels.dtype == np.uint8 and not patched
-
-
-def only_gain(layers: Sequence[Layer]) -> list[Layer]:
-    return [
-        (to_gain, NO_MESH, to_gain, gain, [0.0, *amounts[1:]])
-        for _, _, to_gain, gain, amounts in layers
-        if any(amounts[1:])
-    ]
-
-
-def only_warp(layers: Sequence[Layer]) -> list[Layer]:
-    return [
-        (to_mesh, mesh, to_mesh, np.zeros((len(gain), *NO_MESH.shape[1:])), [amounts[0], 0, 0, 0])
-        for to_mesh, mesh, _, gain, amounts in layers
-        if amounts[0]
-    ]
-
-
-def seen_from(box: Box, layers: Sequence[Layer]) -> list[Layer]:
-    """The layers, for the part of the photo in `box`."""
-    return placed(layers, np.array([[1, 0, box[0]], [0, 1, box[1]], [0, 0, 1]]))
-
-
-def placed(layers: Sequence[Layer], to_photo: Floats) -> list[Layer]:
-    """The layers, over pixels from which that 3 x 3 matrix leads to the photo's."""
-    return [
-        (to_mesh @ to_photo, mesh, to_gain @ to_photo, gain, amounts)
-        for to_mesh, mesh, to_gain, gain, amounts in layers
-    ]
-
-
-def changed_boxes(layers: Sequence[Layer], width: int, height: int) -> list[Box]:
-    """Boxes that do not overlap, outside which the layers change nothing."""
-    boxes: list[Box] = []
-    for to_mesh, mesh, to_gain, gain, _ in layers:
-        corners = np.hstack([_corners(to_mesh, mesh), _corners(to_gain, gain)])
-        left, top = np.maximum(corners.min(axis=1) - MARGIN, 0).astype(int).tolist()
-        right, bottom = (
-            np.minimum(corners.max(axis=1) + MARGIN + 1, (width, height)).astype(int).tolist()
-        )
-        box = (left, top, right, bottom)
-        if left < right and top < bottom:
-            while other := next((other for other in boxes if _overlap(box, other)), None):
-                boxes.remove(other)
-                box = around([box, other])
-            boxes.append(box)
-    return boxes
-
-
-def around(boxes: Sequence[Box]) -> Box:
-    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
-    return min(lefts), min(tops), max(rights), max(bottoms)
-
-
-def _corners(to_grid: Floats, grid: Floats) -> Floats:
-    _, rows, columns = grid.shape
-    corners = np.array([[0, columns - 1, 0, columns - 1], [0, 0, rows - 1, rows - 1]])
-    return np.linalg.solve(to_grid[:, :2], corners - to_grid[:, 2:])
-
-
-def _overlap(a: Box, b: Box) -> bool:
-    return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]

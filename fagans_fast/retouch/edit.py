@@ -1,14 +1,17 @@
 """What `Enhancer.plan` decides for each face."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
 
+from fagans_fast import _core
 from fagans_fast.base.arrays import Floats, Pixels
 from fagans_fast.faces.alignment import Pose
 from fagans_fast.faces.anatomy import POINT_COUNT
+from fagans_fast.faces.finder import FoundFace
 
 BLEMISH = 4
 GAIN_PLANES = 10
@@ -84,6 +87,57 @@ NO_MESH = np.zeros((2, 5, 5), np.float32)
 NO_MESH.flags.writeable = False
 
 
+class Warp(NamedTuple):
+    to_mesh: Floats
+    mesh: Floats
+
+
+class Gain(NamedTuple):
+    to_gain: Floats
+    planes: Floats
+
+    def download(self) -> "Gain":
+        return self
+
+
+class DeviceGain(NamedTuple):
+    """A gain that is still on the GPU. It lasts as long as the session that made it."""
+
+    to_gain: Floats
+    planes: _core.DeviceGain
+    download: Callable[[], Gain]
+
+
+@dataclass(frozen=True, eq=False)
+class DeviceEdit:
+    """An `Edit` whose gain goes straight to the GPU's renderer. Callers never see one."""
+
+    to_crop: Floats
+    to_mesh: Floats
+    mesh: Floats
+    to_gain: Floats
+    gain: _core.DeviceGain
+    download_gain: Callable[[], Gain]
+
+
+AnyEdit = Edit | DeviceEdit
+
+
+def make_edit(to_crop: Floats, warp: Warp | None, gain: Gain | DeviceGain) -> AnyEdit:
+    to_mesh, mesh = warp or Warp(gain.to_gain, NO_MESH)
+    if isinstance(gain, Gain):
+        return Edit(to_crop, to_mesh, mesh, *gain)
+    return DeviceEdit(to_crop, to_mesh, mesh, *gain)
+
+
+def host_edit(edit: AnyEdit) -> Edit:
+    if isinstance(edit, Edit):
+        return edit
+    gain = edit.download_gain()
+    to_mesh = gain.to_gain if edit.mesh is NO_MESH else edit.to_mesh
+    return Edit(edit.to_crop, to_mesh, edit.mesh, *gain)
+
+
 @dataclass(frozen=True, eq=False)
 class Face:
     """Coordinates are pixels of the photo as it is displayed, with centres on whole numbers."""
@@ -109,6 +163,28 @@ class Face:
     """The face in grey, by which saved edits know their photo."""
     saved_in: str | None = field(default=None, repr=False)
     """The file that it was loaded from."""
+
+
+def describe(found: FoundFace) -> Face:
+    """A face that nothing has been decided for."""
+    pose, confidence = found.alignment.pose, found.observation.detection.score
+    return Face(
+        found.index, found.box, found.size, found.landmarks, pose, confidence, found.image_size
+    )
+
+
+class FacePlan(NamedTuple):
+    """A face and its edit, kept apart while the edit may be on the GPU."""
+
+    face: Face
+    edit: AnyEdit | None = None
+
+    @classmethod
+    def of(cls, face: Face) -> "FacePlan":
+        return cls(face, face.edit)
+
+    def joined(self) -> Face:
+        return replace(self.face, edit=host_edit(self.edit) if self.edit else None)
 
 
 def checked_faces(edits: Iterable[Face]) -> list[Face]:

@@ -14,7 +14,8 @@ from fagans_fast.faces.alignment import Alignment
 from fagans_fast.faces.anatomy import POINT_COUNT
 from fagans_fast.models.bundle import Bundle
 from fagans_fast.models.network import Network
-from fagans_fast.retouch.warp import Warp
+from fagans_fast.retouch.edit import Warp
+from fagans_fast.retouch.warp import DenseMesher
 
 # Just under the guard rail on features, so that one greedy edge seldom costs the whole edit.
 MOST_EDGE_CHANGE = 0.05
@@ -26,6 +27,13 @@ ITERATIONS = 2
 
 NEIGHBOURS = 3
 MESH = "mesh.npz"
+
+
+class WarpRequest(NamedTuple):
+    alignment: Alignment
+    image_size: tuple[int, int]
+    log_ratios: Floats | None = None
+    """From a one-pass network, in place of the geometry network's."""
 
 
 class Heads(NamedTuple):
@@ -83,7 +91,7 @@ class GeometryBranch:
             self._generator = Network(bundle, "geometry.onnx", threads=1, batch=2).expect(
                 {"log_lengths": (len(edges),)}, {"log_ratios": (len(edges),)}
             )
-        self.warp = Warp(self.points.tolist())
+        self.mesher = DenseMesher(self.points.tolist())
         # The network sees the face and its mirror image, so that it favours neither side. Most
         # edges occur in both, and one fit to their mean serves for two.
         both = np.sort(np.concatenate([edges, mirror[edges]]), axis=1)
@@ -125,7 +133,7 @@ class GeometryBranch:
         weights: Floats,
         threads: int = 1,
     ) -> Floats:
-        """The move of each of `points`, in the crop's pixels."""
+        """The offset of each of `points`, in the crop's pixels."""
         fitted = _core.fit_landmarks(
             start,
             self.edges,
@@ -136,25 +144,17 @@ class GeometryBranch:
             threads=threads,
         )
         squared_size = np.square(face.to_front[..., :1]).sum(-2, keepdims=True)
-        moves: Floats = (
+        offsets: Floats = (
             (fitted - start) @ face.to_front[..., :2, :2].swapaxes(-1, -2) / squared_size
         )
-        return moves
+        return offsets
 
-    def __call__(
-        self, face: Alignment, image_size: tuple[int, int], asked: Floats | None = None
-    ) -> tuple[Floats, Floats]:
-        """The transform from the photo to the face's dense mesh, and that mesh."""
-        return self.all([(face, image_size, asked)])[0]
-
-    def all(
-        self, faces: Sequence[tuple[Alignment, tuple[int, int], Floats | None]], threads: int = 1
-    ) -> list[tuple[Floats, Floats]]:
-        alignments, sizes, asked = zip(*faces, strict=True)
+    def __call__(self, requests: Sequence[WarpRequest], threads: int = 1) -> list[Warp]:
+        alignments, sizes, asked = zip(*requests, strict=True)
         heads = Heads(
             np.array([face.points for face in alignments]),
             np.array([face.to_front for face in alignments]),
         )
         targets = self.targets(heads, None if asked[0] is None else np.array(asked))
-        moves = self.fit(heads, *targets, threads)
-        return self.warp.all(list(zip(alignments, moves, sizes, strict=True)), threads)
+        offsets = self.fit(heads, *targets, threads)
+        return self.mesher(list(zip(alignments, offsets, sizes, strict=True)), threads)

@@ -1,4 +1,4 @@
-"""Spreads landmarks' moves onto a dense mesh, within guard rails that no model can override."""
+"""Spreads landmarks' offsets onto a dense mesh, within guard rails that no model can override."""
 
 from collections.abc import Sequence
 
@@ -9,6 +9,7 @@ from fagans_fast.base.arrays import Floats
 from fagans_fast.faces import anatomy
 from fagans_fast.faces.alignment import Alignment
 from fagans_fast.image.roi import towards
+from fagans_fast.retouch.edit import Warp
 
 CELL = 4
 """The mesh's spacing, in the crop's pixels."""
@@ -23,7 +24,7 @@ MOST_FEATURE_CHANGE = 0.06
 MARGIN = 0.95
 
 
-class Warp:
+class DenseMesher:
     def __init__(self, moving: Sequence[int]) -> None:
         """`moving` lists the landmarks that the model moves."""
         limits = (
@@ -42,25 +43,20 @@ class Warp:
         )
 
     def __call__(
-        self, face: Alignment, moves: Floats, image_size: tuple[int, int]
-    ) -> tuple[Floats, Floats]:
-        """The transform from the photo to the mesh, and the mesh. Moves are in crop pixels."""
-        return self.all([(face, moves, image_size)])[0]
-
-    def all(
         self, faces: Sequence[tuple[Alignment, Floats, tuple[int, int]]], threads: int = 1
-    ) -> list[tuple[Floats, Floats]]:
+    ) -> list[Warp]:
+        """Each face comes with its landmarks' offsets, in crop pixels, and its photo's size."""
         requests = []
-        for face, moves, (width, height) in faces:
+        for face, offsets, (width, height) in faces:
             scale = 1 / (face.scale * CELL)
             right, bottom = width - 1, 1j * (height - 1)
             corners = [
                 (corner - face.shift) * scale for corner in (0, right, right + bottom, bottom)
             ]
             frame = np.array(corners, np.complex64).view(np.float32).reshape(4, 2)
-            requests.append((face.points[:, :2] / CELL, moves / CELL, frame))
+            requests.append((face.points[:, :2] / CELL, offsets / CELL, frame))
         meshes = _core.dense_meshes(self._rules, requests, threads=threads)
         return [
-            (towards(face.scale * CELL, face.shift, complex(left, top)), mesh)
+            Warp(towards(face.scale * CELL, face.shift, complex(left, top)), mesh)
             for (face, _, _), (mesh, left, top) in zip(faces, meshes, strict=True)
         ]

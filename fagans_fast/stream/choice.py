@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from fagans_fast.options import SLIDER_NAMES, Sliders, check_number
-from fagans_fast.render.settings import PerFace
+from fagans_fast.base.checks import check_number
+from fagans_fast.options import SLIDERS, FaceChoice, PerFace, Sliders
 from fagans_fast.retouch.edit import Face, Reason
-from fagans_fast.retouch.planner import FaceChoice
 from fagans_fast.stream.people import People, Person
 from fagans_fast.stream.tracking import Track
 
@@ -22,7 +21,8 @@ def _checked_numbers(name: str, numbers: object) -> frozenset[int]:
 
 
 def _least(sliders: Iterable[Sliders]) -> Sliders:
-    return Sliders(*map(min, zip(*(vars(each).values() for each in sliders), strict=True)))
+    listed = list(sliders)
+    return Sliders(**{name: min(each[name] for each in listed) for name in SLIDERS})
 
 
 class Choice:
@@ -42,9 +42,7 @@ class Choice:
         return bool(self._per_face) or self._function is not None or self._listed is not None
 
     def adjust(self, per_face: PerFace, sliders: Mapping[str, float]) -> None:
-        if unknown := sliders.keys() - SLIDER_NAMES:
-            raise TypeError(f"there is no option {min(unknown)!r}")
-        checked = replace(self._sliders, **sliders)
+        checked = Sliders(**{**self._sliders, **sliders})
         if per_face is not None:
             if not isinstance(per_face, Mapping):
                 raise TypeError(f"per_face must map track numbers to sliders, not {per_face!r}")
@@ -62,7 +60,7 @@ class Choice:
         if not self:  # Otherwise whoever opted out could come back under another number.
             self.people = People()
 
-    def follow(self, tracks: Sequence[Track], time: float, *, rehearsed: bool) -> None:
+    def follow(self, tracks: Sequence[Track], *, rehearsed: bool) -> None:
         """Takes every frame's tracks. A file is `rehearsed`: an earlier run showed its numbers."""
         self.people.follow(tracks)
         for track in self.people.newcomers:
@@ -87,7 +85,7 @@ class Choice:
             if self._refuses(function, face, [*person.doubts, *self.people.successors(person)]):
                 return Reason.UNRECOGNISED
         sliders, reason = self.allowance(face.index, person)
-        return None if any(sliders.amounts()) else reason
+        return None if any(sliders.factors) else reason
 
     def allowance(self, number: int, person: Person) -> tuple[Sliders, Reason | None]:
         """The face's sliders, and why they give less than its number alone would get."""
@@ -99,7 +97,7 @@ class Choice:
         if not person.numbers:
             others.append(set())  # It may be a stranger.
         least = _least([own, *map(self._of, others)])
-        if all(a >= b for a, b in zip(least.amounts(), asked.amounts(), strict=True)):
+        if all(a >= b for a, b in zip(least.factors, asked.factors, strict=True)):
             return least, None
         return least, Reason.NOT_CHOSEN if least == own else Reason.UNRECOGNISED
 

@@ -11,8 +11,8 @@ from fagans_fast.base.arrays import Floats, Pixels
 from fagans_fast.image.colour import ColourSpace
 from fagans_fast.image.photo import Photo
 from fagans_fast.image.roi import similarity
-from fagans_fast.render.renderer import draw, only_warp, placed
-from fagans_fast.render.settings import Layer
+from fagans_fast.render.layers import Layer, only_warp, placed
+from fagans_fast.render.renderer import draw
 
 # Red's and blue's shares of the luma.
 MATRICES = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722), "bt2020": (0.2627, 0.0593)}

@@ -3,27 +3,33 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
-from typing import TYPE_CHECKING, Any, TypeVar, Unpack
+from typing import Annotated, Any, TypedDict, TypeVar, Unpack
 
 import numpy as np
 
 from fagans_fast import _core
 from fagans_fast.base.arrays import Floats, Pixels
+from fagans_fast.base.checks import check_number
 from fagans_fast.base.parallel import BackgroundTask
 from fagans_fast.faces.anatomy import POINT_COUNT
 from fagans_fast.image.memory import apart_from
 from fagans_fast.image.validation import check_out
-from fagans_fast.io.sources import open_source
-from fagans_fast.options import check_choice, check_flag, check_number
-from fagans_fast.render.settings import PerFace, RenderOptions
+from fagans_fast.io.sources import FileSettings, open_source
+from fagans_fast.options import (
+    ChoiceOptions,
+    MaskOptions,
+    PerFace,
+    SliderOptions,
+    Sliders,
+    choice,
+    flag,
+    resolve,
+)
 from fagans_fast.retouch.edit import Face
-from fagans_fast.retouch.planner import FaceChoice
+from fagans_fast.retouch.policy import Selection
 from fagans_fast.stream.frames import MATRICES, Frame, YuvCoding, usual_matrix
 from fagans_fast.stream.motion import square_round
-from fagans_fast.stream.retoucher import FrameRetoucher, GivenLandmarks
-
-if TYPE_CHECKING:
-    from fagans_fast.enhancer import Enhancer
+from fagans_fast.stream.retoucher import Engine, FrameRetoucher, GivenLandmarks
 
 # Each one's type of sample, its bits, and the unused ones below them.
 YUV_FORMATS = {"nv12": (np.uint8, 8, 0), "p010": (np.uint16, 10, 6)}
@@ -37,14 +43,16 @@ SMALLEST_GIVEN = 4
 Samples = TypeVar("Samples", Pixels, tuple[Pixels, Pixels])
 
 
-class StreamOptions(RenderOptions, total=False):
-    format: str
-    matrix: str | None
-    full_range: bool
-    strength: float
-    quality: str
-    min_face: float | None
-    faces: FaceChoice
+class FrameOptions(TypedDict, total=False):
+    format: Annotated[str, choice("how a frame holds its samples", FORMATS, "rgb")]
+    matrix: Annotated[
+        str | None, choice("of YUV frames; the default is the usual one for their size", MATRICES)
+    ]
+    full_range: Annotated[bool, flag("YUV samples span their whole range, not 16 to 235")]
+
+
+class StreamOptions(FrameOptions, SliderOptions, ChoiceOptions, MaskOptions, total=False):
+    pass
 
 
 class Stream:
@@ -55,16 +63,18 @@ class Stream:
     `fagans_fast.enhance`, with track numbers for face numbers, and `quality="fast"` by default.
     """
 
-    def __init__(self, enhancer: "Enhancer", **options: Unpack[StreamOptions]) -> None:
-        rest: dict[str, Any] = dict(options)
-        self._format, self._matrix = rest.pop("format", "rgb"), rest.pop("matrix", None)
-        self._full_range = rest.pop("full_range", False)
-        check_choice("format", self._format, FORMATS)
-        check_flag("full_range", self._full_range)
-        if self._matrix is not None:
-            check_choice("matrix", self._matrix, MATRICES)
-        self._shots, self._threads = FrameRetoucher(enhancer, **rest), enhancer.threads
-        self._shots.live = True
+    def __init__(self, enhancer: Engine, **options: Unpack[StreamOptions]) -> None:
+        values = resolve({"quality": "fast", **options}, StreamOptions)
+        self._format, self._matrix = values["format"], values["matrix"]
+        self._full_range, self._threads = values["full_range"], enhancer.threads
+        self._retoucher = FrameRetoucher(
+            enhancer,
+            Selection.of(values),
+            Sliders.among(values),
+            per_face=values["per_face"],
+            keep=values["keep"],
+            live=True,
+        )
         self.faces: list[Face] = []
         """Those of the last frame. Each one's `index` is the number of its track."""
 
@@ -87,29 +97,29 @@ class Stream:
             raise ValueError(f"time must be finite, not {time}")
         given = None if landmarks is None else _checked_landmarks(landmarks)
         sources = [
-            open_source(array, self._threads, bgr=False, max_megapixels=0, out=target)
+            open_source(array, self._threads, FileSettings(), target)
             for array, target in self._arrays(frame, out)
         ]
         seen = self._frame([source.photo.pixels for source in sources])
         # The landmarks take one core, so another makes the copy. `out` waits for the plan.
         aside = out is None and self._threads > 1 and seen.planes[0].nbytes >= COPIED_ASIDE
-        canvas = BackgroundTask(lambda: [source.canvas() for source in sources], alongside=aside)
-        self.faces = self._shots.plan(seen, float(time), given)
-        self._shots.draw(self._frame(canvas.result()), self.faces, seen)
+        canvas = BackgroundTask(lambda: [source.canvas() for source in sources], submit=aside)
+        self.faces = self._retoucher.plan(seen, float(time), given)
+        self._retoucher.draw(self._frame(canvas.result()), self.faces, seen)
         results: Any = tuple(source.result() for source in sources)
         result: Samples = results if len(results) == 2 else results[0]
         return result
 
     def adjust(self, *, per_face: PerFace = None, **sliders: float) -> None:
         """Moves any of the sliders, from the next frame on."""
-        self._shots.adjust(per_face, sliders)
+        self._retoucher.adjust(per_face, sliders)
 
     def reset(self) -> None:
         """Forgets all frames so far, as after a seek. Tracks are numbered from 0 again.
 
         With `faces` or `per_face`, it remembers the people, so that the choice holds.
         """
-        self._shots.reset()
+        self._retoucher.reset()
         self.faces = []
 
     def _arrays(self, frame: Any, out: Any) -> Iterable[tuple[Pixels, Pixels | None]]:

@@ -6,9 +6,10 @@ from itertools import cycle
 from fagans_fast.faces.confirmation import QUARTER_TURNS
 from fagans_fast.faces.detector import FAR, NEAR
 from fagans_fast.faces.requests import DetectionRequest
-from fagans_fast.faces.search import LEVELS_WHEN_EMPTY, RELIABLE, SMALLEST_SEARCH, ZOOM, tiles_over
+from fagans_fast.faces.search import LEVELS_WHEN_EMPTY, RELIABLE, ZOOM, tiles_over
 from fagans_fast.image.photo import Photo
 from fagans_fast.image.roi import Roi
+from fagans_fast.options import SMALLEST_SEARCH
 
 # Seconds between looks, while every face is in sight, and while one is missing or none is known.
 AT_EASE, ALERT = 0.25, 0.06

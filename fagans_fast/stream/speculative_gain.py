@@ -8,12 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from fagans_fast.backends.cpu import Session
-from fagans_fast.base.arrays import Floats
 from fagans_fast.base.parallel import BackgroundTask
 from fagans_fast.faces import anatomy
 from fagans_fast.image.roi import as_complex
-from fagans_fast.retouch.appearance import AlignedFace
+from fagans_fast.retouch.appearance import AlignedFace, AppearanceBranch, AppearanceRunner
+from fagans_fast.retouch.edit import Gain
 
 FEATURES = np.concatenate([*anatomy.EYES, *anatomy.BROWS, anatomy.LIPS, anatomy.MOUTH])
 TOLERANCE = 0.8
@@ -22,26 +21,32 @@ TOLERANCE = 0.8
 
 class SpeculativeGain:
     def __init__(
-        self, processor: Session, last: AlignedFace, move: complex, *, aside: bool
+        self,
+        runner: AppearanceRunner,
+        branch: AppearanceBranch,
+        last: AlignedFace,
+        shift: complex,
+        *,
+        in_background: bool,
     ) -> None:
-        """`last` is the last frame's subject and decision, with this frame's photo."""
-        self._subject = subject = last._replace(
-            photo=replace(last.photo, threads=1) if aside else last.photo,
-            face=replace(last.face, shift=last.face.shift + move),
+        """`last` is the last frame's face and network output, with this frame's photo."""
+        self._face = face = last._replace(
+            photo=replace(last.photo, threads=1) if in_background else last.photo,
+            alignment=replace(last.alignment, shift=last.alignment.shift + shift),
         )
 
-        def gain() -> tuple[Floats, Floats]:
-            (((_, look),),) = processor.looks([subject])
-            return look.gain(subject.photo.threads)
+        def gain() -> Gain:
+            (batch,) = runner.run_appearance(branch, [face])
+            return batch[0].gain(face.photo.threads).download()
 
-        self.gain = BackgroundTask(gain, alongside=aside)
+        self.gain = BackgroundTask(gain, submit=in_background)
 
     def serves(self, wanted: AlignedFace) -> bool:
-        own = self._subject
-        if wanted.decision is None or (wanted.fine, wanted.share) != (own.fine, own.share):
+        own = self._face
+        if wanted.output is None or (wanted.fine, wanted.share) != (own.fine, own.share):
             return False
         expected, found = (
-            as_complex(face.points[FEATURES]) * face.scale + face.shift
-            for face in (own.face, wanted.face)
+            as_complex(each.points[FEATURES]) * each.scale + each.shift
+            for each in (own.alignment, wanted.alignment)
         )
-        return bool(abs(found - expected).max() < TOLERANCE * abs(own.face.scale))
+        return bool(abs(found - expected).max() < TOLERANCE * abs(own.alignment.scale))

@@ -7,8 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from fagans_fast import _core
-from fagans_fast.render.renderer import changed_boxes
-from fagans_fast.render.settings import Layer
+from fagans_fast.render.layers import Layer, changed_boxes
 from fagans_fast.stream.frames import Frame
 
 FLOAT_STEP = 2.0**-20

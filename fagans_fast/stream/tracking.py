@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import combinations
 
 from fagans_fast.base.arrays import Floats
-from fagans_fast.faces.alignment import Alignment, Template
+from fagans_fast.faces.alignment import Alignment
 from fagans_fast.faces.confirmation import (
     LEAST_CONFIRMED,
     Observation,
@@ -14,9 +14,9 @@ from fagans_fast.faces.confirmation import (
     refine_landmarks,
 )
 from fagans_fast.faces.detector import Detection
+from fagans_fast.faces.finder import FaceFinder
 from fagans_fast.faces.landmarker import Landmarks
 from fagans_fast.faces.requests import LandmarkRequest, Requests, Search
-from fagans_fast.faces.search import search
 from fagans_fast.image.photo import Photo
 from fagans_fast.image.roi import Roi
 from fagans_fast.stream import thumbnails
@@ -74,7 +74,7 @@ def overlap(one: Roi, other: Roi) -> bool:
 class Tracker:
     """For one shot. Its searches are generators, like those of `faces`."""
 
-    template: Template
+    finder: FaceFinder
     numbers: Iterator[int]
     min_face: float | None
     tracks: list[Track] = field(default_factory=list)
@@ -90,9 +90,9 @@ class Tracker:
         if self.tracks:  # So far, the caller has given the landmarks.
             yield from self._pursue(photo, time, self._patrol)
         taken = [track.motion.square for track in self._in_sight()]
-        for seen in (yield from search(photo, min_face=self.min_face, best=True)):
-            if not any(overlap(seen.landmarks.square, square) for square in taken):
-                self._welcome(photo, time, seen)
+        for found in (yield from self.finder.search(photo, min_face=self.min_face, best=True)):
+            if not any(overlap(found.roi, square) for square in taken):
+                self._welcome(photo, time, found.observation)
 
     def _pursue(self, photo: Photo, time: float, patrol: Redetector) -> Search[None]:
         pursued = [t for t in self.tracks if not t.missing or time - t.motion.time < PURSUIT]
@@ -175,12 +175,12 @@ class Tracker:
                 del found[behind]
 
     def _see(self, photo: Photo, landmarks: Landmarks) -> Floats:
-        return thumbnails.glimpse(photo, self.template.align(landmarks.points))
+        return thumbnails.glimpse(photo, self.finder.template.align(landmarks.points))
 
     def _follow(self, track: Track, photo: Photo, time: float, landmarks: Landmarks) -> None:
         seconds = time - track.motion.time
         track.motion.follow(landmarks.points, time)
-        track.alignment = self.template.align(track.motion.points)
+        track.alignment = self.finder.template.align(track.motion.points)
         track.glimpse = thumbnails.glimpse(photo, track.alignment)
         track.presence, track.missing, track.hidden = landmarks.presence, False, False
         near = track.motion.square.scaled(2)
@@ -255,7 +255,7 @@ class Tracker:
         if number is None:
             taken = {track.number for track in self.tracks}
             number = next(fresh for fresh in self.numbers if fresh not in taken)
-        alignment = self.template.align(points)
+        alignment = self.finder.template.align(points)
         looks = thumbnails.glimpse(photo, alignment)
         motion = Motion(points, time)
         self.tracks.append(

@@ -8,7 +8,7 @@ from fagans_fast._core import CROP_SIZE
 from fagans_fast.base.arrays import Floats
 from fagans_fast.faces.alignment import Alignment
 from fagans_fast.image.roi import towards
-from fagans_fast.retouch.edit import NO_MESH
+from fagans_fast.retouch.edit import NO_MESH, Warp
 from fagans_fast.retouch.warp import CELL
 
 MARGIN = 32
@@ -61,24 +61,24 @@ def spread(plane: Floats, size: int, margin: int = 0) -> Floats:
     return blurred.reshape(size, size)
 
 
-def pinned(moves: Floats, clear: Floats) -> Floats:
-    """Without any move on what covers the face, or just beside it."""
+def pinned(offsets: Floats, clear: Floats) -> Floats:
+    """Without any offset on what covers the face, or just beside it."""
     if clear.min() > 1 - DOUBT:
-        return moves
+        return offsets
     hidden = spread(np.maximum(1 - DOUBT - clear[::2, ::2], 0), SIZE, MARGIN)
     free: Floats = np.maximum(1 - 4 * hidden, 0)
-    return moves * free * free
+    return offsets * free * free
 
 
-def as_mesh(face: Alignment, moves: Floats) -> tuple[Floats, Floats] | None:
+def as_mesh(face: Alignment, offsets: Floats) -> Warp | None:
     """The transform from the photo and the mesh, cut to what moves. None if nothing does."""
-    moving = np.abs(moves[:, 1:-1, 1:-1]).max(0) > NEGLIGIBLE
+    moving = np.abs(offsets[:, 1:-1, 1:-1]).max(0) > NEGLIGIBLE
     rows, columns = (np.flatnonzero(moving.any(axis)) for axis in (1, 0))
     if not len(rows):
         return None
     top, left = int(rows[0]), int(columns[0])
-    inner = moves[:, top + 1 : rows[-1] + 2, left + 1 : columns[-1] + 2]
+    inner = offsets[:, top + 1 : rows[-1] + 2, left + 1 : columns[-1] + 2]
     mesh = np.zeros(np.maximum(np.add(inner.shape, (0, 2, 2)), NO_MESH.shape), np.float32)
     mesh[:, 1 : 1 + inner.shape[1], 1 : 1 + inner.shape[2]] = inner
     corner = complex(VERTICES[left], VERTICES[top]) / CELL
-    return towards(face.scale * CELL, face.shift, corner), mesh
+    return Warp(towards(face.scale * CELL, face.shift, corner), mesh)

@@ -13,7 +13,7 @@ from fagans_fast.errors import FagansError
 from fagans_fast.image.photo import Photo
 from fagans_fast.io.format_detection import SUFFIXES, SUPPORTED
 from fagans_fast.io.image_file import ImageFile
-from fagans_fast.io.sources import MAX_MEGAPIXELS
+from fagans_fast.options import MAX_MEGAPIXELS
 
 
 class Condition(Protocol):

@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from fagans_fast.enhancer import usable_cores
+from fagans_fast.base.parallel import usable_cores
 from fagans_fast.errors import FagansError, one_line, saying
-from fagans_fast.faces.search import FaceNetworks
+from fagans_fast.faces.finder import FaceFinder
 from fagans_fast.image.photo import Photo
 from fagans_fast.io.image_file import ImageFile
-from fagans_fast.io.sources import MAX_MEGAPIXELS
+from fagans_fast.options import MAX_MEGAPIXELS
 from fagans_fast.study import stimuli, store
 from fagans_fast.study.conditions import Condition
 from fagans_fast.study.store import Design, Pair
@@ -70,8 +70,8 @@ class Maker:
         store.write_design(folder, replace(self.design, pairs_per_rater=each), pairs)
 
     @cached_property
-    def _finder(self) -> FaceNetworks:
-        return FaceNetworks()
+    def _finder(self) -> FaceFinder:
+        return FaceFinder()
 
     def _region(self, photo: Photo) -> stimuli.Region:
         if self.close_up:

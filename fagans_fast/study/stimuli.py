@@ -5,7 +5,7 @@ import numpy as np
 from fagans_fast.base.arrays import Box, Pixels
 from fagans_fast.batch.pictures import ZOOM_OUT
 from fagans_fast.errors import FagansError
-from fagans_fast.faces.search import FaceNetworks
+from fagans_fast.faces.finder import FaceFinder
 from fagans_fast.image.photo import Photo
 from fagans_fast.web.pictures import as_shown, fitted, jpeg
 
@@ -18,8 +18,8 @@ Region = tuple[float, float, float, float]
 EVERYTHING: Region = (0, 0, 1, 1)
 
 
-def round_largest_face(finder: FaceNetworks, photo: Photo) -> Region:
-    squares = [seen.landmarks.square for seen in finder(photo, min_face=None, best=True)]
+def round_largest_face(finder: FaceFinder, photo: Photo) -> Region:
+    squares = [face.roi for face in finder(photo)]
     if not squares:
         raise FagansError("no face was found for the close-up")
     square = max(squares, key=lambda square: square.side)

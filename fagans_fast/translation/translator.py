@@ -2,22 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
-from fagans_fast.backends.cpu import Session
+from fagans_fast.backends.base import Session
+from fagans_fast.backends.cpu import CpuBackend
 from fagans_fast.base.arrays import Floats
-from fagans_fast.enhancer import Enhancer
+from fagans_fast.base.checks import check_choice
+from fagans_fast.base.parallel import thread_count
 from fagans_fast.faces.alignment import Template
-from fagans_fast.image.photo import Photo
+from fagans_fast.faces.finder import FaceFinder, FoundFace
+from fagans_fast.image.photo import AnyPhoto, Photo, host_photo
 from fagans_fast.image.roi import towards
 from fagans_fast.models.bundle import ModelName
 from fagans_fast.models.network import Network, Shapes
 from fagans_fast.models.shipped import open_model
-from fagans_fast.options import check_choice
-from fagans_fast.retouch.edit import GAIN_PLANES, Edit, Face, Reason
-from fagans_fast.retouch.planner import SearchSettings, shape_share
+from fagans_fast.options import EngineOptions, resolve
+from fagans_fast.pipeline import Pipeline
+from fagans_fast.retouch.edit import GAIN_PLANES, Edit, Face, FacePlan
+from fagans_fast.retouch.policy import Selection, select, shape_allowance
 from fagans_fast.translation.regions import REGION_COUNT, SIZE, regions
 from fagans_fast.translation.targets import TARGETS
 
@@ -58,38 +62,40 @@ def _mesh(flow: Floats) -> Floats:
     return mesh * (MOST_SLOPE / max(steepest, MOST_SLOPE))
 
 
-class Translator(Enhancer):
-    """An `Enhancer` that makes the edit `to`, one of `TARGETS`, instead of retouching.
+class Translator(Pipeline):
+    """Makes the edit `to`, one of `TARGETS`, through the calls that an `Enhancer` has for photos.
 
     `model` is a folder from `fagans-train`. The built-in one is non-commercial.
     """
 
     def __init__(self, to: str, model: ModelName | None = None, threads: int | None = None) -> None:
         check_choice("to", to, TARGETS)
-        # Retouching decides which faces can be edited, and this model does so without a network.
-        super().__init__(model="classic", threads=threads, device="cpu")
-        self.model, self.method = open_model("translator", model), to
-        self._frame = Template.of(self.model, SIZE)
-        self._generator = Network(self.model, "translator.onnx", self.threads).expect(
-            INPUTS, OUTPUTS
-        )
+        resolve({"threads": threads}, EngineOptions)
+        bundle, finder = open_model("translator", model), FaceFinder()
+        backend = CpuBackend(finder.networks, "a Translator runs on the CPU")
+        super().__init__(bundle, to, thread_count(threads), finder, backend)
+        self._frame = Template.of(bundle, SIZE)
+        self._generator = Network(bundle, "translator.onnx", self.threads).expect(INPUTS, OUTPUTS)
         self._target = np.array([[name == to for name in TARGETS]], np.float32)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Translator, (self.method, self.model.folder.absolute(), self.threads)
 
-    def stream(self, **options: Any) -> NoReturn:
-        raise TypeError("a Translator takes photos, not video")
+    def plan_faces(
+        self,
+        session: Session,
+        photos: Sequence[AnyPhoto],
+        found: Sequence[Sequence[FoundFace]],
+        selection: Selection,
+    ) -> list[list[FacePlan]]:
+        return [
+            [self._translated(host_photo(photo), face) for face, _ in select(faces, selection)]
+            for photo, faces in zip(photos, found, strict=True)
+        ]
 
-    def _plan(
-        self, processor: Session, photos: Sequence[Photo], search: SearchSettings
-    ) -> list[list[Face]]:
-        plans = zip(photos, super()._plan(processor, photos, search), strict=True)
-        return [[self._translated(photo, face) for face in faces] for photo, faces in plans]
-
-    def _translated(self, photo: Photo, face: Face) -> Face:
-        if face.skipped or face.reduced:  # Paint needs landmarks that are beyond doubt.
-            return replace(face, edit=None, skipped=face.skipped or face.reduced, reduced=None)
+    def _translated(self, photo: Photo, face: Face) -> FacePlan:
+        if reason := face.skipped or face.reduced:  # Paint needs landmarks that are beyond doubt.
+            return FacePlan(replace(face, skipped=reason, reduced=None))
         place = self._frame.align(face.landmarks)
         zoom = min(max(round(abs(place.scale)), 1), FINEST)
         scale, shift = place.placement(1 / zoom)
@@ -102,7 +108,7 @@ class Translator(Enhancer):
         )
         planes = np.zeros((GAIN_PLANES + 4, *fine.shape[1:]), np.float32)
         planes[GAIN_PLANES:] = thinnest_patch(fine, painted[0])
-        frontal = shape_share(face.pose)
+        frontal, reason = shape_allowance(face.pose)
         edit = Edit(
             to_crop=place.to_crop,
             to_mesh=towards(place.scale * CELL, place.shift),
@@ -110,5 +116,4 @@ class Translator(Enhancer):
             to_gain=towards(scale, shift),
             gain=planes,
         )
-        reduced = Reason.TURNED_AWAY if frontal < 1 and flow.any() else None
-        return replace(face, edit=edit, reduced=reduced)
+        return FacePlan(replace(face, reduced=reason if flow.any() else None), edit)

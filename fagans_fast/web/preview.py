@@ -7,10 +7,11 @@ from functools import lru_cache, partial
 import numpy as np
 
 from fagans_fast.base.arrays import Box, Pixels, within
+from fagans_fast.base.checks import check_face_numbers
 from fagans_fast.enhancer import Enhancer
 from fagans_fast.image.photo import Photo
 from fagans_fast.io.saved_edits import TRANSFORMS, resize_edits
-from fagans_fast.options import CEILINGS, Sliders, check_face_numbers
+from fagans_fast.options import CEILINGS, Sliders
 from fagans_fast.retouch.edit import Face
 from fagans_fast.web.mesh import draw_meshes
 from fagans_fast.web.pictures import as_shown, fitted
@@ -30,7 +31,7 @@ def switched_on(faces: list[Face], look: Look) -> list[Face]:
 def _farthest_move(faces: list[Face]) -> float:
     edits = [face.edit for face in faces if face.edit]
     moves = (np.hypot(*edit.mesh).max() / np.hypot(*edit.to_mesh[0, :2]) for edit in edits)
-    return float(max(moves, default=0)) * CEILINGS[0]
+    return float(max(moves, default=0)) * CEILINGS["shape"]
 
 
 def _seen_from(box: Box, face: Face) -> Face:
@@ -76,6 +77,6 @@ class Screen:
         chosen = switched_on(faces, look)
         picture: Pixels = self._enhancer.render(before, chosen, **look.sliders())
         if mesh:
-            shape = Sliders(**look.sliders()).amounts()[0]
+            shape = Sliders(**look.sliders()).factors[0]
             draw_meshes(picture, faces, [shape * (face in chosen) for face in faces])
         return picture

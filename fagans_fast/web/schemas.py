@@ -1,20 +1,17 @@
 """What the API takes and gives. The OpenAPI description is made from these."""
 
-from argparse import ArgumentTypeError
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from fagans_fast.cli.arguments import FLAGS, SLIDERS, face_numbers
-from fagans_fast.faces.search import SMALLEST_SEARCH
-from fagans_fast.options import SLIDER_NAMES
+from fagans_fast.options import OPTIONS, SLIDERS, SMALLEST_SEARCH, face_numbers
 from fagans_fast.retouch.edit import Reason
 
 Format = Literal["jpeg", "png", "webp", "tiff", "heic", "avif"]
 
 
 def _slider(name: str) -> Any:
-    return Field(1.0, ge=0, description=f"Scales {SLIDERS[name]}")
+    return Field(1.0, ge=0, description=SLIDERS[name].help.capitalize())
 
 
 class Options(BaseModel):
@@ -46,15 +43,15 @@ class Look(Options):
     def face_numbers(self) -> list[int] | None:
         try:
             return None if self.faces is None else face_numbers(self.faces)
-        except ArgumentTypeError as error:
+        except ValueError as error:
             raise ValueError(f"faces: {error}") from None
 
     def sliders(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in SLIDER_NAMES}
+        return {name: getattr(self, name) for name in SLIDERS}
 
 
 class Delivery(Look):
-    strip_metadata: bool = Field(False, description=FLAGS["strip_metadata"].capitalize())
+    strip_metadata: bool = Field(False, description=OPTIONS["strip_metadata"].help.capitalize())
 
 
 class EnhanceOptions(Search, Delivery):

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from fagans_fast.base.arrays import Floats
-from fagans_fast.enhancer import usable_cores
+from fagans_fast.base.parallel import usable_cores
 from fagans_fast.faces.alignment import Alignment, Template
 from fagans_fast.image.photo import Photo
 from fagans_fast.io.atomic import write_atomically

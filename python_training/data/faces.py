@@ -11,7 +11,7 @@ from torch import Tensor
 from fagans_fast.base.arrays import Floats, Pixels
 from fagans_fast.faces.alignment import Template
 from fagans_fast.retouch.appearance import region_masks
-from fagans_fast.retouch.planner import shape_share
+from fagans_fast.retouch.policy import shape_allowance
 from python_training.data import store
 from python_training.data.prepare import POINT_STEP
 from python_training.errors import TrainingError
@@ -50,7 +50,7 @@ class RatedFaces:
         self.regions = self.tensor(np.stack(masks))
         self.landmarks = self.tensor(landmarks).float()
         self.to_front = self.tensor(np.stack([face.to_front for face in faces])).float()
-        self.shape_share = self.tensor([shape_share(face.pose) for face in faces]).float()
+        self.shape_share = self.tensor([shape_allowance(face.pose).share for face in faces]).float()
 
         self.sources, source = np.unique(table["source"], return_inverse=True)
         keys = np.stack([table["source"], table["gender"], table["ethnicity"]], 1)

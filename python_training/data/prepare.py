@@ -14,16 +14,15 @@ from tqdm import tqdm
 
 from fagans_fast import _core
 from fagans_fast.base.arrays import Floats, Pixels
-from fagans_fast.enhancer import usable_cores
+from fagans_fast.base.parallel import usable_cores
 from fagans_fast.errors import ImageError
 from fagans_fast.faces.alignment import Alignment, Template
-from fagans_fast.faces.search import FaceNetworks
+from fagans_fast.faces.finder import FaceFinder
 from fagans_fast.image.photo import Photo
 from fagans_fast.io.atomic import write_atomically
 from fagans_fast.io.formats.container import rescaled
 from fagans_fast.io.image_file import ImageFile
-from fagans_fast.io.sources import MAX_MEGAPIXELS
-from fagans_fast.models.bundle import BUILT_IN, Bundle
+from fagans_fast.options import MAX_MEGAPIXELS
 from fagans_fast.retouch.appearance import crop_placement, region_masks
 from python_training.data import frame, store
 from python_training.data.skin_labels import skin_label
@@ -81,7 +80,7 @@ def _person_rows(entry: Entry, photo: Photo, face: Alignment) -> Rows:
 
 class Preparation:
     def __init__(self, folder: Path, pool: ThreadPoolExecutor) -> None:
-        self.folder, self.pool, self.finder = folder, pool, FaceNetworks()
+        self.folder, self.pool, self.finder = folder, pool, FaceFinder()
 
     def find(self, entry: Entry) -> tuple[Photo, Floats] | str:
         """The photo and its largest face, or what is wrong."""
@@ -90,12 +89,12 @@ class Preparation:
         except ImageError as error:
             cause = str(error).removeprefix(f"{entry.path}: ")
             return f"{entry.path}: cannot be read ({cause})"
-        if not (seen := self.finder(photo, min_face=None, best=False)):
+        if not (seen := self.finder(photo, best=False)):
             return f"{entry.path}: no face"
-        return photo, max(seen, key=lambda face: face.landmarks.square.side).landmarks.points
+        return photo, max(seen, key=lambda face: face.size).landmarks
 
     def mean_face(self, entries: Sequence[Entry]) -> Template:
-        start = Template.of(Bundle.open(BUILT_IN["classic"]))
+        start = self.finder.template
 
         def head(entry: Entry) -> Floats | None:
             if isinstance(found := self.find(entry), str):

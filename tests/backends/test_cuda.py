@@ -8,7 +8,6 @@ import sys
 import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from threading import Event
 
 import numpy as np
@@ -128,8 +127,11 @@ def test_the_crop_kernel_shows_the_networks_what_the_cpu_does(scale, angle, shif
         return np.array([seen.square.centre for seen in answer]) if detector else answer.points
 
     photo, gpu = Photo(small(), bgr), cuda.shared("stand-in")
-    with gpu._processor() as processor:
-        (ours,), (expected,) = (p.watch([(photo, looking())]) for p in (processor, gpu._cpu))
+    with gpu.backend.session(2) as processor:
+        (ours,), (expected,) = (
+            processor.run_searches([(photo, looking())]),
+            [gpu.finder.networks.run(photo, looking())],
+        )
     assert ours == pytest.approx(expected, abs=0.02 * scale)
 
 
@@ -146,14 +148,16 @@ def test_a_plan_holds_the_cpus_gain_and_renders_anywhere(kind, gpu, enhancer):
 def test_maps_of_an_earlier_frame_replace_the_network(gpu, enhancer, aligned):
     def gains(processor):
         subject = AlignedFace(Photo(portrait()), aligned, share=0.8)
-        (((_, look),),) = processor.looks([subject])
-        weaker = replace(look.decision(), amounts=look.decision().amounts / 3)
-        (((_, carried),),) = processor.looks([subject._replace(decision=weaker)])
+        look = next(processor.run_appearance(enhancer.planner.appearance, [subject]))[0]
+        weaker = look.output._replace(amounts=look.output.amounts / 3)
+        carried = next(
+            processor.run_appearance(enhancer.planner.appearance, [subject._replace(output=weaker)])
+        )[0]
         found = look.gain(1), look.gain(1, weaker), carried.gain(1)
-        return [abs(planes[:3]).sum() for _, planes in found] + [look.covered + 1]
+        return [abs(gain.download().planes[:3]).sum() for gain in found] + [look.covered + 1]
 
-    with gpu._processor() as processor:
-        ours, expected = gains(processor), gains(enhancer._cpu)
+    with gpu.backend.session(2) as on_gpu, enhancer.backend.session(2) as on_cpu:
+        ours, expected = gains(on_gpu), gains(on_cpu)
     assert expected[1] < 0.6 * expected[0]
     assert ours == pytest.approx(expected, rel=0.01)
 
@@ -387,7 +391,7 @@ def test_a_folders_files_share_batches_and_not_their_faults():
 
 
 def test_a_folder_on_the_gpu_comes_out_as_on_the_cpu(tmp_path, monkeypatch, gpu, enhancer):
-    monkeypatch.setattr(selection, "open_card", lambda *_: gpu._card)
+    monkeypatch.setattr(selection, "open_cuda", lambda *_: gpu.backend)
     images = {"a.png": small(), "b.png": small()[:, ::-1], "c.png": small()[9:]}
     for name, image in images.items():
         Image.fromarray(image).save(tmp_path / name)

@@ -30,7 +30,7 @@ def builder():
 
 
 def wanted_by(enhancer):
-    return network_specs(enhancer.model, enhancer._cpu.appearance.planner)
+    return network_specs(enhancer.model, enhancer.planner.appearance)
 
 
 @pytest.fixture

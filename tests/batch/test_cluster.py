@@ -14,7 +14,7 @@ import pytest
 from moto.server import ThreadedMotoServer
 
 from fagans_fast import enhance
-from fagans_fast.batch.storage import place
+from fagans_fast.batch.object_store import ObjectPath
 from tests.support.photos import portrait
 from tests.support.samples import FAGANS, encoded, shoot, tree
 
@@ -126,7 +126,7 @@ def test_of_several_writers_to_a_store_one_gets_the_name(store):
 
     def create(name, content):
         with suppress(FileExistsError):
-            (place(f"s3://photos/race{query}") / name).create([content])
+            (ObjectPath.from_uri(f"s3://photos/race{query}") / name).create([content])
             return content
 
     for name in ("a.jpg", "b.jpg", "c.jpg"):

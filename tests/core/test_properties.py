@@ -64,30 +64,32 @@ def test_wild_landmarks_give_masks_in_range(aligned, value, seed):
 
 @given(WILD, SEEDS, st.sampled_from(["points", "moves"]))
 def test_wild_or_folded_landmarks_give_a_mesh_or_a_refusal(enhancer, aligned, value, seed, part):
-    branch = enhancer._planner.geometry
+    branch = enhancer.planner.geometry
     arrays = {
         "points": aligned.points,
         "moves": np.random.default_rng(seed).normal(0, 30, (len(branch.points), 2)),
     }
     arrays[part] = spoiled(arrays[part], value, seed)
     with suppress(ValueError):
-        _, mesh = branch.warp(
-            replace(aligned, points=arrays["points"]), arrays["moves"], (480, 512)
+        ((_, mesh),) = branch.mesher(
+            [(replace(aligned, points=arrays["points"]), arrays["moves"], (480, 512))]
         )
         assert not (abs(np.diff(mesh, axis=2)) > 0.34).any()
 
 
 @settings(max_examples=12)
-@given(WILD, SEEDS, st.sampled_from(["amounts", "dials", "masks"]), st.booleans())
+@given(WILD, SEEDS, st.sampled_from(["amounts", "strengths", "masks"]), st.booleans())
 def test_wild_maps_leave_a_photo_in_range(enhancer, aligned, value, seed, part, on_card):
     image = (portrait() / 255).astype(np.float32)
     subject = AlignedFace(Photo(image), aligned)
-    decision = enhancer._cpu.appearance(subject).decision()
-    wild = replace(decision, **{part: spoiled(getattr(decision, part), value, seed)})
-    with (cuda.shared("stand-in") if on_card else enhancer)._processor() as processor:
-        (((_, look),),) = processor.looks([subject._replace(decision=wild)])
-        to_gain, gain = look.gain(2)
-        processor.draw(
+    decision = enhancer.planner.appearance(subject).output
+    wild = decision._replace(**{part: spoiled(getattr(decision, part), value, seed)})
+    with (cuda.shared("stand-in") if on_card else enhancer).backend.session(2) as processor:
+        (batch,) = processor.run_appearance(
+            enhancer.planner.appearance, [subject._replace(output=wild)]
+        )
+        to_gain, gain = batch[0].gain(2).download()
+        processor.render(
             [RenderJob(subject.photo, image, [(to_gain, NO_MESH, to_gain, gain, [1] * 4)], None)]
         )
     assert ((image >= 0) & (image <= 1)).all()

@@ -12,6 +12,7 @@ from fagans_fast import Reason
 from fagans_fast.faces.detector import FAR, NEAR
 from fagans_fast.image.photo import Photo
 from fagans_fast.image.roi import Roi
+from fagans_fast.retouch.geometry import WarpRequest
 from tests.golden import mediapipe_output
 from tests.support.measures import difference
 from tests.support.photos import (
@@ -42,7 +43,7 @@ def on_canvas(image, shape, top, left):
 def test_detectors_agree_with_mediapipe(enhancer, name, kind):
     detector, expected = replace(kind, min_score=0.5), MEDIAPIPE[name]
     view = Roi((detector.size - 1) * (0.5 + 0.5j), detector.size)
-    network = enhancer._cpu.finder.networks[detector.network]
+    network = enhancer.finder.networks.by_name[detector.network]
     (seen,) = detector(network, Photo(mediapipe_output.picture(detector.size)), view)
     assert seen.score == pytest.approx(expected["score"], abs=2e-3)
     assert seen.square.centre == pytest.approx(complex(*expected["centre"]), abs=0.05)
@@ -159,8 +160,8 @@ def test_reshaping_fades_with_yaw(enhancer, person, side):
     (front,), (turned,), (profile,) = (enhancer.plan(london(person, view)) for view in views)
     assert (front.reduced, turned.reduced, profile.skipped) == (None, *[Reason.TURNED_AWAY] * 2)
     assert 25 < turned.pose.yaw * {"left": -1, "right": 1}[side] < 50
-    aligned = enhancer._planner.template.align(turned.landmarks)
-    _, unfaded = enhancer._planner.geometry(aligned, turned.image_size)
+    aligned = enhancer.finder.template.align(turned.landmarks)
+    ((_, unfaded),) = enhancer.planner.geometry([WarpRequest(aligned, turned.image_size)])
     assert abs(turned.edit.mesh).max() < 0.5 * abs(unfaded).max()
     assert turned.edit.detail.any()
 

@@ -26,8 +26,8 @@ def compiled(image, edits, backend="cpu", **options):
     if backend == "cpu":
         _core.render(image, out, edits, **options)
     else:
-        with cuda.shared(backend)._processor() as gpu:
-            gpu.draw(
+        with cuda.shared(backend).backend.session(2) as gpu:
+            gpu.render(
                 [
                     RenderJob(
                         Photo(image, options.get("bgr", False)), out, edits, options.get("keep")

@@ -2,7 +2,6 @@
 
 import importlib
 import sys
-from dataclasses import astuple
 from unittest import mock
 
 import numpy as np
@@ -23,7 +22,7 @@ def starter():
 
 @pytest.fixture(scope="module")
 def aligned(starter, face):
-    return starter._planner.template.align(face.landmarks)
+    return starter.finder.template.align(face.landmarks)
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +74,7 @@ def test_the_parts_add_up_to_the_starters_gain(instruction_set, starter, aligned
     regions = region_masks(aligned.points)
     prototype = load_runtime().InferenceSession(SHARED / "starter/appearance.onnx")
     (expected,) = prototype.run(None, {"crop": crop[None], "regions": regions[None, :5]})[0]
-    amounts, dials, *_ = astuple(starter._cpu.appearance._decide(crop, regions))
+    amounts, dials, *_ = starter.planner.appearance.network(crop, regions)
     assert abs(expected).max() > 0.1
     assert abs(total_gain(crop, regions, amounts, dials) - expected).max() < 2e-3  # Half a level.
 

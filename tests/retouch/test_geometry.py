@@ -18,11 +18,11 @@ from tests.support.photos import london, london_people, needs_shared
 
 @pytest.fixture(scope="module")
 def branch(enhancer):
-    return enhancer._planner.geometry
+    return enhancer.planner.geometry
 
 
 def warped(branch, aligned, face, moves):
-    to_mesh, mesh = branch.warp(aligned, moves, face.image_size)
+    ((to_mesh, mesh),) = branch.mesher([(aligned, moves, face.image_size)])
     return replace(face, edit=replace(face.edit, to_mesh=to_mesh, mesh=mesh))
 
 

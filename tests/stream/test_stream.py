@@ -10,8 +10,9 @@ import pytest
 
 import fagans_fast
 from fagans_fast import Reason
+from fagans_fast.backends.cpu import CpuSession
+from fagans_fast.faces.networks import FaceNetworks
 from fagans_fast.faces.requests import DetectionRequest
-from fagans_fast.faces.search import FaceNetworks
 from fagans_fast.stream import Stream
 from tests.support import cuda
 from tests.support.footage import (
@@ -148,16 +149,16 @@ def test_people_keep_their_tracks_when_they_cross(enhancer, speed):
 def test_most_frames_run_neither_a_detector_nor_the_appearance_network(enhancer, monkeypatch):
     stream, scans, decisions = Stream(enhancer), [], []
     stream(small(), -1 / RATE)
-    answer, looks = FaceNetworks._answer, enhancer._cpu.looks
+    answer, looks = FaceNetworks._answer, CpuSession.run_appearance
     monkeypatch.setattr(
         FaceNetworks,
         "_answer",
         lambda *a: scans.append(isinstance(a[-1], DetectionRequest)) or answer(*a),
     )
     monkeypatch.setattr(
-        enhancer._cpu,
-        "looks",
-        lambda all: decisions.extend(not s.decision for s in all) or looks(all),
+        CpuSession,
+        "run_appearance",
+        lambda *a: decisions.extend(not face.output for face in a[-1]) or looks(*a),
     )
     played(stream, swaying(30))
     assert 2 <= sum(scans) <= 6
@@ -254,7 +255,7 @@ def test_a_frame_may_be_bgr_two_padded_planes_or_retouched_in_place(enhancer):
 def test_the_callers_landmarks_replace_the_search(enhancer, monkeypatch):
     (face,) = enhancer.plan(small(), quality="fast")
     expected = Stream(enhancer)(small(), 0)
-    monkeypatch.setattr(enhancer._cpu, "watch", None)
+    monkeypatch.setattr(CpuSession, "run_searches", None)
     stream = Stream(enhancer)
     out = stream(small(), 0, landmarks={7: np.vstack([face.landmarks, np.zeros((10, 3))])})
     assert abs(out.astype(int) - expected).mean() < 0.02

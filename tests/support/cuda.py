@@ -80,8 +80,8 @@ def on_card(kind="stand-in", *, device_choice="cuda", device=None, runs=None, **
     is_real = kind == "pytorch"
     tie = with_onnx_runtime if kind == "stand-in" else with_pytorch
 
-    def open_card(model, appearance, threads):
-        wanted = {network.name: network for network in network_specs(model, appearance.planner)}
+    def open_cuda(model, appearance, threads):
+        wanted = {network.name: network for network in network_specs(model, appearance)}
 
         def bind(name, tensors, scratch):
             views = {t.name: (device_view if is_real else host_view)(t) for t in tensors}
@@ -91,10 +91,10 @@ def on_card(kind="stand-in", *, device_choice="cuda", device=None, runs=None, **
             )
 
         return CudaBackend(
-            model, appearance, threads, bind, 0 if is_real else device or _core.HostDevice()
+            appearance, threads, bind, 0 if is_real else device or _core.HostDevice()
         )
 
-    with mock.patch.object(selection, "open_card", open_card):
+    with mock.patch.object(selection, "open_cuda", open_cuda):
         return Enhancer(device=device_choice, **options)
 
 

@@ -10,6 +10,7 @@ from fagans_fast import Enhancer, _core
 from fagans_fast.image.photo import Photo
 from fagans_fast.retouch import appearance
 from fagans_fast.retouch.appearance import crop_placement, region_masks
+from fagans_fast.retouch.geometry import WarpRequest
 from python_training.commands import preset_of
 from python_training.export import export, export_classic
 from python_training.networks.healer import Healer
@@ -27,7 +28,7 @@ class Subject:
     def __init__(self, folder, method):
         self.run = Run(folder, preset_of(folder), torch.device("cpu"))
         self.enhancer = Enhancer(method, folder / "model")
-        self.planner = self.enhancer._planner
+        self.planner = self.enhancer.planner
         (face,) = self.enhancer.plan(portrait())
         found = self.planner.template.align(face.landmarks)
         crop = 0.7 * Photo(portrait()).crop(*crop_placement(found, fine=False))
@@ -42,8 +43,12 @@ class Subject:
         return generator(moves.expose(self.crop, self.exposure), self.regions)
 
     def product(self, reshape):
-        look = self.enhancer._cpu.appearance(appearance.AlignedFace(Photo(self.image), self.face))
-        to_mesh, mesh = self.planner.geometry(self.face, (224, 224), look.log_ratios)
+        look = self.enhancer.planner.appearance(
+            appearance.AlignedFace(Photo(self.image), self.face)
+        )
+        ((to_mesh, mesh),) = self.planner.geometry(
+            [WarpRequest(self.face, (224, 224), look.log_ratios)]
+        )
         out = self.image.copy()
         _core.render(self.image, out, [(to_mesh, mesh, *look.gain(1), [reshape, 1, 1, 1])])
         return torch.tensor(out).permute(2, 0, 1)[None]
@@ -88,7 +93,7 @@ def test_the_products_healing_is_pytorchs(trained, tmp_path):
     subject = Subject(folder, "two-step")
     for size in (224, 448):
         crop = torch.nn.functional.interpolate(subject.crop, size)
-        healing = subject.enhancer._cpu.appearance._healer(crop[0].numpy(), 1.5)
+        healing = subject.enhancer.planner.appearance.healer(crop[0].numpy(), 1.5)
         window = np.s_[..., size // 28 : -size // 28, size // 7 : -size // 7]
         expected = healer((moves.expose(crop, 1.5)[window] + 0.03).log())
         assert abs(healing).max() > 0.01

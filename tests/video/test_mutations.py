@@ -8,6 +8,8 @@ import pytest
 from PIL import Image
 
 from fagans_fast import Enhancer, ImageError
+from fagans_fast.options import Sliders
+from fagans_fast.retouch.policy import Selection
 from fagans_fast.stream.retoucher import FrameRetoucher
 from fagans_fast.video import animations, clips, containers, truncation
 from fagans_fast.video.job import VideoJob
@@ -49,7 +51,7 @@ def outcome(data, enhancer):
             return containers.check_name(".ts", head) or "no video"
         module = clips if kind.demuxer else animations
         module.has_mark(file, kind)
-        shots = FrameRetoucher(enhancer, quality="fast", min_face=None, faces=None, keep=None)
+        shots = FrameRetoucher(enhancer, Selection(best=False), Sliders())
         order = VideoJob(shots, kind, io.BytesIO(), None, lambda *_: None, 1)
         order.changed = True  # So that the tags are edited too.
         module.retouch(file, kind, order)

@@ -19,8 +19,8 @@ from pyarrow import fs
 
 from fagans_fast.batch.jobs import Job
 from fagans_fast.batch.object_store import ObjectPath
-from fagans_fast.batch.photo_task import retouch_file
 from fagans_fast.batch.recipe import Recipe
+from fagans_fast.batch.worker import retouch_file
 from fagans_fast.cli import main
 from tests.support.footage import decoded, packets, pictures, small, swaying, write_video
 from tests.support.photos import DATA, needs_shared, with_grain
@@ -421,7 +421,7 @@ def test_a_video_in_an_object_store_comes_out_the_same(run, enhancer):
     write_video("a.mp4", swaying(3))
     Path(".fagans/claims").mkdir(parents=True)  # A real store has no folders to make.
     store = ObjectPath("s3", str(Path.cwd()), fs.LocalFileSystem())
-    recipe = Recipe(store, enhancer, crf=0, alone=True)
+    recipe = Recipe(store, enhancer, enhancer=enhancer, crf=0, alone=True)
     assert retouch_file(Job(store / "a.mp4", "b.mp4"), recipe).status == "retouched"
     run("a.mp4 -o c.mp4 --crf 0")
     assert abs(pictures("b.mp4") - pictures("c.mp4")).mean() < 0.01

@@ -1,25 +1,19 @@
 """Arrays that are on the GPU already, borrowed through DLPack."""
 
 import sys
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from fagans_fast import _core
 from fagans_fast.errors import DeviceError
-from fagans_fast.image.memory import GPU_OVERLAP, Layout, overwritten
-from fagans_fast.image.photo import Photo
+from fagans_fast.image.memory import GPU_OVERLAP, Layout, is_cuda_array, overwritten
+from fagans_fast.image.photo import DevicePhoto
 from fagans_fast.image.validation import DTYPES, check_unit_range
-from fagans_fast.io.sources import Source, is_cuda_array
+from fagans_fast.io.sources import Source
 
 CHANNELS = (1, 3, 4)
 LIBRARIES = ("torch", "cupy")
-
-
-@dataclass(frozen=True)
-class DevicePhoto(Photo):
-    pixels: _core.DeviceImage  # type: ignore[assignment]
 
 
 def _images(layout: Layout) -> list[_core.DeviceImage]:
@@ -81,9 +75,12 @@ class Borrowed:
         self._capsules.append(array.__dlpack__(stream=self._runner.stream or None))
         return Layout(*_core.read_dlpack(self._capsules[-1]))
 
-    def sources(self, bgr: bool, threads: int) -> list[Source]:
-        def source(image: _core.DeviceImage, target: Any) -> Source:
-            return Source(DevicePhoto(image, bgr, threads), lambda: target, lambda: self._result)
+    def result(self) -> Any:
+        return self._result
+
+    def sources(self, bgr: bool, threads: int) -> list[Source[DevicePhoto]]:
+        def source(image: _core.DeviceImage, target: _core.DeviceImage) -> Source[DevicePhoto]:
+            return Source(DevicePhoto(image, bgr, threads), lambda: target, self.result)
 
         return list(map(source, self._images, self._targets))
 

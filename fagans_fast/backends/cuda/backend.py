@@ -13,7 +13,6 @@ from fagans_fast.backends.cuda.session import CudaSession
 from fagans_fast.errors import DeviceError
 from fagans_fast.faces import anatomy, landmarker
 from fagans_fast.faces.detector import DETECTORS
-from fagans_fast.models.bundle import Bundle
 from fagans_fast.retouch.appearance import AppearanceBranch
 from fagans_fast.retouch.healing import HEALER
 from fagans_fast.retouch.warp import BAND
@@ -21,57 +20,58 @@ from fagans_fast.retouch.warp import BAND
 # A call spends about as long on the host as on the GPU, so a few keep it busy. Each has buffers.
 MOST_CALLS = 3
 
-_open_cards: "weakref.WeakSet[CudaBackend]" = weakref.WeakSet()
+_open_backends: "weakref.WeakSet[CudaBackend]" = weakref.WeakSet()
 
 
-def _abandon_cards() -> None:
+def _abandon_backends() -> None:
     """CUDA does not survive a fork, so the child must not even free what its parent made."""
-    for card in _open_cards:
-        card.is_forked = True
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object(card))
+    for backend in _open_backends:
+        backend.is_forked = True
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(backend))
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_abandon_cards)
+    os.register_at_fork(after_in_child=_abandon_backends)
 
 
-def runner_spec(model: Bundle, appearance: AppearanceBranch, threads: int) -> _core.RunnerSpec:
-    planner = appearance.planner
-    outputs = planner.output_shapes if planner else {}
+def runner_spec(appearance: AppearanceBranch, threads: int) -> _core.RunnerSpec:
+    onnx = appearance.network.onnx if appearance.network else None
+    outputs = onnx.output_shapes if onnx else {}
     return _core.RunnerSpec(
         detectors=[(kind.network, kind.size, kind.anchors, kind.min_score) for kind in DETECTORS],
         mesh=landmarker.NETWORK,
         layout=anatomy.LAYOUT,
-        planner=planner.name if planner else "",
-        region_count=planner.input_shapes["regions"][0] if planner else 1,
+        planner=onnx.name if onnx else "",
+        region_count=onnx.input_shapes["regions"][0] if onnx else 1,
         outputs={
             name: (shape[0], shape[-1] if shape[1:] else 1) for name, shape in outputs.items()
         },
-        healer=HEALER if HEALER in model.digests else "",
+        healer=HEALER if appearance.healer else "",
         band=BAND,
         threads=threads,
     )
 
 
 class CudaBackend:
+    device = report = "cuda"
+    batch_size = _core.MOST_BATCH
+
     def __init__(
         self,
-        model: Bundle,
         appearance: AppearanceBranch,
         threads: int,
         bind: Bind,
         device: int | _core.HostDevice,
     ) -> None:
         self.is_forked = False
-        self._appearance, self._bind = appearance, bind
-        self._device, self._spec = device, runner_spec(model, appearance, threads)
+        self._bind = bind
+        self._device, self._spec = device, runner_spec(appearance, threads)
         self._idle: list[_core.Runner] = []
         self._vacancies = threading.Semaphore(MOST_CALLS)
-        _open_cards.add(self)
+        _open_backends.add(self)
 
     @contextmanager
-    def processor(self, threads: int, *, keep_gains: bool) -> Iterator[CudaSession]:
-        """`keep_gains` leaves them on the GPU, where they last as long as the processor."""
+    def session(self, threads: int) -> Iterator[CudaSession]:
         if self.is_forked:
             raise DeviceError(
                 "CUDA cannot be used in a forked child of a process that has used it: start "
@@ -81,10 +81,8 @@ class CudaBackend:
             with ExitStack() as borrowed:
                 yield CudaSession(
                     lambda: borrowed.enter_context(self._runner()),
-                    self._appearance.fixed,
                     self._device if isinstance(self._device, int) else 0,
                     threads,
-                    keep_gains=keep_gains,
                 )
         except _core.GpuError as error:
             raise DeviceError(str(error)) from None

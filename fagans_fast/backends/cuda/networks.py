@@ -7,7 +7,7 @@ from fagans_fast import _core
 from fagans_fast.faces import landmarker
 from fagans_fast.faces.detector import DETECTORS
 from fagans_fast.models.bundle import FACE_MODELS, Bundle
-from fagans_fast.models.network import Network
+from fagans_fast.retouch.appearance import AppearanceBranch
 from fagans_fast.retouch.healing import HEALER, window_shape
 
 Shape = tuple[int, ...]
@@ -26,16 +26,17 @@ class NetworkSpec:
     most_batch: int = _core.MOST_BATCH
 
 
-def network_specs(model: Bundle, planner: Network | None) -> list[NetworkSpec]:
+def network_specs(model: Bundle, appearance: AppearanceBranch) -> list[NetworkSpec]:
     """The geometry network is not among them: it reads landmarks and feeds the fit, on the host."""
     faces = Bundle.open(FACE_MODELS)
     sizes = {kind.network: kind.size for kind in DETECTORS} | {landmarker.NETWORK: landmarker.SIZE}
-    wanted = [NetworkSpec(faces, name, {"image": (3, size, size)}) for name, size in sizes.items()]
-    if planner:
-        wanted.append(NetworkSpec(model, planner.name, planner.input_shapes))
-    if HEALER in model.digests:
+    specs = [NetworkSpec(faces, name, {"image": (3, size, size)}) for name, size in sizes.items()]
+    if appearance.network:
+        onnx = appearance.network.onnx
+        specs.append(NetworkSpec(model, onnx.name, onnx.input_shapes))
+    if appearance.healer:
         for factor, most in ((1, _core.MOST_BATCH), (2, _core.MOST_FINE_BATCH)):
-            wanted.append(
+            specs.append(
                 NetworkSpec(model, HEALER, {"log_crop": window_shape(factor)}, most_batch=most)
             )
-    return wanted
+    return specs

@@ -3,17 +3,18 @@
 import numpy as np
 
 from fagans_fast import _core
-from fagans_fast.backends.cpu import Session
+from fagans_fast.backends.base import Session
 from fagans_fast.base.arrays import Floats, Pixels
 from fagans_fast.errors import DeviceError
-from fagans_fast.faces.alignment import Template
 from fagans_fast.faces.detector import FAR, NEAR
 from fagans_fast.faces.requests import DetectionRequest, LandmarkRequest, Requests, Search
 from fagans_fast.image.photo import Photo
 from fagans_fast.image.roi import Roi
+from fagans_fast.render.layers import Layer
 from fagans_fast.render.renderer import RenderJob
 from fagans_fast.retouch.appearance import AlignedFace, region_masks
-from fagans_fast.retouch.edit import NO_MESH
+from fagans_fast.retouch.edit import make_edit
+from fagans_fast.retouch.planner import Planner
 
 # For each region in turn: oval, skin, lips, eyes, brows and mouth.
 COLOURS = [
@@ -48,26 +49,25 @@ def _places(view: Roi) -> Search[Floats]:
     return np.concatenate([np.real(centres), np.imag(centres), landmarks.points.ravel()])
 
 
-def results(processor: Session, template: Template) -> tuple[Floats, Pixels]:
+def results(session: Session, planner: Planner) -> tuple[Floats, Pixels]:
     """Where the face networks place the drawn face, and how it looks retouched."""
+    template = planner.finder.template
     photo = Photo(drawn_face(template.points))
-    (places,) = processor.watch([(photo, _places(Roi(photo.width * (0.5 + 0.5j), photo.width)))])
-    (((_, look),),) = processor.looks(
-        [AlignedFace(photo, template.align(template.points), heal=True)]
-    )
-    to_gain, gain = look.gain(1)
+    view = Roi(photo.width * (0.5 + 0.5j), photo.width)
+    (places,) = session.run_searches([(photo, _places(view))])
+    face = AlignedFace(photo, template.align(template.points), heal=True)
+    (batch,) = session.run_appearance(planner.appearance, [face])
+    layer = Layer.of(make_edit(face.alignment.to_crop, None, batch[0].gain(1)))
     retouched = photo.pixels.copy()
-    processor.draw(
-        [RenderJob(photo, retouched, [(to_gain, NO_MESH, to_gain, gain, [1.0] * 4)], None)]
-    )
+    session.render([RenderJob(photo, retouched, [layer], None)])
     return places, retouched
 
 
-def check_agreement(gpu: Session, cpu: Session, template: Template) -> None:
-    (places, picture), (true_places, true_picture) = results(gpu, template), results(cpu, template)
+def check_agreement(gpu: Session, cpu: Session, planner: Planner) -> None:
+    (places, picture), (true_places, true_picture) = results(gpu, planner), results(cpu, planner)
     pixels = abs(places - true_places).max()
     levels = np.percentile(abs(picture.astype(int) - true_picture), 99.9)
     if not (pixels <= MOST_PIXELS and levels <= MOST_LEVELS):
         raise DeviceError(
-            f"on a trial face it differs from the CPU by {pixels:.1f} px and {levels:.0f} levels"
+            f"in its self-test it differs from the CPU by {pixels:.1f} px and {levels:.0f} levels"
         )

@@ -1,211 +1,223 @@
 """One call's work on the GPU."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from operator import call
+from typing import Any, NamedTuple
 
 from fagans_fast import _core
-from fagans_fast.backends.cuda.arrays import Borrowed, DevicePhoto
+from fagans_fast.backends.base import Inputs
+from fagans_fast.backends.cuda.arrays import Borrowed
+from fagans_fast.backends.cuda.requests import (
+    NO_DETECTOR,
+    AppearanceRequest,
+    CropSource,
+    FaceSummary,
+    RenderRequest,
+    SearchRequest,
+)
 from fagans_fast.base.arrays import Floats
 from fagans_fast.base.parallel import parallel_map
 from fagans_fast.faces import anatomy, landmarker
 from fagans_fast.faces.detector import DETECTORS, as_detections
-from fagans_fast.faces.requests import DetectionRequest, Found, LandmarkRequest, Requests, Search
-from fagans_fast.image.photo import Photo
-from fagans_fast.io.sources import Source
-from fagans_fast.render.renderer import RenderJob, draw
+from fagans_fast.faces.requests import (
+    DetectionRequest,
+    Found,
+    LandmarkRequest,
+    Request,
+    Requests,
+    Search,
+)
+from fagans_fast.image.batches import Item
+from fagans_fast.image.memory import is_cuda_array
+from fagans_fast.image.photo import AnyPhoto, DevicePhoto, Photo, host_photo
+from fagans_fast.io.sources import FileSettings, Source, open_source
+from fagans_fast.models.appearance import NetworkOutput
+from fagans_fast.render.renderer import RenderJob, draw_on_cpu
 from fagans_fast.retouch.appearance import (
     AlignedFace,
+    AppearanceBranch,
     AppearanceResult,
-    NetworkOutput,
     crop_placement,
-    painted_gain,
+    patch_gain,
 )
-from fagans_fast.retouch.edit import Edit
-
-CropSource = tuple[_core.DeviceImage, bool, bool]
+from fagans_fast.retouch.edit import DeviceGain, Gain
 
 
-def suits_the_kernels(photo: Photo) -> bool:
+def suits_the_kernels(photo: AnyPhoto) -> bool:
     """Others, such as a JPEG that is decoded only round its faces, or a photo in a colour space
     of its own, are cropped and rendered on the host. That spares far more than it costs."""
     return isinstance(photo, DevicePhoto) or (type(photo) is Photo and photo.space is None)
 
 
-class CudaSession:
-    on_host = False
+class _Pending(NamedTuple):
+    photo: AnyPhoto
+    request: Request
+    answers: dict[Request, Any]
+    """Those of its search, which its own joins."""
 
-    def __init__(
-        self,
-        borrow: Callable[[], _core.Runner],
-        fixed: NetworkOutput | None,
-        device: int,
-        threads: int,
-        *,
-        keep_gains: bool,
-    ) -> None:
-        self._borrow, self._fixed, self._device, self._threads = borrow, fixed, device, threads
-        self.keep_gains = keep_gains
+
+class CudaSession:
+    is_cpu = False
+
+    def __init__(self, borrow: Callable[[], _core.Runner], device: int, threads: int) -> None:
+        self._borrow, self._device, self._threads = borrow, device, threads
         self._uploads: dict[int, tuple[Photo, _core.DeviceImage]] = {}
-        self.latest: Sequence[AlignedFace] = ()
         self._borrowed: list[Borrowed] = []
+        self.latest: Sequence[AlignedFace] = ()
+        """The faces that the runner's buffers hold."""
 
     @cached_property
     def runner(self) -> _core.Runner:
         """Borrowed late, so that decoding a file holds up no other thread."""
         return self._borrow()
 
-    def open(self, array: Any, out: Any, *, bgr: bool, writes: bool) -> list[Source]:
-        self._borrowed.append(Borrowed(array, out, self.runner, self._device, writes=writes))
-        return self._borrowed[-1].sources(bgr, self._threads)
+    def open(self, items: Sequence[Item], settings: FileSettings, *, writes: bool) -> Inputs:
+        sources: list[Source[AnyPhoto]] = []
+        results = []
+        for image, out in items:
+            if is_cuda_array(image):
+                borrowed = Borrowed(image, out, self.runner, self._device, writes=writes)
+                self._borrowed.append(borrowed)
+                sources += borrowed.sources(settings.bgr, self._threads)
+                results.append(borrowed.result)
+            else:
+                sources.append(open_source(image, self._threads, settings, out))
+                results.append(sources[-1].result)
+        return Inputs(sources, results)
 
-    def watch(self, searches: Sequence[tuple[Photo, Search[Found]]]) -> list[Found]:
+    def run_searches(self, searches: Sequence[tuple[AnyPhoto, Search[Found]]]) -> list[Found]:
         """Each search goes on until it needs something new. All of that is then one batch."""
         found: dict[int, Found] = {}
-        known: list[dict[DetectionRequest | LandmarkRequest, Any]] = [{} for _ in searches]
-        asks: dict[int, Requests | None] = dict.fromkeys(range(len(searches)))
-        while asks:
-            wanted: dict[tuple[int, DetectionRequest | LandmarkRequest], None] = {}
-            for index, ask in list(asks.items()):
-                looking, answers = searches[index][1], known[index]
+        known: list[dict[Request, Any]] = [{} for _ in searches]
+        waiting: dict[int, Requests | None] = dict.fromkeys(range(len(searches)))
+        while waiting:
+            pending: list[_Pending] = []
+            for index, requests in list(waiting.items()):
+                (photo, search), answers = searches[index], known[index]
                 try:
-                    ask = ask or next(looking)
-                    while not (new := [look for look in ask.all if look not in answers]):
-                        ask = looking.send([answers[look] for look in ask.now])
+                    requests = requests or next(search)
+                    while not (new := [each for each in requests.all if each not in answers]):
+                        requests = search.send([answers[each] for each in requests.now])
                 except StopIteration as end:
                     found[index] = end.value
-                    del asks[index]
+                    del waiting[index]
                 else:
-                    asks[index] = ask
-                    wanted.update(((index, look), None) for look in new)
-            if wanted:
-                self._answer([(searches[i][0], look, known[i]) for i, look in wanted])
+                    waiting[index] = requests
+                    pending += [_Pending(photo, each, answers) for each in dict.fromkeys(new)]
+            if pending:
+                self._answer(pending)
         return [found[index] for index in range(len(searches))]
 
-    def _answer(
-        self, looks: Sequence[tuple[Photo, DetectionRequest | LandmarkRequest, dict[Any, Any]]]
-    ) -> None:
-        sources = self._sources([(photo, partial(_view, photo, look)) for photo, look, _ in looks])
-        requests = [
-            (source, look.view, DETECTORS.index(look.detector), look.trace_best and not source[2])
-            if isinstance(look, DetectionRequest)
-            else (source, look.face, -1, True)
-            for source, (_, look, _) in zip(sources, looks, strict=True)
-        ]
-        for (_, look, known), (rows, traced) in zip(
-            looks, self.runner.search(requests), strict=True
-        ):
-            if isinstance(look, DetectionRequest):
-                known[look] = detections = as_detections(rows)
-            if traced:
-                trace = (
-                    LandmarkRequest(detections[0].square)
-                    if isinstance(look, DetectionRequest)
-                    else look
-                )
-                known[trace] = landmarker.as_landmarks(traced)
+    def _answer(self, pending: Sequence[_Pending]) -> None:
+        sources = self._sources([(p.photo, partial(_view, p.photo, p.request)) for p in pending])
+        replies = self.runner.search([*map(_search_request, sources, (p.request for p in pending))])
+        for (_, request, answers), (rows, landmarks) in zip(pending, replies, strict=True):
+            if isinstance(request, DetectionRequest):
+                answers[request] = detections = as_detections(rows)
+                if landmarks:
+                    request = LandmarkRequest(detections[0].square)
+            if landmarks:
+                answers[request] = landmarker.as_landmarks(landmarks)
 
-    def _sources(self, crops: Sequence[tuple[Photo, Callable[[], Floats]]]) -> list[CropSource]:
+    def _sources(self, crops: Sequence[tuple[AnyPhoto, Callable[[], Floats]]]) -> list[CropSource]:
         """Each photo comes with the way to make its crop on the host, should it need that."""
-        works = [crop for photo, crop in crops if not suits_the_kernels(photo)]
-        made = iter(parallel_map(works, self._threads))
+        on_host = [crop for photo, crop in crops if not suits_the_kernels(photo)]
+        made: Iterator[Floats] = iter(parallel_map(call, on_host, self._threads))
         return [
-            (self._image(photo), photo.bgr, False)
+            CropSource(self._image(photo), photo.bgr, is_crop=False)
             if suits_the_kernels(photo)
-            else (self.runner.upload(next(made).transpose(1, 2, 0)), False, True)
+            else CropSource(self.runner.upload(next(made).transpose(1, 2, 0)), False, is_crop=True)
             for photo, _ in crops
         ]
 
-    def _image(self, photo: Photo) -> _core.DeviceImage:
+    def _image(self, photo: AnyPhoto) -> _core.DeviceImage:
         if isinstance(photo, DevicePhoto):
-            return photo.pixels
+            return photo.image
         if id(photo) not in self._uploads:
             self._uploads[id(photo)] = photo, self.runner.upload(photo.pixels)
         return self._uploads[id(photo)][1]
 
-    def looks(
-        self, subjects: Sequence[AlignedFace]
-    ) -> Iterator[Sequence[tuple[int, AppearanceResult]]]:
+    def run_appearance(
+        self, branch: AppearanceBranch, faces: Sequence[AlignedFace]
+    ) -> Iterator[dict[int, AppearanceResult]]:
+        """The backend's engines were built from `branch`."""
         kinds: dict[tuple[bool, bool, bool], list[int]] = {}
-        for index, subject in enumerate(subjects):
-            kinds.setdefault((subject.fine, subject.heal, not subject.decision), []).append(index)
+        for index, face in enumerate(faces):
+            kinds.setdefault((face.fine, face.heal, face.output is None), []).append(index)
+        if branch.fixed:
+            faces = [face._replace(output=face.output or branch.fixed) for face in faces]
         for (fine, _, _), members in kinds.items():
-            most = _core.MOST_FINE_BATCH if fine else _core.MOST_BATCH
-            for first in range(0, len(members), most):
-                indices = members[first : first + most]
-                batch = self.start([subjects[index] for index in indices])
-                yield [(index, _CudaResult(batch, member)) for member, index in enumerate(indices)]
+            size = _core.MOST_FINE_BATCH if fine else _core.MOST_BATCH
+            for first in range(0, len(members), size):
+                indices = members[first : first + size]
+                batch = self.start([faces[index] for index in indices])
+                yield {index: _CudaResult(batch, member) for member, index in enumerate(indices)}
 
-    def start(self, subjects: Sequence[AlignedFace]) -> "_Batch":
-        places = [crop_placement(subject.face, fine=subject.fine) for subject in subjects]
-        crops = [
-            (s.photo, partial(s.photo.crop, *at)) for s, at in zip(subjects, places, strict=True)
-        ]
-        requests = []
-        for subject, (scale, shift, _), source in zip(
-            subjects, places, self._sources(crops), strict=True
-        ):
-            given = subject.decision or self._fixed
-            moves = given.moves if given and given.patch is None else None
-            requests.append(
-                (
-                    source,
-                    scale,
-                    shift,
-                    subject.face.points,
-                    subject.blemish_share,
-                    subject.share,
-                    moves,
-                )
-            )
-        first = subjects[0]
+    def start(self, faces: Sequence[AlignedFace]) -> "_Batch":
+        sources = self._sources([(face.photo, partial(_crop, face)) for face in faces])
+        requests = [*map(_appearance_request, sources, faces)]
         gains = self.runner.start_appearance(
-            anatomy.LAYOUT, requests, fine=first.fine, heal=first.heal
+            anatomy.LAYOUT, requests, fine=faces[0].fine, heal=faces[0].heal
         )
-        self.latest = subjects
-        return _Batch(self, subjects, gains)
+        self.latest = faces
+        return _Batch(self, faces, gains)
 
-    def fetch(self, edit: Edit) -> Edit:
-        gain: Any = edit.gain
-        if not isinstance(gain, _core.DeviceGain):
-            return edit
-        planes, left, top = self.runner.fetch_gain(gain)
-        return replace(edit, to_gain=edit.to_gain - [[0, 0, left], [0, 0, top]], gain=planes)
-
-    def draw(self, drawings: Sequence[RenderJob]) -> None:
-        jobs = []
-        for photo, target, layers, keep in drawings:
+    def render(self, jobs: Sequence[RenderJob]) -> None:
+        requests = []
+        for job in jobs:
+            photo, target, layers, keep = job
             if not suits_the_kernels(photo):
-                draw(photo, target, layers, keep)
+                draw_on_cpu(job)
             elif layers or isinstance(photo, DevicePhoto):
-                jobs.append((self._image(photo), target, layers, keep, photo.bgr))
-        if jobs:
-            self.runner.render(jobs)
+                requests.append(RenderRequest(self._image(photo), target, layers, keep, photo.bgr))
+        if requests:
+            self.runner.render(requests)
 
 
-def _view(photo: Photo, look: DetectionRequest | LandmarkRequest) -> Floats:
-    if isinstance(look, DetectionRequest):
-        return photo.view(look.view, look.detector.size, black_outside=True)
-    return photo.view(landmarker.view_of(look.face), landmarker.SIZE)
+def _view(photo: AnyPhoto, request: Request) -> Floats:
+    if isinstance(request, DetectionRequest):
+        return host_photo(photo).view(request.view, request.detector.size, black_outside=True)
+    return host_photo(photo).view(landmarker.view_of(request.face), landmarker.SIZE)
+
+
+def _crop(face: AlignedFace) -> Floats:
+    return host_photo(face.photo).crop(*crop_placement(face.alignment, fine=face.fine))
+
+
+def _search_request(source: CropSource, request: Request) -> SearchRequest:
+    if isinstance(request, LandmarkRequest):
+        return SearchRequest(source, request.face, NO_DETECTOR, with_landmarks=True)
+    with_landmarks = request.landmarks_next and not source.is_crop
+    return SearchRequest(source, request.view, DETECTORS.index(request.detector), with_landmarks)
+
+
+def _appearance_request(source: CropSource, face: AlignedFace) -> AppearanceRequest:
+    scale, shift, _ = crop_placement(face.alignment, fine=face.fine)
+    given = face.output.operations if face.output and face.output.patch is None else None
+    return AppearanceRequest(
+        source, scale, shift, face.alignment.points, face.blemish_share, face.share, given
+    )
 
 
 @dataclass(frozen=True)
 class _Batch:
-    processor: CudaSession
-    subjects: Sequence[AlignedFace]
+    session: CudaSession
+    faces: Sequence[AlignedFace]
     gains: Sequence[_core.DeviceGain]
+    """Empty for an image-to-image model."""
 
     def current(self) -> _core.Runner:
         """The runner, with this batch in its buffers, even if another has been through them."""
-        if self.processor.latest is not self.subjects:
-            self.processor.start(self.subjects)
-        return self.processor.runner
+        if self.session.latest is not self.faces:
+            self.session.start(self.faces)
+        return self.session.runner
 
     @cached_property
-    def verdicts(self) -> list[tuple[float, float, Floats | None]]:
-        """Each face's exposure, what covers it, and its log ratios. The first look waits."""
-        return self.current().verdicts(len(self.subjects))
+    def summaries(self) -> list[FaceSummary]:
+        """The first use waits for the GPU."""
+        return [*map(FaceSummary._make, self.current().verdicts(len(self.faces)))]
 
 
 @dataclass(frozen=True)
@@ -215,26 +227,33 @@ class _CudaResult:
 
     @property
     def covered(self) -> float:
-        return self.batch.verdicts[self.member][1]
+        return self.batch.summaries[self.member].covered
 
     @property
     def log_ratios(self) -> Floats | None:
-        given = self.batch.subjects[self.member].decision
-        return given.log_ratios if given else self.batch.verdicts[self.member][2]
+        return (self._face.output or self.batch.summaries[self.member]).log_ratios
 
-    def decision(self) -> NetworkOutput:
-        given = self.batch.subjects[self.member].decision
-        return given or NetworkOutput.of(self.batch.current().fetch_maps(self.member))
+    @property
+    def output(self) -> NetworkOutput:
+        return self._face.output or NetworkOutput.of(self.batch.current().fetch_maps(self.member))
 
-    def gain(self, threads: int, decision: NetworkOutput | None = None) -> tuple[Floats, Any]:
-        processor, subject = self.batch.processor, self.batch.subjects[self.member]
+    @property
+    def _face(self) -> AlignedFace:
+        return self.batch.faces[self.member]
+
+    def gain(self, threads: int, output: NetworkOutput | None = None) -> Gain | DeviceGain:
+        session, face = self.batch.session, self._face
         if not self.batch.gains:
-            exposure = self.batch.verdicts[self.member][0]
-            return painted_gain(subject, decision or self.decision(), exposure)
-        gain = self.batch.gains[self.member]
-        if decision and decision is not subject.decision:
-            (gain,) = processor.start([subject._replace(decision=decision)]).gains
-        if processor.keep_gains and suits_the_kernels(subject.photo):
-            return subject.to_gain(0, 0), gain
-        planes, left, top = processor.runner.fetch_gain(gain)
-        return subject.to_gain(left, top), planes
+            exposure = self.batch.summaries[self.member].exposure
+            return patch_gain(face, output or self.output, exposure)
+        on_device = self.batch.gains[self.member]
+        if output and output is not face.output:
+            (on_device,) = session.start([face._replace(output=output)]).gains
+
+        def download() -> Gain:
+            planes, left, top = session.runner.fetch_gain(on_device)
+            return Gain(face.to_gain(left, top), planes)
+
+        if suits_the_kernels(face.photo):
+            return DeviceGain(face.to_gain(0, 0), on_device, download)
+        return download()

@@ -3,7 +3,6 @@
 import io
 import math
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import tifffile
@@ -83,7 +82,7 @@ def _code(page: Directory, samples: Pixels, compression: int, threads: int) -> N
         return bytes(tifffile.TIFF.COMPRESSORS[compression](lines))
 
     page.drop(*CODING)
-    page.segments = parallel_map([partial(strip, top) for top in range(0, height, rows)], threads)
+    page.segments = parallel_map(strip, range(0, height, rows), threads)
     for tag, number in {
         Tag.ImageWidth: width,
         Tag.ImageLength: height,
