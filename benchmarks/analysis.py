@@ -27,8 +27,8 @@ from fagans_fast.attributes import NAMES, AttributeReader
 from tests.support.photos import portrait
 from tests.support.samples import FAGANS
 
-RATINGS, MOST_SECONDS = 100_000, 10
-MOST_COST_OF_TEN_TIMES_THE_FACES = 11
+RATINGS, MAX_SECONDS = 100_000, 10
+MAX_COST_OF_TEN_TIMES_THE_FACES = 11
 Row = list[str]
 
 
@@ -76,7 +76,7 @@ def whole_commands(scratch: Path) -> list[Row]:
         for folder, table in tables.values()
     ]
     return [
-        [f"100,000 ratings of {name}", f"{s:.1f} s", f"{MOST_SECONDS} s", verdict(s < MOST_SECONDS)]
+        [f"100,000 ratings of {name}", f"{s:.1f} s", f"{MAX_SECONDS} s", verdict(s < MAX_SECONDS)]
         for name, s in zip(tables, seconds(commands, scratch / "out"), strict=True)
     ]
 
@@ -91,8 +91,8 @@ def growth(scratch: Path, counts: tuple[int, int], reader: AttributeReader, cach
     return [
         f"{counts[1]:,} faces against {counts[0]:,}, {'cached' if cached else 'from photos'}",
         f"{many / few:.1f}x ({many:.2f} s, {few:.2f} s)",
-        f"{MOST_COST_OF_TEN_TIMES_THE_FACES}x",
-        verdict(many / few <= MOST_COST_OF_TEN_TIMES_THE_FACES),
+        f"{MAX_COST_OF_TEN_TIMES_THE_FACES}x",
+        verdict(many / few <= MAX_COST_OF_TEN_TIMES_THE_FACES),
     ]
 
 

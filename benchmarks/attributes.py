@@ -20,16 +20,16 @@ from fagans_fast.translation import Translator
 from tests.support.photos import london, london_people, resized
 from tests.support.samples import FAGANS, encoded
 
-LEAST_PHOTOS_A_SECOND = 100
-MOST_COST_OF_TEN_TIMES = 11
+MIN_PHOTOS_A_SECOND = 100
+MAX_COST_OF_TEN_TIMES = 11
 # The size of SCUT-FBP5500's photos.
 SMALL, FEW = 350, 100
 
 
 def _ten_times(name: str, few: float, many: float) -> Row:
     measured = f"{many / few:.1f}x ({1e3 * many:.0f} ms, {1e3 * few:.0f} ms)"
-    met = verdict(many / few <= MOST_COST_OF_TEN_TIMES)
-    return [name, measured, f"{MOST_COST_OF_TEN_TIMES}x", met]
+    met = verdict(many / few <= MAX_COST_OF_TEN_TIMES)
+    return [name, measured, f"{MAX_COST_OF_TEN_TIMES}x", met]
 
 
 def _median_seconds(work: partial[object]) -> float:
@@ -49,8 +49,8 @@ def folders(scratch: Path) -> list[Row]:
         [
             f"attributes, {10 * FEW} photos of {SMALL} px",
             f"{rate:.0f} a second",
-            f"{LEAST_PHOTOS_A_SECOND} a second",
-            verdict(rate >= LEAST_PHOTOS_A_SECOND),
+            f"{MIN_PHOTOS_A_SECOND} a second",
+            verdict(rate >= MIN_PHOTOS_A_SECOND),
         ],
         _ten_times(f"attributes, {10 * FEW} photos against {FEW}", for_few, for_many),
         [f"score, {FEW} photos of {SMALL} px", f"{FEW / scoring:.0f} a second", "", ""],

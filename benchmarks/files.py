@@ -22,11 +22,11 @@ from fagans_fast.base.arrays import Pixels
 from tests.support.photos import DATA, photo, resized
 from tests.support.samples import FAGANS, encoded, measured, opened, tags
 
-MOST_COST_OF_A_FOLDER = 1.3
-MOST_GROWTH = 1.1
-MOST_TIMES_THE_PIXELS = 3
-MOST_SECONDS = 1
-MOST_MEGABYTES_TO_REFUSE = 300
+MAX_COST_OF_A_FOLDER = 1.3
+MAX_GROWTH = 1.1
+MAX_TIMES_THE_PIXELS = 3
+MAX_SECONDS = 1
+MAX_MEGABYTES_TO_REFUSE = 300
 
 FILES, TURNS, QUALITY = 100, 3, 95
 PEERS = ("imagecodecs", "Pillow")
@@ -82,8 +82,8 @@ def folders(scratch: Path) -> list[Row]:
         ours, *theirs = seconds([[FAGANS, "enhance", folder, "-o", output], *peers], output)
         ratio = ours / min(theirs)
         each = [f"{1e3 * total / FILES:.1f}" for total in (*theirs, ours)]
-        met = verdict(ratio <= MOST_COST_OF_A_FOLDER)
-        rows.append([name, *each, f"{ratio:.2f}x", f"{MOST_COST_OF_A_FOLDER}x", met])
+        met = verdict(ratio <= MAX_COST_OF_A_FOLDER)
+        rows.append([name, *each, f"{ratio:.2f}x", f"{MAX_COST_OF_A_FOLDER}x", met])
     return rows
 
 
@@ -97,15 +97,15 @@ def cold_starts(scratch: Path) -> list[Row]:
             [
                 f"cold start, {size} JPEG",
                 f"{taken:.2f} s",
-                f"{MOST_SECONDS} s",
-                verdict(taken < MOST_SECONDS),
+                f"{MAX_SECONDS} s",
+                verdict(taken < MAX_SECONDS),
             ]
         )
     tifffile.imwrite(path, shape=(20000, 20000, 3), dtype=np.uint8)
     (taken,) = seconds([[FAGANS, "enhance", path, "-o", f"{output}/"]], output, status=1)
     peak, _ = measured(path, "-o", f"{output}/")
-    limit = f"{MOST_SECONDS} s, {MOST_MEGABYTES_TO_REFUSE} MB"
-    met = verdict(taken < MOST_SECONDS and peak < MOST_MEGABYTES_TO_REFUSE)
+    limit = f"{MAX_SECONDS} s, {MAX_MEGABYTES_TO_REFUSE} MB"
+    met = verdict(taken < MAX_SECONDS and peak < MAX_MEGABYTES_TO_REFUSE)
     return [*rows, ["refusing a 400 MP TIFF", f"{taken:.2f} s, {peak:.0f} MB", limit, met]]
 
 
@@ -129,8 +129,8 @@ def memory(scratch: Path) -> list[Row]:
         [
             "memory, 1,000 files against 100",
             growth,
-            f"{MOST_GROWTH}x",
-            verdict(many / few <= MOST_GROWTH),
+            f"{MAX_GROWTH}x",
+            verdict(many / few <= MAX_GROWTH),
         ]
     ]
 
@@ -147,12 +147,12 @@ def memory(scratch: Path) -> list[Row]:
         path.write_bytes(encoded(huge, name.partition(",")[0], **options))
         peak = peak_megabytes(path, output)
         times = peak * 1e6 / huge.nbytes
-        met = verdict(times <= MOST_TIMES_THE_PIXELS)
+        met = verdict(times <= MAX_TIMES_THE_PIXELS)
         rows.append(
             [
                 f"memory, 100 MP {name}",
                 f"{times:.1f}x ({peak:.0f} MB)",
-                f"{MOST_TIMES_THE_PIXELS}x",
+                f"{MAX_TIMES_THE_PIXELS}x",
                 met,
             ]
         )

@@ -28,8 +28,8 @@ from tests.support.photos import portrait, resized
 from tests.support.torch_networks import TorchNetwork
 
 BATCH = 64
-MOST_MS = {"224 px": 0.55, "4K": 1.0}
-LEAST_FACES_A_SECOND, LEAST_OVER_EAGER, LEAST_OVER_GRID_SAMPLE = 10_000, 5, 2
+MAX_MS = {"224 px": 0.55, "4K": 1.0}
+MIN_FACES_A_SECOND, MIN_OVER_EAGER, MIN_OVER_GRID_SAMPLE = 10_000, 5, 2
 
 
 def frames() -> dict[str, Pixels]:
@@ -106,9 +106,9 @@ def renderer(enhancer: Enhancer, image: Any, rounds: int) -> tuple[float, int]:
 
 
 def rows(kind: str, images: dict[str, Pixels], batch: int, rounds: int) -> list[list[str]]:
-    enhancer, table = cuda.on_card(kind), []
+    enhancer, table = cuda.on_device(kind), []
     for name, pixels in images.items():
-        image = cuda.to_card(kind, pixels)
+        image = cuda.to_device(kind, pixels)
         assert len(enhancer.plan(image)) == 1
         fast, best = (
             milliseconds(partial(enhancer, image, quality=quality), rounds)
@@ -120,15 +120,15 @@ def rows(kind: str, images: dict[str, Pixels], batch: int, rounds: int) -> list[
             [
                 f"{name}, fast",
                 f"{fast:.2f} ms",
-                f"{MOST_MS[name]} ms",
-                verdict(fast <= MOST_MS[name]),
+                f"{MAX_MS[name]} ms",
+                verdict(fast <= MAX_MS[name]),
             ],
             [f"{name}, best", f"{best:.2f} ms", "", ""],
             [
                 f"{name}, against eager",
                 f"{ratio:.1f}x",
-                f"{LEAST_OVER_EAGER}x",
-                verdict(ratio >= LEAST_OVER_EAGER),
+                f"{MIN_OVER_EAGER}x",
+                verdict(ratio >= MIN_OVER_EAGER),
             ],
         ]
 
@@ -136,7 +136,7 @@ def rows(kind: str, images: dict[str, Pixels], batch: int, rounds: int) -> list[
     ratio = milliseconds(partial(eager.warp_and_multiply, eager.planes()), rounds) / ours
     block = image.new_empty(16 * image.numel())
     share = (moved / ours) / (2 * block.numel() / milliseconds(block.clone, rounds))
-    portraits = cuda.to_card(kind, np.stack([images["224 px"]] * batch))
+    portraits = cuda.to_device(kind, np.stack([images["224 px"]] * batch))
     rate = (
         1e3
         * batch
@@ -147,15 +147,15 @@ def rows(kind: str, images: dict[str, Pixels], batch: int, rounds: int) -> list[
         [
             "renderer, 4K, against grid_sample",
             f"{ratio:.1f}x",
-            f"{LEAST_OVER_GRID_SAMPLE}x",
-            verdict(ratio >= LEAST_OVER_GRID_SAMPLE),
+            f"{MIN_OVER_GRID_SAMPLE}x",
+            verdict(ratio >= MIN_OVER_GRID_SAMPLE),
         ],
         ["renderer, share of a copy's bandwidth", f"{share:.0%}", "", ""],
         [
             f"batches of {batch}",
             f"{rate:.0f} faces/s",
-            f"{LEAST_FACES_A_SECOND} faces/s",
-            verdict(rate >= LEAST_FACES_A_SECOND),
+            f"{MIN_FACES_A_SECOND} faces/s",
+            verdict(rate >= MIN_FACES_A_SECOND),
         ],
     ]
 

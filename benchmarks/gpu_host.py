@@ -30,9 +30,9 @@ class Recording:
 
 
 def instant(batch: int) -> Callable[[], Any]:
-    enhancer = cuda.on_card()
+    enhancer = cuda.on_device()
     recording = enhancer.backend._idle[0] = Recording(enhancer.backend._idle[0])
-    images = cuda.to_card("stand-in", np.stack([frames()["224 px"]] * batch))
+    images = cuda.to_device("stand-in", np.stack([frames()["224 px"]] * batch))
     work = partial(enhancer.enhance_batch, images, quality="fast", out=images.clone())
     work()
     recording.replay = cycle(recording.answers)

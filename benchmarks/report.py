@@ -22,8 +22,8 @@ TARGETS = [
     ("landmark fit", "ours", "pyceres, Cholesky", None),
     ("code to image", "ours", "paper's way", 50),
 ]
-MOST_EXTRA_MEGABYTES = 150
-MOST_COST_OF_TEN_FACES = 10
+MAX_EXTRA_MEGABYTES = 150
+MAX_COST_OF_TEN_FACES = 10
 
 GEOMETRY = ["image to code", "code to code", "code to image"]
 # FA-GANs' own milliseconds for a 224 px face, on an i7-7700K with a GTX 1080 Ti.
@@ -86,8 +86,8 @@ def print_targets(times: Times, memory: dict[str, float]) -> bool:
         [
             "ten faces against one",
             measured,
-            f"{MOST_COST_OF_TEN_FACES}x",
-            verdict(ten / one < MOST_COST_OF_TEN_FACES),
+            f"{MAX_COST_OF_TEN_FACES}x",
+            verdict(ten / one < MAX_COST_OF_TEN_FACES),
         ]
     )
     for name, extra in memory.items():
@@ -95,8 +95,8 @@ def print_targets(times: Times, memory: dict[str, float]) -> bool:
             [
                 f"extra memory, {name}",
                 f"{extra:.0f} MB",
-                f"{MOST_EXTRA_MEGABYTES} MB",
-                verdict(extra <= MOST_EXTRA_MEGABYTES),
+                f"{MAX_EXTRA_MEGABYTES} MB",
+                verdict(extra <= MAX_EXTRA_MEGABYTES),
             ]
         )
     print_table(["Cost", "Measured", "Limit", "Met"], limits)

@@ -36,7 +36,7 @@ from tests.support.serving import command
 RATERS, TOGETHER, STUDIES = 200, 40, 500
 # The nominal 95% and 5%, give or take two standard errors of so many studies.
 COVERAGE = (0.93, 0.97)
-MOST_FALSE_ALARMS = 0.07
+MAX_FALSE_ALARMS = 0.07
 
 
 def take_part(link: str, crowd: Crowd, number: int) -> list[float]:
@@ -99,7 +99,7 @@ def statistics() -> bool:
         alarms.append((False, True) in verdicts)
         found += [significant for real, significant in verdicts if real]
     coverage, false = np.mean(covered), np.mean(alarms)
-    met = [COVERAGE[0] <= coverage <= COVERAGE[1], false <= MOST_FALSE_ALARMS]
+    met = [COVERAGE[0] <= coverage <= COVERAGE[1], false <= MAX_FALSE_ALARMS]
     rows = [
         ["95% intervals that hold the truth", f"{coverage:.1%}", "93% to 97%", verdict(met[0])],
         ["the same, without clustering", f"{np.mean(plain):.1%}", "", ""],

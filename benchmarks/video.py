@@ -31,12 +31,12 @@ from tests.support.samples import FAGANS, measured
 
 # How many times the rate of each of these a stream must have.
 BASELINES = {"reference.py": 5, "enhance": 2, "enhance, fast": 2}
-LEAST_RATE = 150
-MOST_TAIL = 2
-MOST_COST_OF_A_FILE = 1.3
-LEAST_STEADYING = 4
-MOST_LAG = 0.01
-MOST_GROWTH = 1.1
+MIN_RATE = 150
+MAX_TAIL = 2
+MAX_COST_OF_A_FILE = 1.3
+MIN_STEADYING = 4
+MAX_LAG = 0.01
+MAX_GROWTH = 1.1
 
 TURNS, FRAMES_A_TURN, WARM_UP = 5, 60, 5
 SETTLE = 0.25
@@ -95,14 +95,14 @@ def streams(enhancer: Enhancer, scene: str, frames: Sequence[Pixels]) -> list[Ro
     for format in ("RGB", "NV12"):
         name, mean = f"{scene}, {format}", times[format].mean()
         rate = f"{1e3 / mean:.0f} a second ({mean:.2f} ms)"
-        rows.append([name, rate, str(LEAST_RATE), verdict(1e3 / mean >= LEAST_RATE)])
+        rows.append([name, rate, str(MIN_RATE), verdict(1e3 / mean >= MIN_RATE)])
         for baseline, target in BASELINES.items():
             ratio = times[baseline].mean() / mean
             measure = f"{ratio:.1f}x ({times[baseline].mean():.2f} ms)"
             rows.append([f"  against {baseline}", measure, f"{target}x", verdict(ratio >= target)])
         middle, tail = np.percentile(times[format], [50, 99])
-        measure, met = f"{tail / middle:.2f}x ({tail:.2f} ms)", tail <= MOST_TAIL * middle
-        rows.append(["  99th percentile against median", measure, f"{MOST_TAIL}x", verdict(met)])
+        measure, met = f"{tail / middle:.2f}x ({tail:.2f} ms)", tail <= MAX_TAIL * middle
+        rows.append(["  99th percentile against median", measure, f"{MAX_TAIL}x", verdict(met)])
     return rows
 
 
@@ -117,7 +117,7 @@ def steadiness(enhancer: Enhancer, still: Pixels) -> list[Row]:
     ]
     ratio = flicker(alone) / flicker(ours)
     measure = f"{ratio:.1f}x ({flicker(ours):.2f} levels, {flicker(alone):.2f})"
-    rows = [["less flicker", measure, f"{LEAST_STEADYING}x", verdict(ratio >= LEAST_STEADYING)]]
+    rows = [["less flicker", measure, f"{MIN_STEADYING}x", verdict(ratio >= MIN_STEADYING)]]
 
     # To and fro across the frame, at up to three and a half widths of the face a second.
     places = 500 * np.sin(np.arange(2 * RATE) * np.pi / RATE * 0.85)
@@ -129,7 +129,7 @@ def steadiness(enhancer: Enhancer, still: Pixels) -> list[Row]:
     lag = np.abs(np.array(centres) - centres[0]).max() / (right - left)
     return [
         *rows,
-        ["greatest lag on a pan", f"{lag:.2%}", f"{MOST_LAG:.0%}", verdict(lag <= MOST_LAG)],
+        ["greatest lag on a pan", f"{lag:.2%}", f"{MAX_LAG:.0%}", verdict(lag <= MAX_LAG)],
     ]
 
 
@@ -144,8 +144,8 @@ def files(scratch: Path) -> list[Row]:
             [FAGANS, "enhance", source, "-o", output / "b.mp4"],
         ]
         plain, ours = seconds(commands, output)
-        measure, met = f"{ours / plain:.2f}x ({ours:.1f} s)", ours <= MOST_COST_OF_A_FILE * plain
-        rows.append([f"file to file, {name}", measure, f"{MOST_COST_OF_A_FILE}x", verdict(met)])
+        measure, met = f"{ours / plain:.2f}x ({ours:.1f} s)", ours <= MAX_COST_OF_A_FILE * plain
+        rows.append([f"file to file, {name}", measure, f"{MAX_COST_OF_A_FILE}x", verdict(met)])
     return rows
 
 
@@ -157,8 +157,8 @@ def memory(scratch: Path) -> list[Row]:
         assert not errors
         peaks.append(peak)
     short, long = peaks
-    measure, met = f"{long / short:.2f}x ({long:.0f} MB)", long <= MOST_GROWTH * short
-    return [["memory, 3,000 frames against 300", measure, f"{MOST_GROWTH}x", verdict(met)]]
+    measure, met = f"{long / short:.2f}x ({long:.0f} MB)", long <= MAX_GROWTH * short
+    return [["memory, 3,000 frames against 300", measure, f"{MAX_GROWTH}x", verdict(met)]]
 
 
 def print_targets(parts: Sequence[str] = ()) -> bool:

@@ -26,9 +26,9 @@ from tests.support.photos import grid, resized
 from tests.support.samples import encoded
 from tests.support.serving import add_photos, chromium, command, page_at, settle
 
-MOST_SLIDER_MILLISECONDS = 100
-LEAST_SHARE = 0.8
-MOST_GROWTH = 1.1
+MAX_SLIDER_MILLISECONDS = 100
+MIN_SHARE = 0.8
+MAX_GROWTH = 1.1
 
 CLIENTS, MINUTE, TURNS, TURN_SECONDS, MOVES = 16, 60, 3, 3, 40
 EVERYDAY = ("224 px", "1080p", "12 MP")
@@ -89,7 +89,7 @@ def sliders(link: str, server: psutil.Process) -> bool:
                         f"{middle:.0f}",
                         f"{slow:.0f}",
                     ]
-                    most = MOST_SLIDER_MILLISECONDS
+                    most = MAX_SLIDER_MILLISECONDS
                     rows.append([*row, f"{most} ms", verdict(slow <= most)])
     print_table(["Slider", "Window", "Zoom", "Median, ms", "95%, ms", "Target", "Met"], rows)
     return all(row[-1] == verdict(True) for row in rows)
@@ -154,8 +154,8 @@ def print_shares(results: dict[str, tuple[float, float, int]]) -> bool:
         [
             *(name, f"{library:.1f}", f"{ours:.1f}", f"{ours / library:.0%}", str(errors)),
             *(
-                f"{LEAST_SHARE:.0%}, no error",
-                verdict(ours >= LEAST_SHARE * library and not errors),
+                f"{MIN_SHARE:.0%}, no error",
+                verdict(ours >= MIN_SHARE * library and not errors),
             ),
         ]
         for name, (library, ours, errors) in results.items()
@@ -193,10 +193,10 @@ def minute(link: str, server: psutil.Process) -> bool:
     library = (before + library_rate(photos, 5)) / 2
     fast = print_shares({"all three sizes, for a minute": (library, ours, errors)})
     _, early, *_, late = np.median(np.reshape(megabytes, (6, -1)), axis=1)
-    flat = late / early <= MOST_GROWTH
+    flat = late / early <= MAX_GROWTH
     row = [f"{size:.0f} MB" for size in (early, late, max(megabytes))]
     header = ["Server's memory, 10 to 20 s", "50 to 60 s", "Peak", "Growth", "Limit", "Met"]
-    print_table(header, [[*row, f"{late / early:.2f}x", f"{MOST_GROWTH}x", verdict(flat)]])
+    print_table(header, [[*row, f"{late / early:.2f}x", f"{MAX_GROWTH}x", verdict(flat)]])
     return fast and flat
 
 

@@ -13,18 +13,18 @@ LIBJPEG_TURBO_VERSION: str
 AMOUNT_COUNT: int
 AMOUNT_SIZE: int
 CROP_SIZE: int
-DIAL_COUNT: int
+STRENGTH_COUNT: int
 REGION_SIZE: int
 MAX_LANES: int
 MAX_SIDE: int
 MESH_INPUT_SIZE: int
-MOST_BATCH: int
-MOST_FINE_BATCH: int
+MAX_BATCH: int
+MAX_FINE_BATCH: int
 
 # The centre, the side and the angle.
-_Square = tuple[complex, float, float]
-_Detection = tuple[_Square, float, bool]
-_Traced = tuple[Floats, float, _Square]
+_Roi = tuple[complex, float, float]
+_Detection = tuple[_Roi, float, bool]
+_Landmarks = tuple[Floats, float, _Roi]
 
 # Only `Runner.render` takes a gain that is on the GPU.
 _Layer = tuple[Floats, Floats, Floats, Floats | DeviceGain, Sequence[float]]
@@ -83,15 +83,15 @@ class FaceLayout:
         brows: Sequence[Sequence[int]],
     ) -> None: ...
 
-def placement(square: _Square, size: int) -> tuple[complex, complex]: ...
-def mesh_view(face: _Square) -> _Square: ...
+def placement(roi: _Roi, size: int) -> tuple[complex, complex]: ...
+def mesh_view(face: _Roi) -> _Roi: ...
 def light(crop: Floats, for_detector: bool) -> None: ...
 def decode_detections(
-    boxes: Floats, logits: Floats, anchors: Floats, size: int, min_score: float, view: _Square
+    boxes: Floats, logits: Floats, anchors: Floats, size: int, min_score: float, view: _Roi
 ) -> list[_Detection]: ...
 def place_landmarks(
-    layout: FaceLayout, raw: Floats, presence_logit: float, face: _Square
-) -> _Traced: ...
+    layout: FaceLayout, raw: Floats, presence_logit: float, face: _Roi
+) -> _Landmarks: ...
 def region_masks(layout: FaceLayout, points: Floats) -> Floats: ...
 def covered(
     layout: FaceLayout, points: Floats, regions: Floats, masks: Floats, band: float
@@ -99,13 +99,13 @@ def covered(
 def healer_window(size: int) -> Box: ...
 def healer_input(crop: Floats, exposure: float) -> Floats: ...
 def normal_exposure(crop: Floats, regions: Floats) -> float: ...
-def planner_input(crop: Floats, exposure: float) -> Floats: ...
+def appearance_input(crop: Floats, exposure: float) -> Floats: ...
 def compute_gain(
     crop: Floats,
     exposure: float,
     regions: Floats,
     amounts: Floats,
-    dials: Sequence[float],
+    strengths: Sequence[float],
     *,
     masks: Floats | None = None,
     healing: Floats | None = None,
@@ -134,7 +134,7 @@ class MeshRules:
         band: float,
         lips: Sequence[int],
         spans: Sequence[tuple[int, int, float]],
-        most_slope: float,
+        max_slope: float,
         smoothing: float,
     ) -> None: ...
 
@@ -199,8 +199,8 @@ class MeshFlow:
     def carry(self, maps: Floats, margin: float = 0) -> Floats: ...
 
 class StillEdit:
-    def watch(self, plane: Pixels, boxes: Sequence[Box], *, threads: int = 1) -> None: ...
-    def settle(self, plane: Pixels, *, step: float, largest: float, threads: int = 1) -> None: ...
+    def record(self, plane: Pixels, boxes: Sequence[Box], *, threads: int = 1) -> None: ...
+    def average(self, plane: Pixels, *, step: float, largest: float, threads: int = 1) -> None: ...
 
 class GpuError(RuntimeError): ...
 
@@ -239,7 +239,7 @@ class RunnerSpec:
         detectors: Sequence[tuple[str, int, Floats, float]],
         mesh: str,
         layout: FaceLayout,
-        planner: str,
+        appearance: str,
         region_count: int,
         outputs: Mapping[str, tuple[int, int]],
         healer: str,
@@ -249,7 +249,7 @@ class RunnerSpec:
 
 # The image, whether it is BGR, and whether it is the crop already.
 _Source = tuple[DeviceImage, bool, bool]
-_Moves = tuple[Floats, Floats, Floats | None]
+_Operations = tuple[Floats, Floats, Floats | None]
 
 class Runner:
     def __init__(
@@ -263,17 +263,19 @@ class Runner:
     def upload(self, pixels: Pixels, /) -> DeviceImage: ...
     def range(self, floats: DeviceImage, /) -> tuple[float, float]: ...
     def search(
-        self, looks: Sequence[tuple[_Source, _Square, int, bool]], /
-    ) -> list[tuple[list[_Detection], _Traced | None]]: ...
+        self, requests: Sequence[tuple[_Source, _Roi, int, bool]], /
+    ) -> list[tuple[list[_Detection], _Landmarks | None]]: ...
     def start_appearance(
         self,
         layout: FaceLayout,
-        subjects: Sequence[tuple[_Source, complex, complex, Floats, float, float, _Moves | None]],
+        requests: Sequence[
+            tuple[_Source, complex, complex, Floats, float, float, _Operations | None]
+        ],
         *,
         fine: bool,
         heal: bool,
     ) -> list[DeviceGain]: ...
-    def verdicts(self, count: int, /) -> list[tuple[float, float, Floats | None]]: ...
+    def summaries(self, count: int, /) -> list[tuple[float, float, Floats | None]]: ...
     def fetch_maps(self, member: int, /) -> dict[str, Floats]: ...
     def fetch_gain(self, gain: DeviceGain, /) -> tuple[Floats, int, int]: ...
     def render(

@@ -27,8 +27,8 @@ for module in pkgutil.walk_packages(fagans_fast.__path__, "fagans_fast."):
         importlib.import_module(module.name)
 
 from fagans_fast.cli import main
-from fagans_fast.photo import Photo
-from fagans_fast.web.screen import Look, Screen
+from fagans_fast.image.photo import Photo
+from fagans_fast.web.preview import Look, Screen
 
 photo, enhancer = np.array(Image.open("a.png")), fagans_fast.Enhancer(device="cpu")
 keep = np.zeros(photo.shape[:2], bool)

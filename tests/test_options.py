@@ -43,7 +43,8 @@ results = {
     "http": enhancer(photo, **EnhanceOptions(features=0).sliders()),
     "default": enhancer(photo),
 }
-same = {name: np.array_equal(each, enhancer(photo, eyes=0, lips=0)) for name, each in results.items()}
+expected = enhancer(photo, eyes=0, lips=0)
+same = {name: np.array_equal(each, expected) for name, each in results.items()}
 frames = [enhancer.stream(**own)(photo, 0) for own in ({"features": 0}, {"eyes": 0, "lips": 0})]
 print(json.dumps(same | {"stream": np.array_equal(*frames)}))
 """

@@ -88,11 +88,12 @@ Gain ComputeGainKernel(const GainRequest& request, int threads) {
   Planes fine(kFineCount, size, size), near(kNearCount, kRegionSize, kRegionSize),
       far(kFarCount, kAmountSize, kAmountSize);
   float numbers[kNumberCount] = {request.exposure, request.blemish_share, request.share};
-  std::array<float, kDialCount> dials = request.dials;
-  const Work work{AsStack(request.crop),      AsStack(request.regions), AsStack(request.amounts),
-                  {dials.data(), kDialCount}, AsStack(request.masks),   AsStack(request.healing),
-                  AsStack(fine.view()),       AsStack(near.view()),     AsStack(far.view()),
-                  {numbers, kNumberCount}};
+  std::array<float, kStrengthCount> dials = request.dials;
+  const Work work{AsStack(request.crop),    AsStack(request.regions),
+                  AsStack(request.amounts), {dials.data(), kStrengthCount},
+                  AsStack(request.masks),   AsStack(request.healing),
+                  AsStack(fine.view()),     AsStack(near.view()),
+                  AsStack(far.view()),      {numbers, kNumberCount}};
   VectorTeam team{work, threads};
   Survey(team, work);
 
@@ -114,7 +115,7 @@ Gain ComputeGainKernel(const GainRequest& request, int threads) {
   return gain;
 }
 
-Planes PlannerInputKernel(const PlanesView& crop, float exposure) {
+Planes AppearanceInputKernel(const PlanesView& crop, float exposure) {
   Planes input(3, kCropSize, kCropSize);
   const bool fine = crop.width > kCropSize;
   if (fine) VectorTeam().Shrink({AsStack(crop), 0, 3}, {AsStack(input.view())});
@@ -155,7 +156,7 @@ HWY_AFTER_NAMESPACE();
 namespace fagans {
 
 HWY_EXPORT(ComputeGainKernel);
-HWY_EXPORT(PlannerInputKernel);
+HWY_EXPORT(AppearanceInputKernel);
 HWY_EXPORT(HealerInputKernel);
 HWY_EXPORT(NormalExposureKernel);
 
@@ -163,8 +164,8 @@ Gain ComputeGain(const GainRequest& request, int threads) {
   return HWY_DYNAMIC_DISPATCH(ComputeGainKernel)(request, threads);
 }
 
-Planes PlannerInput(const PlanesView& crop, float exposure) {
-  return HWY_DYNAMIC_DISPATCH(PlannerInputKernel)(crop, exposure);
+Planes AppearanceInput(const PlanesView& crop, float exposure) {
+  return HWY_DYNAMIC_DISPATCH(AppearanceInputKernel)(crop, exposure);
 }
 
 Planes HealerInput(const PlanesView& crop, float exposure) {

@@ -13,7 +13,7 @@ namespace fagans {
 
 inline constexpr int kCropSize = 224, kAmountSize = 56;
 enum Amount { kSpots, kBumps, kShadows, kShine, kBlotches, kHollows, kFlushes, kAmountCount };
-enum Dial { kLashes, kWhites, kBrowDepth, kLipColour, kLipDepth, kSparkle, kTeeth, kDialCount };
+enum Dial { kLashes, kWhites, kBrowDepth, kLipColour, kLipDepth, kSparkle, kTeeth, kStrengthCount };
 // What a model has learned to see: the skin, and what is free of hands and things.
 enum LearnedMask { kLearnedSkin, kClear, kLearnedMaskCount };
 
@@ -35,7 +35,7 @@ struct GainRequest {
   float exposure;      // The factor that brings the crop to a normal exposure.
   PlanesView regions;  // From RegionMasks.
   PlanesView amounts;  // One plane per Amount, kAmountSize square.
-  std::array<float, kDialCount> dials;
+  std::array<float, kStrengthCount> dials;
   std::optional<PlanesView> masks;    // One per LearnedMask, of the regions' size.
   std::optional<PlanesView> healing;  // The log gain that undoes spots, of the crop's size.
   float blemish_share = 1;            // Multiplies the plane kBlemish,
@@ -53,7 +53,7 @@ Gain ComputeGain(const GainRequest& request, int threads);
 float NormalExposure(const PlanesView& crop, const PlanesView& regions);
 
 // The crop at normal exposure and at kCropSize, as the planner network takes it.
-Planes PlannerInput(const PlanesView& crop, float exposure);
+Planes AppearanceInput(const PlanesView& crop, float exposure);
 
 // The part of a crop of that size that holds skin, even of a turned head.
 constexpr Box HealerWindow(int size) {

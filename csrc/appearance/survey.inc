@@ -14,10 +14,10 @@ FAGANS_INLINE Real LogIntensity(const Work& work, int channel, int i) {
 
 // The planner learned on well-lit faces, and does almost nothing to much darker ones.
 FAGANS_INLINE float ExposureFor(const Work& work) {
-  constexpr float kNormalSkin = 0.5f, kMostLift = 16;
+  constexpr float kNormalSkin = 0.5f, kMaxLift = 16;
   const float* light = work.numbers[kSkinLight];
   const float skin = (light[0] + light[1] + light[2]) / 3;
-  return fmaxf(kNormalSkin / fmaxf(skin, kNormalSkin / kMostLift), 1.f);
+  return fmaxf(kNormalSkin / fmaxf(skin, kNormalSkin / kMaxLift), 1.f);
 }
 
 template <typename Team>

@@ -20,7 +20,7 @@ void BindAppearance(py::module_& module) {
   module.attr("CROP_SIZE") = kCropSize;
   module.attr("AMOUNT_SIZE") = kAmountSize;
   module.attr("AMOUNT_COUNT") = static_cast<int>(kAmountCount);
-  module.attr("DIAL_COUNT") = static_cast<int>(kDialCount);
+  module.attr("STRENGTH_COUNT") = static_cast<int>(kStrengthCount);
   module.def(
       "normal_exposure",
       [](const Dense<float>& crop, const Dense<float>& regions) {
@@ -28,9 +28,9 @@ void BindAppearance(py::module_& module) {
       },
       "crop"_a, "regions"_a);
   module.def(
-      "planner_input",
+      "appearance_input",
       [](const Dense<float>& crop, float exposure) {
-        return ToArray(PlannerInput(ToCrop(crop), exposure));
+        return ToArray(AppearanceInput(ToCrop(crop), exposure));
       },
       "crop"_a, "exposure"_a);
   module.def(
@@ -49,7 +49,7 @@ void BindAppearance(py::module_& module) {
   module.def(
       "compute_gain",
       [](const Dense<float>& crop, float exposure, const Dense<float>& regions,
-         const Dense<float>& amounts, const std::array<float, kDialCount>& dials,
+         const Dense<float>& amounts, const std::array<float, kStrengthCount>& dials,
          const std::optional<Dense<float>>& masks, const std::optional<Dense<float>>& healing,
          float blemish_share, float share, int threads) {
         GainRequest request{ToCrop(crop),
@@ -66,7 +66,7 @@ void BindAppearance(py::module_& module) {
         Gain gain = WithoutGil([&] { return ComputeGain(request, threads); });
         return py::make_tuple(ToArray(std::move(gain.planes)), gain.box.left, gain.box.top);
       },
-      "crop"_a, "exposure"_a, "regions"_a, "amounts"_a, "dials"_a, py::kw_only(),
+      "crop"_a, "exposure"_a, "regions"_a, "amounts"_a, "strengths"_a, py::kw_only(),
       "masks"_a = py::none(), "healing"_a = py::none(), "blemish_share"_a = 1, "share"_a = 1,
       "threads"_a = 1);
 }

@@ -111,7 +111,7 @@ void BindFace(py::module_& module) {
         const auto [scale, shift] = Placement(ToSquare(square), size);
         return std::pair{std::complex(scale.x, scale.y), std::complex(shift.x, shift.y)};
       },
-      "square"_a, "size"_a);
+      "roi"_a, "size"_a);
   module.def(
       "mesh_view", [](const SquareTuple& face) { return FromSquare(MeshView(ToSquare(face))); },
       "face"_a);

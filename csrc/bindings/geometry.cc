@@ -59,10 +59,10 @@ py::array_t<double> Fit(const Dense<double>& points, const Dense<int>& edges,
 
 MeshRules MakeRules(const Indices& moving, const Indices& fixed, const Indices& oval, float band,
                     const Indices& lips, const std::vector<std::tuple<int, int, float>>& spans,
-                    float most_slope, float smoothing) {
-  Require(!oval.empty() && !lips.empty() && band >= 0 && most_slope > 0,
+                    float max_slope, float smoothing) {
+  Require(!oval.empty() && !lips.empty() && band >= 0 && max_slope > 0,
           "the mesh's rules are incomplete");
-  MeshRules rules{moving, fixed, oval, band, lips, {}, most_slope, smoothing};
+  MeshRules rules{moving, fixed, oval, band, lips, {}, max_slope, smoothing};
   for (const auto& [from, to, limit] : spans) {
     Require(limit > 0, "a span's limit must be positive");
     rules.spans.push_back({from, to, limit});
@@ -119,7 +119,7 @@ void BindGeometry(py::module_& module) {
              "anchor_weight"_a, "max_iterations"_a, "threads"_a = 1);
   py::class_<MeshRules>(module, "MeshRules")
       .def(py::init(&MakeRules), py::kw_only(), "moving"_a, "fixed"_a, "oval"_a, "band"_a, "lips"_a,
-           "spans"_a, "most_slope"_a, "smoothing"_a);
+           "spans"_a, "max_slope"_a, "smoothing"_a);
   module.def("dense_meshes", Densify, "rules"_a, "faces"_a, py::kw_only(), "threads"_a = 1);
   py::class_<Template>(module, "Template")
       .def(py::init([](const Dense<double>& crop, const Dense<double>& head) {

@@ -83,7 +83,7 @@ std::vector<DeviceGain> StartAppearance(Runner& runner, const FaceLayout& layout
                                         const std::vector<SubjectTuple>& asked, bool fine,
                                         bool heal) {
   const gpu::AppearanceSpec& spec = runner.spec().appearance;
-  Require(!asked.empty() && asked.size() <= (fine ? gpu::kMostFineBatch : gpu::kMostBatch),
+  Require(!asked.empty() && asked.size() <= (fine ? gpu::kMaxFineBatch : gpu::kMaxBatch),
           "the batch is empty or too large");
   std::vector<gpu::Subject> subjects;
   for (const auto& [source, scale, shift, points, blemish_share, share, moves] : asked) {
@@ -99,8 +99,9 @@ std::vector<DeviceGain> StartAppearance(Runner& runner, const FaceLayout& layout
         "all faces of a batch need their moves, or else a network");
     if (!moves) continue;
     const auto& [amounts, dials, masks] = *moves;
-    Require(dials.size() == kDialCount && masks.has_value() == (spec.outputs.count("masks") > 0),
-            "the moves are not this model's");
+    Require(
+        dials.size() == kStrengthCount && masks.has_value() == (spec.outputs.count("masks") > 0),
+        "the moves are not this model's");
     subject.moves = {ToSquarePlanes(amounts, kAmountCount, kAmountSize).data, dials.data(),
                      masks ? ToSquarePlanes(*masks, kLearnedMaskCount, kRegionSize).data : nullptr};
   }
@@ -176,7 +177,7 @@ void RenderOnDevice(Runner& runner, const std::vector<JobTuple>& asked) {
 
 void BindRunner(py::module_& module) {
   py::class_<gpu::RunnerSpec>(module, "RunnerSpec")
-      .def(py::init(&MakeSpec), py::kw_only(), "detectors"_a, "mesh"_a, "layout"_a, "planner"_a,
+      .def(py::init(&MakeSpec), py::kw_only(), "detectors"_a, "mesh"_a, "layout"_a, "appearance"_a,
            "region_count"_a, "outputs"_a, "healer"_a, "band"_a, "threads"_a);
   py::class_<Runner>(module, "Runner")
       .def(py::init([](const gpu::RunnerSpec& spec, gpu::BindNetwork bind, int device) {
@@ -202,7 +203,7 @@ void BindRunner(py::module_& module) {
       .def("search", Search)
       .def("start_appearance", StartAppearance, "layout"_a, "subjects"_a, py::kw_only(), "fine"_a,
            "heal"_a)
-      .def("verdicts", Verdicts)
+      .def("summaries", Verdicts)
       .def("fetch_maps", FetchMaps)
       .def("fetch_gain",
            [](Runner& runner, const DeviceGain& resident) {
@@ -219,8 +220,8 @@ void BindRunner(py::module_& module) {
 }  // namespace
 
 void BindGpu(py::module_& module) {
-  module.attr("MOST_BATCH") = gpu::kMostBatch;
-  module.attr("MOST_FINE_BATCH") = gpu::kMostFineBatch;
+  module.attr("MAX_BATCH") = gpu::kMaxBatch;
+  module.attr("MAX_FINE_BATCH") = gpu::kMaxFineBatch;
   py::register_exception<gpu::Error>(module, "GpuError", PyExc_RuntimeError);
   py::class_<gpu::CudaStatus>(module, "CudaStatus")
       .def_readonly("version", &gpu::CudaStatus::version)

@@ -121,8 +121,8 @@ void BindVideo(py::module_& module) {
       .def("carry", Carry, "maps"_a, "margin"_a = 0);
   py::class_<StillEdit>(module, "StillEdit")
       .def(py::init<>())
-      .def("watch", Watch, "plane"_a, "boxes"_a, py::kw_only(), "threads"_a = 1)
-      .def("settle", Settle, "plane"_a, py::kw_only(), "step"_a, "largest"_a, "threads"_a = 1);
+      .def("record", Watch, "plane"_a, "boxes"_a, py::kw_only(), "threads"_a = 1)
+      .def("average", Settle, "plane"_a, py::kw_only(), "step"_a, "largest"_a, "threads"_a = 1);
 }
 
 }  // namespace fagans::bindings

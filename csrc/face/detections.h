@@ -7,7 +7,7 @@
 namespace fagans {
 
 // No view holds as many faces that its detector could tell apart.
-inline constexpr int kMostDetections = 256;
+inline constexpr int kMaxDetections = 256;
 // Per anchor: the centre, the size, the two eyes, and four points that are of no use here.
 inline constexpr int kValuesPerAnchor = 16;
 
@@ -26,7 +26,7 @@ struct Detection {
 
 struct Detections {
   int count;
-  Detection best_first[kMostDetections];
+  Detection best_first[kMaxDetections];
 };
 
 FAGANS_ANYWHERE double Sigmoid(double logit) { return 1 / (1 + exp(-logit)); }
@@ -56,7 +56,7 @@ FAGANS_ANYWHERE void Decode(const Detector& detector, const float* boxes, const 
     if (logits[i] >= least) waiting[left++] = i;
   }
   const Similarity to_photo = Placement(view, detector.size);
-  while (left > 0 && count < kMostDetections) {
+  while (left > 0 && count < kMaxDetections) {
     int best = waiting[0], others = 0;
     for (int i = 1; i < left; ++i) best = logits[waiting[i]] > logits[best] ? waiting[i] : best;
     double total = 0, x = 0, y = 0, width = 0, height = 0, gap_x = 0, gap_y = 0;

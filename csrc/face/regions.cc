@@ -33,7 +33,7 @@ namespace fagans {
 
 Feature::Feature(const Polygon& outline)
     : count(static_cast<int>(outline.size())), reach(BoxAround(outline, kSkinClearance)) {
-  if (count > kMostPoints) throw std::invalid_argument("an outline has too many points");
+  if (count > kMaxPoints) throw std::invalid_argument("an outline has too many points");
   std::copy(outline.begin(), outline.end(), points);
 }
 

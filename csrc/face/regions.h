@@ -16,12 +16,12 @@ inline constexpr float kFeatureGrowth = 1.15f, kSkinClearance = 3.4f, kOvalGrowt
 
 // An outline in the masks' own pixels. It holds its points, so that it can be copied to a GPU.
 struct Feature {
-  static constexpr int kMostPoints = 36;
+  static constexpr int kMaxPoints = 36;
 
   Feature() = default;
   Feature(const Polygon& outline);
 
-  Point points[kMostPoints];
+  Point points[kMaxPoints];
   int count;
   Box reach;  // Beyond it, the exact distance does not matter.
 };

@@ -157,7 +157,7 @@ Mesh DenseMeshKernel(const MeshRules& rules, MeshRequest request) {
   Planes mesh(2, box.bottom, box.right);
   Spread(rules, request, band, mesh);
 
-  if (const float excess = SteepestSlope(mesh) / rules.most_slope; excess > 1) Shrink(mesh, excess);
+  if (const float excess = SteepestSlope(mesh) / rules.max_slope; excess > 1) Shrink(mesh, excess);
   // A smaller mesh is not exactly a smaller change, so measure again.
   for (float excess; (excess = WorstSpan(rules, request.landmarks, mesh)) > 1;)
     Shrink(mesh, excess * 1.02f);

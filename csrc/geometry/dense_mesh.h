@@ -21,8 +21,8 @@ struct MeshRules {
   float band;               // than this share of its width.
   std::vector<int> lips;    // What is within this outline moves as one piece, so a smile stays.
   std::vector<Span> spans;
-  float most_slope;  // Of any triangle. A mesh cannot fold while that is below 1.
-  float smoothing;   // Of the spline.
+  float max_slope;  // Of any triangle. A mesh cannot fold while that is below 1.
+  float smoothing;  // Of the spline.
 };
 
 // In cells of the mesh.

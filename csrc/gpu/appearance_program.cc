@@ -52,7 +52,7 @@ AppearanceProgram::AppearanceProgram(Stream& stream, const BindNetwork& bind, in
   work_.numbers = ReserveStack(kNumberCount);
   if (!spec.outputs.count("patch")) {
     maps_["amounts"] = work_.amounts = ReserveStack(kAmountCount, kAmountSize);
-    maps_["dials"] = work_.dials = ReserveStack(kDialCount);
+    maps_["dials"] = work_.dials = ReserveStack(kStrengthCount);
     if (spec.outputs.count("masks"))
       maps_["masks"] = work_.masks = ReserveStack(kLearnedMaskCount, kRegionSize);
     work_.fine = ReserveStack(kFineCount, crop_size);

@@ -3,9 +3,9 @@
 namespace fagans::gpu {
 namespace {
 
-constexpr std::size_t kAlignment = 256, kLeastBlock = 16 << 20;
+constexpr std::size_t kAlignment = 256, kMinBlock = 16 << 20;
 // Beyond this, a large job's memory goes back to whoever shares the GPU.
-constexpr std::size_t kMostKept = 512 << 20;
+constexpr std::size_t kMaxKept = 512 << 20;
 
 }  // namespace
 
@@ -17,7 +17,7 @@ std::byte* Arena::TakeBytes(std::size_t bytes) {
     // An idle block that is too small would otherwise pile up with each larger photo.
     const auto idle = [](const Block& block) { return block.used == 0; };
     blocks_.erase(std::remove_if(blocks_.begin(), blocks_.end(), idle), blocks_.end());
-    const std::size_t size = std::max(bytes, kLeastBlock);
+    const std::size_t size = std::max(bytes, kMinBlock);
     block = blocks_.insert(blocks_.end(), {stream_.Allocate(size, side_), size, 0});
   }
   block->used += bytes;
@@ -29,7 +29,7 @@ void Arena::Reset(bool keep_blocks) {
   for (Block& block : blocks_) {
     block.used = 0;
     total += block.size;
-    kept += keep_blocks && total <= kMostKept;
+    kept += keep_blocks && total <= kMaxKept;
   }
   blocks_.resize(kept);
 }

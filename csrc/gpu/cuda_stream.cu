@@ -8,7 +8,7 @@ namespace fagans::gpu {
 namespace {
 
 constexpr int kBlockWidth = 32, kBlockHeight = 8, kReducers = 512;
-constexpr int kMostBlocksDown = 65535;
+constexpr int kMaxBlocksDown = 65535;
 
 void Check(cudaError_t status) {
   if (status == cudaSuccess) return;
@@ -95,7 +95,7 @@ class CudaStream final : public Stream {
   void Launch(const Kernel& kernel, Extent extent) override {
     const dim3 block(std::min(extent.width, +kBlockWidth), std::min(extent.height, +kBlockHeight));
     const int down = (extent.height + block.y - 1) / block.y;
-    const dim3 grid((extent.width + block.x - 1) / block.x, std::min(down, +kMostBlocksDown),
+    const dim3 grid((extent.width + block.x - 1) / block.x, std::min(down, +kMaxBlocksDown),
                     extent.count);
     std::visit(
         [&](const auto& work) { RunKernel<<<grid, block, 0, stream_.get()>>>(work, extent); },

@@ -40,7 +40,7 @@ class HostStream final : public Stream {
   }
 
   void Launch(const Kernel& kernel, Extent extent) override {
-    if (std::min({extent.width, extent.height, extent.count}) < 1 || extent.count > kMostPerLaunch)
+    if (std::min({extent.width, extent.height, extent.count}) < 1 || extent.count > kMaxPerLaunch)
       throw Error("a launch's extent is out of range");
     // Backwards, to show up a thread that relies on the one before it.
     const auto run = [extent](const auto& work) {

@@ -18,7 +18,7 @@ void LaunchAll(Transfers& transfers, const std::vector<Member>& members, Choose 
     const Image& leader = Written(members[first]);
     Extent extent{0, 0, 0};
     double pixels = 0;
-    for (end = first; end < members.size() && extent.count < kMostPerLaunch; ++end) {
+    for (end = first; end < members.size() && extent.count < kMaxPerLaunch; ++end) {
       const Image& image = Written(members[end]);
       const Extent grown{std::max(extent.width, image.width), std::max(extent.height, image.height),
                          extent.count + 1};

@@ -49,7 +49,7 @@ std::vector<Seen> Runner::Search(const std::vector<Look>& looks) {
     for (auto& [kind, all] : waiting) {
       if (all.empty()) continue;
       const auto [index, trace] = kind;
-      const int count = std::min<int>(all.size(), kMostBatch), batch = GraphBatch(count);
+      const int count = std::min<int>(all.size(), kMaxBatch), batch = GraphBatch(count);
       const std::vector<int> members(all.end() - count, all.end());
       all.resize(all.size() - count);
       const DetectorSpec* detector = index < 0 ? nullptr : &spec_.detectors.at(index);
@@ -106,7 +106,7 @@ std::vector<PlanesView> Runner::StartAppearance(const std::vector<Subject>& subj
     if (const auto& moves = subject.moves) {
       constexpr int kMaskValues = kLearnedMaskCount * kRegionSize * kRegionSize;
       given.push_back({transfers_.Pin(moves->amounts, kAmountCount * kAmountSize * kAmountSize),
-                       transfers_.Pin(moves->dials, kDialCount),
+                       transfers_.Pin(moves->dials, kStrengthCount),
                        program.has_masks() ? transfers_.Pin(moves->masks, kMaskValues) : nullptr});
     }
   }

@@ -10,7 +10,7 @@
 namespace fagans::gpu {
 
 // The engines' profiles end here. A fine crop takes four times the memory.
-inline constexpr int kMostBatch = 64, kMostFineBatch = 16;
+inline constexpr int kMaxBatch = 64, kMaxFineBatch = 16;
 
 struct RunnerSpec {
   std::vector<DetectorSpec> detectors;

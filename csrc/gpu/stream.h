@@ -34,7 +34,7 @@ struct Extent {
 };
 
 // CUDA's limit on Extent::count.
-inline constexpr int kMostPerLaunch = 65535;
+inline constexpr int kMaxPerLaunch = 65535;
 
 struct Error : std::runtime_error {
   using std::runtime_error::runtime_error;

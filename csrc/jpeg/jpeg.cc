@@ -8,7 +8,7 @@ namespace fagans {
 namespace {
 
 // Real files have about ten. Each scan is a pass over the picture, however few bytes it takes.
-constexpr int kMostScans = 100;
+constexpr int kMaxScans = 100;
 constexpr std::string_view kEndMarker = "\xFF\xD9";
 
 // libjpeg only warns where pixels are missing or wrong, and goes on with grey.
@@ -121,7 +121,7 @@ void Jpeg::ReadScans(std::string_view data) {
   const auto ran_out = [&] { return source_.errors.num_warnings > 0; };
   for (int state; (state = jpeg_consume_input(&source_)) != JPEG_REACHED_EOI;) {
     if (state != JPEG_SCAN_COMPLETED) continue;
-    if (++scans_ > kMostScans) throw std::invalid_argument("too many scans");
+    if (++scans_ > kMaxScans) throw std::invalid_argument("too many scans");
     const std::size_t unread = source_.src->bytes_in_buffer + (source_.unread_marker ? 2 : 0);
     end_ = data.size() - (ran_out() ? 0 : unread);
     if (IsComplete(source_)) break;

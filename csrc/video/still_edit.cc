@@ -17,13 +17,13 @@ namespace {
 
 constexpr int kWidth = StillEdit::kWidth, kHeight = StillEdit::kHeight;
 // A still block's means reach back about eight frames.
-constexpr float kLeastShare = 0.125f;
+constexpr float kMinShare = 0.125f;
 // A block's difference, in multiples of the median block's, from which it starts to count as a
 // movement, and at which it does so fully. Noise alone scatters by an eighth.
 constexpr float kStirring = 1.5f, kMoving = 2.5f;
 // In standard deviations of the noise: the most that a sample's change may differ from its own.
 // It bounds any ghost of a movement that its block has not shown.
-constexpr float kMostHeld = 4;
+constexpr float kMaxHeld = 4;
 
 }  // namespace
 
@@ -57,10 +57,10 @@ void SettleTile(const Image& image, int top, int left, float noise, float step, 
     float& variance = tile.variance[block];
     const float moved = (tile.difference[block] / noise - kStirring) / (kMoving - kStirring);
     const float even = variance == 0 ? 1 : variance / (1 + variance);
-    const float share = shares[block] = std::min(std::max({moved, even, kLeastShare}), 1.f);
+    const float share = shares[block] = std::min(std::max({moved, even, kMinShare}), 1.f);
     variance = (1 - share) * (1 - share) * variance + share * share;
   }
-  const float most = kMostHeld * std::sqrt(noise / (image.channels * kHeight * kMaxLanes));
+  const float most = kMaxHeld * std::sqrt(noise / (image.channels * kHeight * kMaxLanes));
   const Box box = Box{left, top, left + kWidth, top + kHeight} & image.box();
   WithFormat(image, [&](auto sample, auto channels) HWY_ATTR {
     using Sample = decltype(sample);

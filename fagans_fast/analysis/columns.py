@@ -17,7 +17,7 @@ MADE_FROM = 0.9
 # On fewer rows, a rater can be the highest each time, or lie apart, by chance.
 ENOUGH_ROWS = 20
 # A column with more labels than this is taken for the raters' names.
-MOST_MEASURES = 6
+MAX_MEASURES = 6
 
 
 def _given(cells: "pd.Series | pd.DataFrame") -> Numbers:
@@ -115,7 +115,7 @@ def _stop(columns: list[int], headings: Sequence[str], doubted: dict[int, str]) 
 def check_one_measure(ratings: Numbers, units: Numbers, labels: Numbers, heading: str) -> None:
     """In a long table, `labels` may set apart the rows of a mean and a spread, or of two traits."""
     columns, measures = pd.factorize(labels)
-    if not 2 <= len(measures) <= MOST_MEASURES:
+    if not 2 <= len(measures) <= MAX_MEASURES:
         return
     table = np.full((units.max() + 1, len(measures)), np.nan)
     table[units, columns] = ratings

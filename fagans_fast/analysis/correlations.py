@@ -11,7 +11,7 @@ from fagans_fast.attributes import NAMES
 from fagans_fast.base.arrays import Floats
 
 ALL, GENDER, MALE = "all", "gender", "Male"
-MOST_SUBGROUPS = 30
+MAX_SUBGROUPS = 30
 # With fewer on one side, a few wrong predictions or odd faces decide the result.
 RARE_COUNT, RARE_SHARE = 10, 0.01
 # Below this the classifier is nearer to a coin than to the truth.
@@ -28,9 +28,9 @@ def _subgroups(faces: pd.DataFrame, by: Sequence[str]) -> Iterator[tuple[str, st
     yield ALL, ALL, faces
     for name in by:
         groups = faces.groupby(group_column(name))
-        if len(groups) > MOST_SUBGROUPS:
+        if len(groups) > MAX_SUBGROUPS:
             raise RatingsError(
-                f"{name!r} makes {len(groups)} subgroups, and the limit is {MOST_SUBGROUPS}: "
+                f"{name!r} makes {len(groups)} subgroups, and the limit is {MAX_SUBGROUPS}: "
                 "add a column with fewer values, such as bands of age"
             )
         if len(groups) > 1:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from functools import lru_cache
 
-MOST_REMEMBERED = 2**14
+MAX_REMEMBERED = 2**14
 SCALE = re.compile(r"(?<=\S)\s*[(\[].*|(?<=[a-z])[ _][01](-|_| to |_to_)([4-9]|10|100)$")
 
 
@@ -46,7 +46,7 @@ NO_RATINGS = GENDERS | _set(
 )
 
 
-@lru_cache(MOST_REMEMBERED)
+@lru_cache(MAX_REMEMBERED)
 def words(heading: str) -> tuple[str, ...]:
     plain = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", heading))
     return tuple(re.findall(r"[^\W\d_]+|\d+", plain.casefold()))
@@ -61,7 +61,7 @@ def same(heading: str, wanted: str) -> bool:
     return "".join(words(bare(heading))) == "".join(words(wanted)) != ""
 
 
-@lru_cache(MOST_REMEMBERED)
+@lru_cache(MAX_REMEMBERED)
 def holds(heading: str) -> Holds:
     said, all_said = set(words(bare(heading))), set(words(heading))
     core = said - LABELS

@@ -12,7 +12,7 @@ from fagans_fast.analysis import correlations as rules
 from fagans_fast.analysis.result import MERGED, Findings
 from fagans_fast.errors import one_line
 
-MOST_NAMES = 2000
+MAX_NAMES = 2000
 
 
 @dataclass(frozen=True)
@@ -109,6 +109,6 @@ def page(analysis: Findings) -> str:
         lookups=[{row["attribute"]: row for row in plot.rows} for plot in plots],
         histograms={name: _histogram(s) for name, s in analysis.faces.groupby("data_set").score},
         left_out=analysis.left_out.groupby(["data_set", "reason"]).name,
-        most_names=MOST_NAMES,
+        most_names=MAX_NAMES,
         rules=rules,
     )

@@ -16,7 +16,7 @@ from fagans_fast.analysis.data_set import DataSet, RatingsError, UnrelatedTableE
 from fagans_fast.analysis.matching import Photos
 from fagans_fast.analysis.numbers import decimal_mark, number
 
-MOST_MEGABYTES, MOST_CELLS = 200, 50_000_000
+MAX_MEGABYTES, MAX_CELLS = 200, 50_000_000
 WORKBOOKS = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
 # A comma or a space can stand inside a cell, so they come last.
 SEPARATORS = "\t;|, "
@@ -33,8 +33,8 @@ class Sheet:
 
     def __init__(self, rows: Rows, photos: Photos, separator: str = "") -> None:
         width = max((len(cells) for _, cells in rows), default=0)
-        if len(rows) * width > MOST_CELLS:
-            raise RatingsError(f"it has more than {MOST_CELLS:,} cells, the limit")
+        if len(rows) * width > MAX_CELLS:
+            raise RatingsError(f"it has more than {MAX_CELLS:,} cells, the limit")
         grid = np.full((len(rows), width), "", object)
         for target, (_, cells) in zip(grid, rows, strict=True):
             target[: len(cells)] = cells
@@ -146,11 +146,11 @@ def read_sheet(data_set: DataSet, photos: Photos) -> Sheet:
         return Sheet(_from_frame(table, photos), photos)
     try:
         with Path(table).open("rb") as file:
-            data = file.read(MOST_MEGABYTES * 10**6 + 1)
+            data = file.read(MAX_MEGABYTES * 10**6 + 1)
     except OSError as error:
         raise RatingsError(f"cannot read it: {error.strerror}") from None
-    if len(data) > MOST_MEGABYTES * 10**6:
-        raise RatingsError(f"it is larger than {MOST_MEGABYTES} MB, the limit")
+    if len(data) > MAX_MEGABYTES * 10**6:
+        raise RatingsError(f"it is larger than {MAX_MEGABYTES} MB, the limit")
     if data.startswith(WORKBOOKS):
         return Sheet(_from_workbook(data, data_set.sheet, photos), photos)
     rows, separator = _from_text(data, photos)

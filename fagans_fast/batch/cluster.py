@@ -20,7 +20,7 @@ with needing("cluster"):
     import ray
 
 # A task's files are a few seconds of work, and all cores get several tasks.
-MOST_FILES_A_TASK, TASKS_A_CORE = 64, 4
+MAX_FILES_A_TASK, TASKS_A_CORE = 64, 4
 # A file that kills every worker that tries it must not hold the run up for ever.
 RETRIES = 10
 
@@ -61,7 +61,7 @@ def _outcomes(jobs: Sequence[Job], recipe: Recipe) -> Iterator[Outcome]:
         return [{"outcome": pickle.dumps(outcome)} for outcome in outcomes]
 
     tasks = TASKS_A_CORE * max(int(ray.cluster_resources().get("CPU", 0)), 1)
-    size = min(max(len(jobs) // tasks, 1), MOST_FILES_A_TASK)
+    size = min(max(len(jobs) // tasks, 1), MAX_FILES_A_TASK)
     rows = [{"jobs": pickle.dumps(jobs[i : i + size])} for i in range(0, len(jobs), size)]
     shares = ray.data.from_items(rows, override_num_blocks=len(rows))
     for row in shares.flat_map(work, num_cpus=1, max_retries=RETRIES).iter_rows():

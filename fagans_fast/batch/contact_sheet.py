@@ -10,7 +10,7 @@ from fagans_fast.batch.records import digest, pieces
 from fagans_fast.batch.storage import Location
 from fagans_fast.errors import one_line, saying
 
-MOST_PICTURES = 5000
+MAX_PICTURES = 5000
 """More would make a page that no browser opens."""
 HEAD = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">

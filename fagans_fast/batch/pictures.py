@@ -19,8 +19,8 @@ THUMBNAIL, LARGEST, TALLEST = 240, 1024, 16384
 def _look(photo: Photo, box: Box, size: int, zoom_out: float = ZOOM_OUT) -> Pixels:
     left, top, right, bottom = box
     side = zoom_out * max(right - left, bottom - top)
-    square = Roi(complex(left + right - 1, top + bottom - 1) / 2, side)
-    planes = photo.crop(*square.placement(size), size, black_outside=True)
+    roi = Roi(complex(left + right - 1, top + bottom - 1) / 2, side)
+    planes = photo.crop(*roi.placement(size), size, black_outside=True)
     pixels: Pixels = np.rint(planes.transpose(1, 2, 0) * 255).astype(np.uint8)
     return pixels
 

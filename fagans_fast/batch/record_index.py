@@ -13,7 +13,7 @@ from fagans_fast.batch.storage import LocalPath, Location
 from fagans_fast.errors import saying
 from fagans_fast.io.user_cache import user_cache
 
-MOST_IN_CACHE = 10_000
+MAX_IN_CACHE = 10_000
 TRIM_EVERY = 256
 """Runs, on average."""
 
@@ -73,7 +73,7 @@ class RecordIndex:
 
     def _trim_cache(self) -> None:
         paths = list((self._cache.path / FOLDER).iterdir())
-        for path in heapq.nsmallest(len(paths) - MOST_IN_CACHE, paths, key=os.path.getmtime):
+        for path in heapq.nsmallest(len(paths) - MAX_IN_CACHE, paths, key=os.path.getmtime):
             path.unlink()
 
 

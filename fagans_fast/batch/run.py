@@ -13,7 +13,7 @@ from typing import Any
 from fagans_fast.base.arrays import Pixels
 from fagans_fast.base.parallel import thread_count
 from fagans_fast.batch import console, records
-from fagans_fast.batch.contact_sheet import MOST_PICTURES, ContactSheet, is_replaceable
+from fagans_fast.batch.contact_sheet import MAX_PICTURES, ContactSheet, is_replaceable
 from fagans_fast.batch.jobs import MEDIA_SUFFIXES, REPORT, Job, find_jobs
 from fagans_fast.batch.outcome import Outcome, Result
 from fagans_fast.batch.output import WAY_OUT
@@ -73,8 +73,8 @@ class Run:
         if settings.get("report"):
             if not (overwrite or is_replaceable(folder / REPORT)):
                 raise FagansError(f"{folder / REPORT} is not a report as we wrote it: {WAY_OUT}")
-            self._jobs[:MOST_PICTURES] = [
-                replace(job, thumbnail=True) for job in self._jobs[:MOST_PICTURES]
+            self._jobs[:MAX_PICTURES] = [
+                replace(job, thumbnail=True) for job in self._jobs[:MAX_PICTURES]
             ]
         saved = self._location(edits) if edits else None
         if saved and not alone and not saved.is_folder():
@@ -146,7 +146,7 @@ class Run:
                     sheet.add(outcome)
         if sheet:
             mode = 0o666  # It is as private as the most private photo in it.
-            for job in self._jobs[:MOST_PICTURES]:
+            for job in self._jobs[:MAX_PICTURES]:
                 with suppress(OSError):
                     mode &= status.mode if (status := job.source.status()) else mode
             sheet.write(output / REPORT, console.totals(counts), mode)

@@ -24,15 +24,15 @@ LONGEST_SEARCH = 3
 """In shorter sides. A panorama's ends are left out."""
 TRIES, STEPS = 3, 5
 """How many of the search's best places are refined, and in how many steps at each size."""
-LEAST_OVERLAP = 0.5
+MIN_OVERLAP = 0.5
 """The share of a crop that must lie within the other picture."""
-MOST_DIFFERENCE = 0.5
+MAX_DIFFERENCE = 0.5
 """At any one spot. Exports of 10 scenes reached 0.42, and a changed letter on a card 0.83."""
-LEAST_AGREEMENT = 0.6
+MIN_AGREEMENT = 0.6
 """Exports of 17 sharp scenes had 0.61 or more, and two horizons, discs or corners 0.03 at most."""
 DAMPING = 0.03
 """Keeps the jagged pixels along a clean edge from counting as detail."""
-LEAST_DETAIL = 1e-4
+MIN_DETAIL = 1e-4
 """The mean squared slope below which a picture shows too little, like a word on a blank card."""
 
 
@@ -80,21 +80,21 @@ def _faces(photo: Photo) -> list[Region]:
 
 def _large(faces: list[Region]) -> list[Region]:
     """A small face in the background may be found in one export and not in the next."""
-    largest = max((face.square.side for face in faces), default=0)
-    return [face for face in faces if 2 * face.square.side >= largest]
+    largest = max((face.roi.side for face in faces), default=0)
+    return [face for face in faces if 2 * face.roi.side >= largest]
 
 
 def _match(a: Region, b: Region) -> bool:
     counted = a.inside(SIZE) & b.inside(SIZE)
-    return is_alike(a.grey(SIZE), b.grey(SIZE), counted, min(a.square.side, b.square.side))
+    return is_alike(a.grey(SIZE), b.grey(SIZE), counted, min(a.roi.side, b.roi.side))
 
 
 def _have_same_faces(fewer: list[Region], more: list[Region]) -> bool:
     """A crop may leave people out."""
 
     def has_twin(face: Region) -> bool:
-        place = face.square.centre / face.photo.width
-        nearest = sorted(more, key=lambda one: abs(one.square.centre / one.photo.width - place))
+        place = face.roi.centre / face.photo.width
+        nearest = sorted(more, key=lambda one: abs(one.roi.centre / one.photo.width - place))
         return any(_match(face, o._replace(mirrored=m)) for o in nearest for m in (False, True))
 
     return bool(fewer) and all(map(has_twin, _large(fewer)))
@@ -102,11 +102,11 @@ def _have_same_faces(fewer: list[Region], more: list[Region]) -> bool:
 
 def _have_same_detail(a: Region, b: Region) -> bool:
     """Without a face nothing was retouched, so the two must agree finely, and with no slack."""
-    blur = max(FINE_SIZE / min(a.square.side, b.square.side), 1)
+    blur = max(FINE_SIZE / min(a.roi.side, b.roi.side), 1)
     counted = a.inside(FINE_SIZE) & b.inside(FINE_SIZE)
     first, second = (pattern(one.grey(FINE_SIZE), blur) for one in (a, b))
     difference = blurred(counted * (first - second) ** 2, 3 * blur).max()
-    return difference < MOST_DIFFERENCE and _agreement(first, second, counted) > LEAST_AGREEMENT
+    return difference < MAX_DIFFERENCE and _agreement(first, second, counted) > MIN_AGREEMENT
 
 
 def _agreement(a: Floats, b: Floats, counted: np.ndarray) -> float:
@@ -118,7 +118,7 @@ def _agreement(a: Floats, b: Floats, counted: np.ndarray) -> float:
         one[counted] for one in (_motions(len(a)), _slopes(a), _slopes(b))
     )
     first, second = (slopes_a.conj() * motions).real, (slopes_b.conj() * motions).real
-    damping = DAMPING * (abs(slopes_a) ** 2 + abs(slopes_b) ** 2) + LEAST_DETAIL
+    damping = DAMPING * (abs(slopes_a) ** 2 + abs(slopes_b) ** 2) + MIN_DETAIL
     shared = first.T @ second + second.T @ first
     own = first.T @ first + second.T @ second + ((damping * motions).conj().T @ motions).real
     return float(np.linalg.eigvals(np.linalg.pinv(own) @ shared).real.min())
@@ -129,52 +129,50 @@ def _overlays(new: Photo, old: Photo) -> Iterator[tuple[Region, Region]]:
     a, b = Region.whole(new), Region.whole(old)
     for quarters in range(4):
         for mirrored in (False, True):
-            yield a, Region(old, b.square.turned(quarters * math.pi / 2), mirrored)
+            yield a, Region(old, b.roi.turned(quarters * math.pi / 2), mirrored)
     small_new, small_old = _reduced(new), _reduced(old)
     places = [*_places(small_new, small_old), *_places(small_old, small_new)]
     for _, part, within in sorted(places, key=lambda place: -place.score)[:TRIES]:
         refined = _refined(part, within)
         inside = part.inside(SIZE)
-        if (inside & refined.inside(SIZE)).sum() > LEAST_OVERLAP * inside.sum():
+        if (inside & refined.inside(SIZE)).sum() > MIN_OVERLAP * inside.sum():
             a, b = (part, refined) if part.photo is small_new else (refined, part)
             yield _enlarged(a, new), _enlarged(b, old)
 
 
 def _parts(own: Region, other: Region, face: Region) -> tuple[Region, Region]:
     """A face's place in the overlay's one half, and the same place in the other."""
-    share = face.square.side / own.square.side
-    offset = (face.square.centre - own.square.centre) / cmath.rect(*own.square[1:])
+    share = face.roi.side / own.roi.side
+    offset = (face.roi.centre - own.roi.centre) / cmath.rect(*own.roi[1:])
     if own.mirrored != other.mirrored:
         offset = -offset.conjugate()
-    centre = other.square.centre + offset * cmath.rect(*other.square[1:])
+    centre = other.roi.centre + offset * cmath.rect(*other.roi[1:])
     return (
-        own._replace(square=face.square._replace(angle=own.square.angle)),
-        other._replace(square=other.square.scaled(share)._replace(centre=centre)),
+        own._replace(roi=face.roi._replace(angle=own.roi.angle)),
+        other._replace(roi=other.roi.scaled(share)._replace(centre=centre)),
     )
 
 
 def _reduced(photo: Photo) -> Photo:
     """A small grey copy with the same centre, since the search reads it many times."""
-    square = Region.whole(photo).square
-    grey = photo.crop(*square.placement(REDUCED_SIZE), REDUCED_SIZE).mean(0)
-    top, left = (
-        int((REDUCED_SIZE - 1) * (1 - n / square.side) / 2) for n in photo.pixels.shape[:2]
-    )
+    roi = Region.whole(photo).roi
+    grey = photo.crop(*roi.placement(REDUCED_SIZE), REDUCED_SIZE).mean(0)
+    top, left = (int((REDUCED_SIZE - 1) * (1 - n / roi.side) / 2) for n in photo.pixels.shape[:2])
     grey = grey[top : REDUCED_SIZE - top, left : REDUCED_SIZE - left, None]
     return Photo(np.rint(65535 * grey).astype(np.uint16))
 
 
 def _enlarged(region: Region, photo: Photo) -> Region:
     """From the reduced copy back to the photo."""
-    whole, (centre, side, angle) = Region.whole(photo).square, region.square
+    whole, (centre, side, angle) = Region.whole(photo).roi, region.roi
     factor = whole.side / REDUCED_SIZE
-    centre = whole.centre + factor * (centre - Region.whole(region.photo).square.centre)
+    centre = whole.centre + factor * (centre - Region.whole(region.photo).roi.centre)
     return Region(photo, Roi(centre, factor * side, angle), region.mirrored)
 
 
 def _places(part: Photo, whole: Photo) -> Iterator[_Place]:
     """For each zoom, the place and angle in `whole` that best fit the middle of `part`."""
-    own, other = Region.whole(part).square, Region.whole(whole).square
+    own, other = Region.whole(part).roi, Region.whole(whole).roi
     middle = own._replace(side=min(part.width, part.height))
     shorter = min(whole.width, whole.height)
     aspect = min(other.side / shorter, LONGEST_SEARCH)
@@ -189,8 +187,8 @@ def _places(part: Photo, whole: Photo) -> Iterator[_Place]:
         centre = other.centre + step * (complex(x, y) - (size - SEARCH_SIZE) / 2 * (1 + 1j))
         side = SEARCH_SIZE * step * own.side / middle.side
         _, (_, _, angle), mirrored = views[best]
-        square = Roi(centre, side, angle if mirrored else -angle)
-        yield _Place(scores.max(), Region(part, own, mirrored), Region(whole, square))
+        roi = Roi(centre, side, angle if mirrored else -angle)
+        yield _Place(scores.max(), Region(part, own, mirrored), Region(whole, roi))
 
 
 def _correlation(scene: Floats, templates: np.ndarray) -> np.ndarray:
@@ -209,8 +207,8 @@ def _refined(a: Region, b: Region) -> Region:
             counted, residual = inside & b.inside(size), target - pattern(b.grey(size))
             step = np.linalg.lstsq(jacobian[counted], residual[counted], rcond=None)[0]
             x, y, zoom, turn = step.clip(-0.1, 0.1)  # A faint pattern can ask for any leap.
-            centre = b.square.centre + complex(x, y) * cmath.rect(*b.square[1:])
-            b = b._replace(square=b.square.scaled(1 + zoom).turned(turn)._replace(centre=centre))
+            centre = b.roi.centre + complex(x, y) * cmath.rect(*b.roi[1:])
+            b = b._replace(roi=b.roi.scaled(1 + zoom).turned(turn)._replace(centre=centre))
     return b
 
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from fagans_fast.analysis import Analysis
 
 CACHE = ".fagans/attributes.sqlite"
-MOST_NAMES = 5
+MAX_NAMES = 5
 
 
 def scale(text: str) -> tuple[float, float] | None:
@@ -108,8 +108,8 @@ def _tell(analysis: "Analysis") -> None:
     for data_set, rows in analysis.left_out.groupby("data_set", sort=False):
         reasons = rows.reason.str.replace(r", such as .*", "", regex=True)
         for reason, count in reasons.value_counts().items():
-            names = ", ".join(rows.name[reasons == reason].head(MOST_NAMES))
-            more = f" and {count - MOST_NAMES:,} more" * (count > MOST_NAMES)
+            names = ", ".join(rows.name[reasons == reason].head(MAX_NAMES))
+            more = f" and {count - MAX_NAMES:,} more" * (count > MAX_NAMES)
             line = f"fagans: note: left out of {data_set}: {names}{more} ({reason})"
             print(one_line(line), file=sys.stderr)
     found = headline(analysis)

@@ -15,7 +15,7 @@ QUARTER_TURNS = (0.0, math.pi / 2, -math.pi / 2, math.pi)
 BEYOND_DOUBT = 0.89  # It gives this only to a face that is the right way up.
 # What it must give an aligned face, the more the less sure the mesh is: (presence, score).
 CONFIRMED = ((0.99, 0.74), (0.5, 0.8), (0.0, 0.85))
-SURE_PRESENCE, LEAST_CONFIRMED = CONFIRMED[0]
+SURE_PRESENCE, MIN_CONFIRMED = CONFIRMED[0]
 
 REFINE_FROM = 256
 """In pixels. The landmarks' error grows with the face, and below this it does not show."""
@@ -32,49 +32,49 @@ class Observation:
         return self.detection.in_profile and self.landmarks.presence < SURE_PRESENCE
 
 
-def refine_landmarks(square: Roi, *, best: bool) -> Search[Landmarks]:
+def refine_landmarks(roi: Roi, *, best: bool) -> Search[Landmarks]:
     """The network is exact only on a face that is centred and upright, so it may look again."""
-    refine = best and square.side >= REFINE_FROM
+    refine = best and roi.side >= REFINE_FROM
     landmarks: Landmarks
     for attempt in range(3):
-        (landmarks,) = yield Requests([LandmarkRequest(square)])
-        if landmarks.square.is_close_to(square, 0.2) and (attempt or not refine):
+        (landmarks,) = yield Requests([LandmarkRequest(roi)])
+        if landmarks.roi.is_close_to(roi, 0.2) and (attempt or not refine):
             break
-        square = landmarks.square
+        roi = landmarks.roi
     return landmarks
 
 
 def accept(detection: Detection, *, best: bool) -> Search[Observation | None]:
-    landmarks = yield from refine_landmarks(detection.square, best=best)
+    landmarks = yield from refine_landmarks(detection.roi, best=best)
     return Observation(landmarks, detection) if landmarks.presence >= SURE_PRESENCE else None
 
 
-def detect_close_up(square: Roi) -> Search[Detection]:
-    """What the near detector makes of the thing in `square`."""
-    answers: Sequence[list[Detection]] = yield Requests([DetectionRequest(NEAR, square.scaled(2))])
+def detect_close_up(roi: Roi) -> Search[Detection]:
+    """What the near detector makes of the thing in `roi`."""
+    answers: Sequence[list[Detection]] = yield Requests([DetectionRequest(NEAR, roi.scaled(2))])
     for detection in answers[0]:
-        seen = detection.square
-        if abs(seen.centre - square.centre) < 0.5 * square.side < seen.side:
+        seen = detection.roi
+        if abs(seen.centre - roi.centre) < 0.5 * roi.side < seen.side:
             return detection
-    return Detection(square, 0.0)
+    return Detection(roi, 0.0)
 
 
-def confirm(square: Roi, *, best: bool) -> Search[Observation | None]:
+def confirm(roi: Roi, *, best: bool) -> Search[Observation | None]:
     """The mesh fits an upside-down face, upright, as readily as a true one: try each way up."""
-    seen = yield from detect_close_up(square)
+    seen = yield from detect_close_up(roi)
     if seen.score == 0:
         return None
-    square = seen.square
+    roi = seen.roi
     for turn in QUARTER_TURNS[1:]:
         if seen.score < BEYOND_DOUBT:
-            turned = yield from detect_close_up(square.turned(turn))
+            turned = yield from detect_close_up(roi.turned(turn))
             seen = turned if turned.score > seen.score else seen
-    if seen.score < LEAST_CONFIRMED - 0.05:
+    if seen.score < MIN_CONFIRMED - 0.05:
         return None
-    landmarks = yield from refine_landmarks(seen.square, best=best)
+    landmarks = yield from refine_landmarks(seen.roi, best=best)
     # The mesh slides off a profile, so there the first look has to do.
-    settled = seen.score >= BEYOND_DOUBT and landmarks.square.is_close_to(seen.square, 0.3)
+    settled = seen.score >= BEYOND_DOUBT and landmarks.roi.is_close_to(seen.roi, 0.3)
     if not (settled or seen.in_profile):
-        seen = yield from detect_close_up(landmarks.square)
+        seen = yield from detect_close_up(landmarks.roi)
     needed = next(score for presence, score in CONFIRMED if landmarks.presence >= presence)
     return Observation(landmarks, seen) if seen.score >= needed else None

@@ -15,7 +15,7 @@ from fagans_fast.models.network import Network
 
 
 class Detection(NamedTuple):
-    square: Roi
+    roi: Roi
     """From brows to chin, turned as the eyes are."""
     score: float
     in_profile: bool = False
@@ -60,4 +60,4 @@ DETECTORS = (NEAR, FAR)
 def as_detections(
     rows: Iterable[tuple[tuple[complex, float, float], float, bool]],
 ) -> list[Detection]:
-    return [Detection(Roi(*square), score, in_profile) for square, score, in_profile in rows]
+    return [Detection(Roi(*roi), score, in_profile) for roi, score, in_profile in rows]

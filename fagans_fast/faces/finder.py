@@ -29,7 +29,7 @@ class FoundFace:
 
     @property
     def roi(self) -> Roi:
-        return self.observation.landmarks.square
+        return self.observation.landmarks.roi
 
     @property
     def size(self) -> float:

@@ -19,7 +19,7 @@ class Landmarks:
     """(468, 3), in the photo's pixels; depth grows away from the camera."""
     presence: float
     """How sure the network is that it saw a face, 0 to 1."""
-    square: Roi
+    roi: Roi
     """Round the points, turned as the eyes are."""
 
 
@@ -28,8 +28,8 @@ def view_of(face: Roi) -> Roi:
 
 
 def as_landmarks(traced: tuple[Floats, float, tuple[complex, float, float]]) -> Landmarks:
-    points, presence, square = traced
-    return Landmarks(points, presence, Roi(*square))
+    points, presence, roi = traced
+    return Landmarks(points, presence, Roi(*roi))
 
 
 def find_landmarks(network: Network, photo: Photo, face: Roi) -> Landmarks:

@@ -36,7 +36,7 @@ def search(photo: AnyPhoto, *, min_face: float | None, best: bool) -> Search[lis
     state = _SearchState(photo, best)
     if min(photo.width, photo.height) >= SMALLEST_SEARCH:
         yield from state.run(min_face)
-    return sorted(state.found, key=lambda face: face.landmarks.square.centre.real)
+    return sorted(state.found, key=lambda face: face.landmarks.roi.centre.real)
 
 
 def tiles_over(photo: AnyPhoto, side: float) -> Iterator[Roi]:
@@ -87,7 +87,7 @@ class _SearchState:
 
     def turns_in_use(self) -> list[float]:
         """Upright, and any way up that a face has been seen: the whole photo may lie that way."""
-        quarters = {round(face.landmarks.square.angle / (math.pi / 2)) % 4 for face in self.found}
+        quarters = {round(face.landmarks.roi.angle / (math.pi / 2)) % 4 for face in self.found}
         return [turn for turn in QUARTER_TURNS if round(turn / (math.pi / 2)) % 4 in quarters | {0}]
 
     def wants_closer_look(self, side: float, level: int, min_face: float | None) -> bool:
@@ -105,7 +105,7 @@ class _SearchState:
         return alone and len(self.turns_in_use()) == 1 and self.smallest() > side * PORTRAIT
 
     def smallest(self) -> float:
-        return min(face.landmarks.square.side for face in self.found)
+        return min(face.landmarks.roi.side for face in self.found)
 
     def glance(self, view: Roi, later: Sequence[DetectionRequest] = ()) -> Search[None]:
         (detections,) = yield Requests([DetectionRequest(NEAR, view, landmarks_next=True)], later)
@@ -126,25 +126,25 @@ class _SearchState:
         plain = [
             seen
             for seen in detections
-            if seen.score >= trusted and seen.square.angle_to(view) < UPRIGHT
+            if seen.score >= trusted and seen.roi.angle_to(view) < UPRIGHT
         ]
         if len(plain) > 1:
-            yield Requests((), perhaps=[LandmarkRequest(seen.square) for seen in plain])
+            yield Requests((), perhaps=[LandmarkRequest(seen.roi) for seen in plain])
         for detection in detections:
-            square = detection.square
-            if self.is_taken(square):
+            roi = detection.roi
+            if self.is_taken(roi):
                 continue
             face = (yield from accept(detection, best=self.best)) if detection in plain else None
-            if face is None and not self.was_rejected(square):
-                face = yield from confirm(square, best=self.best)
+            if face is None and not self.was_rejected(roi):
+                face = yield from confirm(roi, best=self.best)
             if face is None:
-                self.rejected.append(square)
-            elif not self.is_taken(face.landmarks.square):
+                self.rejected.append(roi)
+            elif not self.is_taken(face.landmarks.roi):
                 self.found.append(face)
 
-    def is_taken(self, square: Roi) -> bool:
-        faces = (face.landmarks.square for face in self.found)
-        return any(abs(square.centre - face.centre) < 0.42 * face.side for face in faces)
+    def is_taken(self, roi: Roi) -> bool:
+        faces = (face.landmarks.roi for face in self.found)
+        return any(abs(roi.centre - face.centre) < 0.42 * face.side for face in faces)
 
-    def was_rejected(self, square: Roi) -> bool:
-        return any(square.is_close_to(other, 0.15) for other in self.rejected)
+    def was_rejected(self, roi: Roi) -> bool:
+        return any(roi.is_close_to(other, 0.15) for other in self.rejected)

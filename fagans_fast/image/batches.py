@@ -11,7 +11,7 @@ from fagans_fast.image.memory import apart_from, is_cuda_array
 from fagans_fast.image.validation import check_out
 
 # Of arrays on the host. A group's copies lie on the GPU together.
-MOST_BYTES = 2**28
+MAX_BYTES = 2**28
 
 
 class Item(NamedTuple):
@@ -56,8 +56,8 @@ class Batch:
             group.append(Item(image.copy() if copied else image, out))
             if not is_cuda_array(image):
                 # What a file holds is not known yet, so it counts as a large photo.
-                total += image.nbytes if isinstance(image, np.ndarray) else MOST_BYTES // 16
-            if len(group) == size or total >= MOST_BYTES or (reused and not copied):
+                total += image.nbytes if isinstance(image, np.ndarray) else MAX_BYTES // 16
+            if len(group) == size or total >= MAX_BYTES or (reused and not copied):
                 yield group
                 group, total = [], 0
         if group:

@@ -17,9 +17,9 @@ from fagans_fast.image.roi import Roi, as_complex
 CELLS = 6
 """Each of CELLS x CELLS parts must match, and may lie SLACK of the side off to do so."""
 SLACK = 1 / 32
-MOST_DIFFERENCE = 0.25
+MAX_DIFFERENCE = 0.25
 """Among 44 portraits, exports of one differed by at most 0.23, and two people by 0.34 or more."""
-MOST_SHARE = 0.15
+MAX_SHARE = 0.15
 """Of the patterns' own energy, over all cells. Faint patterns differ little, whatever they show."""
 FACE_SIDE = 4.6
 """In standard deviations of the landmarks. It takes in some hair."""
@@ -29,7 +29,7 @@ FEATURELESS = 1e-3
 
 class Region(NamedTuple):
     photo: Photo
-    square: Roi
+    roi: Roi
     mirrored: bool = False
 
     @classmethod
@@ -45,15 +45,15 @@ class Region(NamedTuple):
         return cls(photo, Roi(complex(points.mean()), side, angle))
 
     def grey(self, size: int, *, rough: bool = False) -> Floats:
-        planes = self.photo.crop(*self.square.placement(size), size, rough=rough)
+        planes = self.photo.crop(*self.roi.placement(size), size, rough=rough)
         return np.asarray(np.sqrt(planes.mean(0))[:, :: -1 if self.mirrored else 1])
 
     def inside(self, size: int) -> np.ndarray:
         """The pixels of `grey` that lie clear of the photo's edge."""
-        scale, shift = self.square.placement(size)
+        scale, shift = self.roi.placement(size)
         places = shift + scale * (np.arange(size) + 1j * np.arange(size)[:, None])
-        offsets = places - Region.whole(self.photo).square.centre
-        margin = SLACK * self.square.side
+        offsets = places - Region.whole(self.photo).roi.centre
+        margin = SLACK * self.roi.side
         inside = (abs(offsets.real) < self.photo.width / 2 - margin) & (
             abs(offsets.imag) < self.photo.height / 2 - margin
         )
@@ -68,7 +68,7 @@ def is_alike(a: Floats, b: Floats, counted: np.ndarray, resolution: float) -> bo
     a, b = pattern(a, blur), pattern(b, blur)
     differences = _cell_differences(a, b, counted)
     energy = (counted * (a**2 + b**2)).mean()
-    return bool(differences.max() < MOST_DIFFERENCE and differences.mean() < MOST_SHARE * energy)
+    return bool(differences.max() < MAX_DIFFERENCE and differences.mean() < MAX_SHARE * energy)
 
 
 def is_featureless(grey: Floats, blur: float = 1) -> bool:
@@ -89,8 +89,8 @@ def _cell_differences(a: Floats, b: Floats, counted: np.ndarray) -> Floats:
     shifted = sliding_window_view(b, a[inner].shape)
     least = np.full((CELLS, CELLS), np.inf)
     for shift in product(range(2 * slack + 1), repeat=2):
-        squares = counted[inner] * (a[inner] - shifted[shift]) ** 2
-        least = np.minimum(least, squares.reshape(CELLS, side, CELLS, side).mean((1, 3)))
+        rois = counted[inner] * (a[inner] - shifted[shift]) ** 2
+        least = np.minimum(least, rois.reshape(CELLS, side, CELLS, side).mean((1, 3)))
     return least
 
 

@@ -61,9 +61,9 @@ class Photo:
         srgb = self.space.to_srgb(planes.transpose(1, 2, 0))
         return srgb.transpose(2, 0, 1).clip(0, 1, order="C")
 
-    def view(self, square: Roi, size: int, *, black_outside: bool = False) -> Floats:
+    def view(self, roi: Roi, size: int, *, black_outside: bool = False) -> Floats:
         """A crop that is good enough to find a face in."""
-        return self.crop(*square.placement(size), size, black_outside=black_outside, rough=True)
+        return self.crop(*roi.placement(size), size, black_outside=black_outside, rough=True)
 
 
 @dataclass(frozen=True)

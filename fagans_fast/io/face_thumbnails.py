@@ -17,7 +17,7 @@ from fagans_fast.retouch.edit import Face
 from fagans_fast.retouch.policy import SMALLEST_FACE
 
 SIZE = 64
-MOST_DRIFT = 0.02
+MAX_DRIFT = 0.02
 """Without a thumbnail: how far the landmarks may lie off, as a share of the face's size.
 
 Other exports of 52 portraits stayed within 0.015. Of pairs of sitters in one studio, 99% were
@@ -45,14 +45,14 @@ def check_saved_faces(faces: Iterable[Face], photo: AnyPhoto, runner: SearchRunn
             check_shows(Region.of_face(photo, face.landmarks), face.thumbnail, face.saved_in)
         elif face.edit and not face.reduced and face.size >= SMALLEST_FACE:
             points = as_complex(face.landmarks)
-            square = Roi(complex(points.mean()), face.size, math.radians(face.pose.roll))
-            (seen,) = runner.run_searches([(photo, refine_landmarks(square, best=True))])
-            if abs(as_complex(seen.points) - points).mean() > MOST_DRIFT * face.size:
+            roi = Roi(complex(points.mean()), face.size, math.radians(face.pose.roll))
+            (seen,) = runner.run_searches([(photo, refine_landmarks(roi, best=True))])
+            if abs(as_complex(seen.points) - points).mean() > MAX_DRIFT * face.size:
                 raise _mismatch(face.saved_in)
 
 
 def check_shows(region: Region, saved: Pixels, name: str) -> None:
-    side, white = region.square.side, np.float32(255)
+    side, white = region.roi.side, np.float32(255)
     if side >= SMALLEST_FACE and not is_alike(
         thumbnail(region) / white, saved / white, region.inside(SIZE), side
     ):

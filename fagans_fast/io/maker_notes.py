@@ -8,8 +8,8 @@ from itertools import islice, product
 from fagans_fast.io import embedded
 from fagans_fast.io.field_types import CODES, DIRECTORIES, LONG
 
-LONGEST_HEADER, MOST_TAGS, FIELD = 32, 512, 12
-MOST_PREVIEWS, EXIF_IN_JPEG = 16, 12
+LONGEST_HEADER, MAX_TAGS, FIELD = 32, 512, 12
+MAX_PREVIEWS, EXIF_IN_JPEG = 16, 12
 # A preview's size may count padding after it.
 PADDING = 4096
 
@@ -18,7 +18,7 @@ def _offsets(note: bytes, order: str, start: int) -> dict[int, tuple[int, int]] 
     """If a directory is at `start`: where each offset stands, its value, and its tag's type."""
     count = int.from_bytes(note[start : start + 2], "little" if order == "<" else "big")
     table = note[start + 2 : start + 2 + count * FIELD]
-    if start < 0 or not 0 < count <= MOST_TAGS or len(table) < count * FIELD:
+    if start < 0 or not 0 < count <= MAX_TAGS or len(table) < count * FIELD:
         return None
     fields = list(struct.iter_unpack(order + "2xHII", table))
     if fields[0][0] not in CODES or sum(type in CODES for type, _, _ in fields) < 0.8 * count:
@@ -55,7 +55,7 @@ def moved(note: bytes, old: int, new: int) -> bytes:
 def _places(data: bytes, number: int) -> Iterator[tuple[str, int]]:
     for order in "<>" if 0 < number < 2**32 else "":
         found = re.finditer(re.escape(struct.pack(order + "I", number)), data)
-        yield from ((order, one.start()) for one in islice(found, MOST_TAGS))
+        yield from ((order, one.start()) for one in islice(found, MAX_TAGS))
 
 
 def without_pointers(data: bytes, origins: Iterable[int], previews: Iterable[slice]) -> bytes:
@@ -64,7 +64,7 @@ def without_pointers(data: bytes, origins: Iterable[int], previews: Iterable[sli
     Every maker has other tags for the two, but all put them side by side.
     """
     result = bytearray(data)
-    for preview, origin, lost_byte in product(islice(previews, MOST_PREVIEWS), origins, (0, 1)):
+    for preview, origin, lost_byte in product(islice(previews, MAX_PREVIEWS), origins, (0, 1)):
         size = preview.stop - preview.start
         for order, position in _places(data, preview.start - origin - lost_byte):
             for beside in (position - 4, position + 4, position - FIELD, position + FIELD):

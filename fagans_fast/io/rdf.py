@@ -11,8 +11,8 @@ from fagans_fast.errors import ImageError
 
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 # Lightroom's masks are about 15 deep, and Photoshop's lists of ancestors reach 100,000 items.
-DEEPEST, MOST_NODES, LONGEST = 100, 2**17, 2**25
-MOST_FAULTS, MOST_UNCLOSED, LONGEST_URI = 16, 4096, 512
+DEEPEST, MAX_NODES, LONGEST = 100, 2**17, 2**25
+MAX_FAULTS, MAX_UNCLOSED, LONGEST_URI = 16, 4096, 512
 HEADER = '<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>'
 TRAILER = '<?xpacket end="w"?>'
 EMPTY = f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{RDF}"/></x:xmpmeta>'.encode()
@@ -149,8 +149,8 @@ def _xml(packet: bytes) -> bytes:
     except UnicodeDecodeError:
         text = packet.decode(errors="surrogateescape").translate(LATIN_1)
     text = text[root.start() :] if (root := ROOT.search(text)) else text
-    if text.count("&") > 4 * MOST_NODES:
-        raise ImageError(f"its XMP has more than {4 * MOST_NODES:,} references")
+    if text.count("&") > 4 * MAX_NODES:
+        raise ImageError(f"its XMP has more than {4 * MAX_NODES:,} references")
     text = LOOSE.sub(_mended, text) if "&" in text else text
     return f"<packets>{text}</packets>".encode()
 
@@ -162,11 +162,11 @@ def _parsed(packet: bytes) -> tuple[Node, bool]:
     data, faults = _xml(packet), 0
     ends = data.count(b"</")
     starts = data.count(b"<") - ends
-    if starts - ends - data.count(b"/>") > MOST_UNCLOSED:
+    if starts - ends - data.count(b"/>") > MAX_UNCLOSED:
         raise ImageError("its XMP has thousands of elements that are never closed")
-    if (nodes := starts + data.count(b"=")) > MOST_NODES:
-        raise ImageError(f"its XMP has more than {MOST_NODES:,} parts")
-    tries = min(MOST_FAULTS, MOST_NODES // nodes, LONGEST // len(data))
+    if (nodes := starts + data.count(b"=")) > MAX_NODES:
+        raise ImageError(f"its XMP has more than {MAX_NODES:,} parts")
+    tries = min(MAX_FAULTS, MAX_NODES // nodes, LONGEST // len(data))
     while True:
         builder = _Builder()
         try:

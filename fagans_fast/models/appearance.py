@@ -70,7 +70,7 @@ def load_network(
         outputs = _operation_ports(FORMAT_1_COUNT, FORMAT_1_COUNT)
         network.expect(_input_ports(FORMAT_1_COUNT), outputs)
         return _Format1Network(network)
-    outputs = _operation_ports(_core.AMOUNT_COUNT, _core.DIAL_COUNT)
+    outputs = _operation_ports(_core.AMOUNT_COUNT, _core.STRENGTH_COUNT)
     if not ("patch" in network.outputs or set(outputs) <= set(network.outputs)):
         raise bundle.error(name, "gives neither amounts nor a patch")
     outputs |= {"masks": _planes(2, _core.REGION_SIZE), "patch": _planes(4, _core.CROP_SIZE)}
@@ -89,7 +89,7 @@ def fixed_output(bundle: Bundle) -> NetworkOutput | None:
 def _padded(amounts: Floats | float, strengths: Floats | float) -> NetworkOutput:
     """Format 1's operations, with zeros for those that came later."""
     all_amounts = np.zeros((_core.AMOUNT_COUNT, _core.AMOUNT_SIZE, _core.AMOUNT_SIZE), np.float32)
-    all_strengths = np.zeros(_core.DIAL_COUNT, np.float32)
+    all_strengths = np.zeros(_core.STRENGTH_COUNT, np.float32)
     all_amounts[:FORMAT_1_COUNT], all_strengths[:FORMAT_1_COUNT] = amounts, strengths
     return NetworkOutput(all_amounts, all_strengths)
 

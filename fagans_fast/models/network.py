@@ -17,7 +17,7 @@ from fagans_fast.models.bundle import Bundle
 Shapes = Mapping[str, Shape]
 
 # These networks are too small to gain from more.
-MOST_THREADS = 4
+MAX_THREADS = 4
 
 
 def load_runtime() -> ModuleType:
@@ -42,7 +42,7 @@ class Network:
         """`sizes` fix the named axes of its inputs. `batch` is 1 unless it is given."""
         runtime = load_runtime()
         options = runtime.SessionOptions()
-        options.intra_op_num_threads = min(threads, MOST_THREADS)
+        options.intra_op_num_threads = min(threads, MAX_THREADS)
         # Threads spin between layers, which are microseconds apart, but rest between runs: there
         # they would take cores from the next network, the renderer and the caller.
         options.add_session_config_entry("session.force_spinning_stop", "1")

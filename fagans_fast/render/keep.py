@@ -80,15 +80,15 @@ def _inverse(affine: Floats) -> Floats:
 
 def distance_to(marked: NDArray[np.bool_], most: int) -> Floats:
     """The exact Euclidean distance to the nearest marked cell, or `most` (up to 11) if farther."""
-    squares = ~marked * np.uint8(most**2)
+    rois = ~marked * np.uint8(most**2)
     for _ in range(2):  # Down the columns, then along the rows.
-        before = squares.copy()
+        before = rois.copy()
         for step in range(1, most):
             moved = before + np.uint8(step**2)
-            np.minimum(squares[step:], moved[:-step], out=squares[step:])
-            np.minimum(squares[:-step], moved[step:], out=squares[:-step])
-        squares = squares.T.copy()
-    distance: Floats = np.sqrt(squares, dtype=np.float32)
+            np.minimum(rois[step:], moved[:-step], out=rois[step:])
+            np.minimum(rois[:-step], moved[step:], out=rois[:-step])
+        rois = rois.T.copy()
+    distance: Floats = np.sqrt(rois, dtype=np.float32)
     return distance
 
 

@@ -95,7 +95,7 @@ class AppearanceBranch:
         exposure = _core.normal_exposure(crop, regions)
         if (output := face.output or self.fixed) is None:
             assert self.network is not None
-            output = self.network(_core.planner_input(crop, exposure), regions)
+            output = self.network(_core.appearance_input(crop, exposure), regions)
         healing = self.healer(crop, exposure) if face.heal and self.healer else None
         return _CpuResult(face, crop, regions, exposure, healing, output)
 

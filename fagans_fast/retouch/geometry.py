@@ -18,7 +18,7 @@ from fagans_fast.retouch.edit import Warp
 from fagans_fast.retouch.warp import DenseMesher
 
 # Just under the guard rail on features, so that one greedy edge seldom costs the whole edit.
-MOST_EDGE_CHANGE = 0.05
+MAX_EDGE_CHANGE = 0.05
 # As in training: an edge of this many crop pixels weighs 1, and shorter ones (eyes, lips) more.
 UNIT_EDGE = 12
 ANCHOR_WEIGHT = 0.02**0.5
@@ -122,7 +122,7 @@ class GeometryBranch:
             log_ratios = np.concatenate([asked, asked], axis=-1)
         log_ratios = np.where(abs(log_ratios) < 1e9, log_ratios, 0.0).astype(float)
         change = (log_ratios.take(self._first, -1) + log_ratios.take(self._last, -1)) / 2
-        lengths *= np.exp(np.minimum(np.maximum(change, -MOST_EDGE_CHANGE), MOST_EDGE_CHANGE))
+        lengths *= np.exp(np.minimum(np.maximum(change, -MAX_EDGE_CHANGE), MAX_EDGE_CHANGE))
         return start, lengths, np.sqrt(UNIT_EDGE / 2 * self._counts / lengths)
 
     def fit(

@@ -17,9 +17,9 @@ SMOOTHING = 12 / CELL**2
 BAND = 0.15
 """Beyond this share of the face's width from its outline, the background stays put."""
 # At the highest strength, two overlapping meshes together stay below slope 1, where folds begin.
-MOST_SLOPE = 0.33
-MOST_EXPRESSION_CHANGE = 0.01
-MOST_FEATURE_CHANGE = 0.06
+MAX_SLOPE = 0.33
+MAX_EXPRESSION_CHANGE = 0.01
+MAX_FEATURE_CHANGE = 0.06
 # The changes are measured on an inverse of the mesh, which is not exact.
 MARGIN = 0.95
 
@@ -28,8 +28,8 @@ class DenseMesher:
     def __init__(self, moving: Sequence[int]) -> None:
         """`moving` lists the landmarks that the model moves."""
         limits = (
-            (anatomy.EXPRESSION, MOST_EXPRESSION_CHANGE),
-            (anatomy.FEATURES, MOST_FEATURE_CHANGE),
+            (anatomy.EXPRESSION, MAX_EXPRESSION_CHANGE),
+            (anatomy.FEATURES, MAX_FEATURE_CHANGE),
         )
         self._rules = _core.MeshRules(
             moving=moving,
@@ -38,7 +38,7 @@ class DenseMesher:
             band=BAND,
             lips=anatomy.LIPS.tolist(),
             spans=[(*ends, MARGIN * limit) for spans, limit in limits for ends in spans.values()],
-            most_slope=MOST_SLOPE,
+            max_slope=MAX_SLOPE,
             smoothing=SMOOTHING,
         )
 

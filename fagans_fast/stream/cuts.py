@@ -10,7 +10,7 @@ BLOCKS, SAMPLES = 12, 3
 """Across and down the frame, and across and down each block."""
 # The mean change of the blocks, as a share of their mean. A cut changes this much at least, and
 # this many times as much as the frame before it did, which a pan does not.
-LEAST_CHANGE, SUDDEN = 0.12, 3
+MIN_CHANGE, SUDDEN = 0.12, 3
 
 
 @lru_cache(maxsize=8)
@@ -40,7 +40,7 @@ class CutFinder:
         if last is None:
             return True
         change = float(np.abs(self._last - last).sum())
-        cut = change > max(LEAST_CHANGE, SUDDEN * self._change)
+        cut = change > max(MIN_CHANGE, SUDDEN * self._change)
         # Doubled frames must not make a pan look sudden.
         self._change = max(change, self._change / 2)
         return cut

@@ -28,7 +28,7 @@ from fagans_fast.options import (
 from fagans_fast.retouch.edit import Face
 from fagans_fast.retouch.policy import Selection
 from fagans_fast.stream.frames import MATRICES, Frame, YuvCoding, usual_matrix
-from fagans_fast.stream.motion import square_round
+from fagans_fast.stream.motion import roi_around
 from fagans_fast.stream.retoucher import Engine, FrameRetoucher, GivenLandmarks
 
 # Each one's type of sample, its bits, and the unused ones below them.
@@ -168,6 +168,6 @@ def _checked_points(given: object) -> Floats:
         raise ValueError(
             f"landmarks must hold a ({POINT_COUNT}, 3) array for each face, not {points.shape}"
         )
-    if not (np.abs(points) < _core.MAX_SIDE).all() or square_round(points).side < SMALLEST_GIVEN:
+    if not (np.abs(points) < _core.MAX_SIDE).all() or roi_around(points).side < SMALLEST_GIVEN:
         raise ValueError("landmarks must be finite and in pixels, not shares of the frame")
     return points[:POINT_COUNT]

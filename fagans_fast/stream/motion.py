@@ -26,7 +26,7 @@ def eased(seconds: float, lasting: float) -> float:
     return -math.expm1(-seconds / lasting)
 
 
-def square_round(points: Floats) -> Roi:
+def roi_around(points: Floats) -> Roi:
     outline = [complex(x, y) for x, y, _ in points.take(OUTLINE, 0).tolist()]
     top, chin, left, right = outline[:4]
     side = max(abs(chin - top), abs(right - left), 1)
@@ -36,20 +36,20 @@ def square_round(points: Floats) -> Roi:
 class Motion:
     def __init__(self, points: Floats, time: float) -> None:
         self.points, self.time = points, time
-        self.square = square_round(points)
+        self.roi = roi_around(points)
         self._velocity = 0j
         self._pace = 0.0
 
     @property
     def is_still(self) -> bool:
-        return self._pace < STILL * self.square.side
+        return self._pace < STILL * self.roi.side
 
     def expected(self, time: float) -> Roi:
         ahead = self._velocity * min(time - self.time, LONGEST_GUESS)
-        return Roi(self.square.centre + ahead, self.square.side, self.square.angle)
+        return Roi(self.roi.centre + ahead, self.roi.side, self.roi.angle)
 
     def follow(self, measured: Floats, time: float) -> None:
-        seconds, side, before = time - self.time, self.square.side, self.square.centre
+        seconds, side, before = time - self.time, self.roi.side, self.roi.centre
         self.time = time
         self.points = _core.follow_landmarks(
             self.points,
@@ -58,7 +58,7 @@ class Motion:
             point_jitter=POINT_JITTER * side,
             least=eased(seconds, SETTLING),
         )
-        self.square = square_round(self.points)
+        self.roi = roi_around(self.points)
         if seconds > 0:
-            self._velocity = (self.square.centre - before) / seconds
+            self._velocity = (self.roi.centre - before) / seconds
             self._pace += eased(seconds, LONGEST_GUESS) * (abs(self._velocity) - self._pace)

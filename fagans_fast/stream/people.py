@@ -1,7 +1,7 @@
 """Who each tracked face is, or may be. A track follows a place, and can slip to another person.
 
 Looks can show that two faces are one person's, but never that they are not: light and pose change
-a glimpse more than the person does. Only being in sight at once tells two people apart.
+a thumbnail more than the person does. Only being in sight at once tells two people apart.
 """
 
 from collections import deque
@@ -14,11 +14,11 @@ from fagans_fast.base.arrays import Floats
 from fagans_fast.stream import thumbnails
 from fagans_fast.stream.tracking import Track, overlap
 
-# As `glimpses.differences`. Among 50 people of the London set, under one light, no two came below
+# As `thumbnails.differences`. Among 50 people of the London set, under one light, no two came below
 # 0.054, and each stayed within 0.044 of their own photo when it was scaled, moved and made noisy.
 PLAINLY_SAME = 0.045
 NEW_VIEW = 0.025
-# As `glimpses.least_change`, from one frame to the next. None of 52 people of the London set came
+# As `thumbnails.least_change`, from one frame to the next. None of 52 people of the London set came
 # below it in another's exact place. Hands, speech and turns seldom pass it, even at 10 frames a
 # second. It does not grow with the time between frames, since strangers differ no more for that.
 GOING_ON = 0.058
@@ -37,7 +37,7 @@ class Person:
     views: deque[Floats] = field(default_factory=lambda: deque(maxlen=VIEWS))
     """Glimpses that differ, without the first and the latest."""
     ends: list[Floats] = field(default_factory=list)
-    """The first glimpse and the latest."""
+    """The first thumbnail and the latest."""
     named: bool = False
     """The caller's landmarks came under their number."""
     foreseen: bool = False
@@ -47,9 +47,9 @@ class Person:
     def doubts(self) -> Collection["Person"]:
         return () if self.foreseen else self.maybe
 
-    def resembles(self, glimpse: Floats) -> bool:
+    def resembles(self, thumbnail: Floats) -> bool:
         seen = [*self.ends, *self.views]
-        return bool(seen and thumbnails.differences(np.array(seen), glimpse).min() < PLAINLY_SAME)
+        return bool(seen and thumbnails.differences(np.array(seen), thumbnail).min() < PLAINLY_SAME)
 
 
 class People:
@@ -68,12 +68,12 @@ class People:
         before, self.shown, self.newcomers = self.shown, {}, []
         self._frames += 1
         # Where two people cross, either's track may stay on the one in front.
-        lost = [track.motion.square for track in before if track.hidden]
+        lost = [track.motion.roi for track in before if track.hidden]
         earlier, doubted = [*self._known], []
         for track in tracks:
             if track.hidden:
                 continue
-            crossed = any(overlap(track.motion.square, square) for square in lost)
+            crossed = any(overlap(track.motion.roi, roi) for roi in lost)
             if (person := before.get(track)) and not crossed and self._goes_on(person, track):
                 self.shown[track] = person
                 if self._frames % RETRY == 0:
@@ -106,16 +106,16 @@ class People:
                 other.maybe.discard(person)
 
     def _goes_on(self, person: Person, track: Track) -> bool:
-        glimpse = track.glimpse
-        sudden = thumbnails.differences(person.ends[-1], glimpse) >= PLAINLY_SAME
+        thumbnail = track.thumbnail
+        sudden = thumbnails.differences(person.ends[-1], thumbnail) >= PLAINLY_SAME
         if sudden:
-            if thumbnails.least_change(person.ends[-1], glimpse, track.alignment) >= GOING_ON:
+            if thumbnails.least_change(person.ends[-1], thumbnail, track.alignment) >= GOING_ON:
                 return False
         elif self._frames % RETRY:  # A dissolve changes little in any one frame.
             return True
         return not any(
             _are_distinct(person, other)
-            and other.resembles(glimpse)
+            and other.resembles(thumbnail)
             and thumbnails.differences(other.ends[0], person.ends[0]) >= PLAINLY_SAME  # Not a twin.
             for other in self._known
             if other is not person
@@ -129,20 +129,20 @@ class People:
             self._known.append(Person({track.number}, everyone))
             return self._known[-1]
         if track.named and owner.named:
-            alike = [person for person in earlier if person.resembles(track.glimpse)]
+            alike = [person for person in earlier if person.resembles(track.thumbnail)]
             if owner in alike or not any(_are_distinct(owner, other) for other in alike):
                 return owner
         return Person(set(), everyone)
 
     def _tell_apart(self) -> None:
-        in_sight = [(t.motion.square, p) for t, p in self.shown.items() if not t.missing]
-        for square, person in in_sight:
+        in_sight = [(t.motion.roi, p) for t, p in self.shown.items() if not t.missing]
+        for roi, person in in_sight:
             if person.maybe:
-                person.maybe -= {other for at, other in in_sight if not overlap(square, at)}
+                person.maybe -= {other for at, other in in_sight if not overlap(roi, at)}
 
     def _recognise(self, doubted: Iterable[Track], tracks: Sequence[Track]) -> None:
         matches = {
-            track: [other for other in self.shown[track].maybe if other.resembles(track.glimpse)]
+            track: [other for other in self.shown[track].maybe if other.resembles(track.thumbnail)]
             for track in doubted
         }
         claimed = [person for alike in matches.values() for person in alike]
@@ -168,12 +168,12 @@ class People:
                 each.maybe = (each.maybe | {person}) - {other, each}
 
     def _learn(self, person: Person, track: Track) -> None:
-        glimpse = track.glimpse
+        thumbnail = track.thumbnail
         if self._frames % RETRY == 0 and person.ends:
             views = np.array([person.ends[0], *person.views])
-            if thumbnails.differences(views, glimpse).min() > NEW_VIEW:
-                person.views.append(glimpse)
-        person.ends = [(person.ends or [glimpse])[0], glimpse]
+            if thumbnails.differences(views, thumbnail).min() > NEW_VIEW:
+                person.views.append(thumbnail)
+        person.ends = [(person.ends or [thumbnail])[0], thumbnail]
         person.named |= track.named and track.number in person.numbers
 
     def _forget(self) -> None:

@@ -66,7 +66,7 @@ class ShotPlanner:
                     runner,
                     self._planner.appearance,
                     aligned._replace(photo=photo),
-                    track.motion.expected(time).centre - track.motion.square.centre,
+                    track.motion.expected(time).centre - track.motion.roi.centre,
                     in_background=len(self._speculative) + len(self._latest) < cores,
                 )
 
@@ -111,7 +111,7 @@ class ShotPlanner:
         state = self._states[track]
         if time - state.time > max(PURSUIT, seconds):  # After a short gap it goes on as it was.
             state = self._states[track] = _State(0.0, time)
-        found = FoundFace(track.number, track.sighting, track.alignment, photo.size)
+        found = FoundFace(track.number, track.observation, track.alignment, photo.size)
         face, before, person = describe(found), state.level, self._choice.people.shown[track]
         refusal = self._choice.refusal(face, person)
         step = 1.0 if is_first else seconds / FADE
@@ -145,7 +145,7 @@ class ShotPlanner:
         state.uncovered = min(state.uncovered + seconds / UNCOVERING, state.clear)
         output = state.filter.recall(
             track.alignment,
-            track.glimpse,
+            track.thumbnail,
             state.time,
             seconds,
             busy=self._tracker.busy,
@@ -175,7 +175,7 @@ class ShotPlanner:
             return warp_maps.as_map(aligned.alignment, to_mesh, mesh * share)
 
         return state.filter.learn(
-            result.output, offsets, aligned, track.glimpse, state.time, seconds
+            result.output, offsets, aligned, track.thumbnail, state.time, seconds
         )
 
     def _edited(

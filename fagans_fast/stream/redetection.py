@@ -43,8 +43,8 @@ class Redetector:
         self._rejected = [entry for entry in self._rejected if time - entry[1] < REJECTION_LASTS]
         return [next(self._rounds)]
 
-    def reject(self, square: Roi, time: float) -> None:
-        self._rejected.append((square, time))
+    def reject(self, roi: Roi, time: float) -> None:
+        self._rejected.append((roi, time))
 
-    def has_rejected(self, square: Roi) -> bool:
-        return any(square.is_close_to(other, 0.25) for other, _ in self._rejected)
+    def has_rejected(self, roi: Roi) -> bool:
+        return any(roi.is_close_to(other, 0.25) for other, _ in self._rejected)

@@ -30,7 +30,7 @@ class StaticAverager:
         for index, (plane, still) in enumerate(held):
             x, y = coding.subsampling if coding and index else (1, 1)
             scaled = [(box[0] // x, box[1] // y, -(-box[2] // x), -(-box[3] // y)) for box in boxes]
-            still.watch(plane, scaled, threads=frame.threads)
+            still.record(plane, scaled, threads=frame.threads)
         yield
         for plane, still in held:
             if coding:
@@ -39,4 +39,4 @@ class StaticAverager:
                 step, largest = FLOAT_STEP, 1
             else:
                 step, largest = 1, np.iinfo(plane.dtype).max
-            still.settle(plane, step=step, largest=largest, threads=frame.threads)
+            still.average(plane, step=step, largest=largest, threads=frame.threads)

@@ -23,7 +23,7 @@ from fagans_fast.stream.motion import eased
 REFRESH = 0.3
 """In seconds. The longest that one answer of the network serves."""
 CHANGED = 0.022
-"""The share of a glimpse whose change calls for a new answer. A fingertip covers about this."""
+"""The share of a thumbnail whose change calls for a new answer. A fingertip covers about this."""
 CHANGED_UNDER_COVER = 0.004
 """A hand that is there already can move far over the skin, and change little."""
 # In seconds. How long each part takes to go most of the way to a new answer.
@@ -44,7 +44,7 @@ class _Answer:
 
     maps: Maps
     face: Alignment
-    glimpse: Floats
+    thumbnail: Floats
     time: float
     offsets: Callable[[], Floats] | None
     """The warp is left to the next frame, so that no one frame takes long."""
@@ -56,7 +56,7 @@ class TemporalFilter:
         self._shown: Maps = {}
         self._flow: _core.MeshFlow
         self._expected: Floats
-        """The glimpse of the last answer, carried to this frame."""
+        """The thumbnail of the last answer, carried to this frame."""
         self._before: Floats
         self._latest: Floats
         self._changed = False
@@ -69,7 +69,7 @@ class TemporalFilter:
     def recall(
         self,
         face: Alignment,
-        glimpse: Floats,
+        thumbnail: Floats,
         time: float,
         seconds: float,
         *,
@@ -78,15 +78,15 @@ class TemporalFilter:
     ) -> NetworkOutput | None:
         """This frame's output, `seconds` after the last. None if the network has to be asked."""
         if (answer := self._answer) is None:
-            self._latest = glimpse
+            self._latest = thumbnail
             return None
-        self._before, self._latest = self._latest, glimpse
+        self._before, self._latest = self._latest, thumbnail
         self._flow = _core.MeshFlow(answer.face.points[:, :2], face.points[:, :2])
         if answer.offsets:
             answer.maps["offsets"], answer.offsets = answer.offsets(), None
-        self._expected = self._flow.carry(answer.glimpse)
+        self._expected = self._flow.carry(answer.thumbnail)
         tolerated = CHANGED_UNDER_COVER if covered else CHANGED
-        self._changed = thumbnails.changed_share(self._expected, glimpse) > tolerated
+        self._changed = thumbnails.changed_share(self._expected, thumbnail) > tolerated
         if self._changed or self.is_stale(time - REFRESH * busy):
             return None
         self._ease(answer.maps, seconds)
@@ -97,7 +97,7 @@ class TemporalFilter:
         output: NetworkOutput,
         offsets: Callable[[], Floats],
         aligned: AlignedFace,
-        glimpse: Floats,
+        thumbnail: Floats,
         time: float,
         seconds: float,
     ) -> NetworkOutput:
@@ -116,25 +116,25 @@ class TemporalFilter:
         if (masks := self._shown.get("masks")) is not None:
             self._shown["masks"] = np.minimum(masks, maps["masks"] + MASK_SLACK)
             if self._answer and self._changed:
-                hands = self._intruders(self._answer, aligned, glimpse, masks[0])
+                hands = self._intruders(self._answer, aligned, thumbnail, masks[0])
                 self._shown["masks"] *= 1 - hands
         # New pixels are good for their own frame only.
         asked = time if output.patch is None else -np.inf
         self._answer = _Answer(
-            maps, aligned.alignment, glimpse, asked, offsets if self._answer else None
+            maps, aligned.alignment, thumbnail, asked, offsets if self._answer else None
         )
         shown = self._output(self._shown)
         return shown if output.patch is None else output
 
     def _intruders(
-        self, last: _Answer, aligned: AlignedFace, glimpse: Floats, skin: Floats
+        self, last: _Answer, aligned: AlignedFace, thumbnail: Floats, skin: Floats
     ) -> Floats:
         """The network takes a blurred hand for skin, but skin does not change all at once."""
-        blobs = thumbnails.sudden_blobs(glimpse - self._expected)
+        blobs = thumbnails.sudden_blobs(thumbnail - self._expected)
         if blobs.any():
             # Where the frame is as it was, it is the landmarks that have slipped.
-            in_place = thumbnails.glimpse(host_photo(aligned.photo), last.face) - last.glimpse
-            for change in (in_place, glimpse - self._before):
+            in_place = thumbnails.thumbnail(host_photo(aligned.photo), last.face) - last.thumbnail
+            for change in (in_place, thumbnail - self._before):
                 blobs = np.minimum(blobs, thumbnails.sudden_blobs(change))
         blobs = warp_maps.spread(blobs, len(skin))
         sure = np.interp(float((blobs * skin).mean()), INTRUDER_AREA, (0, 1))

@@ -27,7 +27,7 @@ BLOB = (0.04, 0.08)
 """In log intensity: from where a blurred hand may differ from the skin, to where it surely does."""
 
 
-def glimpse(photo: Photo, face: Alignment) -> Floats:
+def thumbnail(photo: Photo, face: Alignment) -> Floats:
     """Log intensities over the face's crop."""
     crop = photo.crop(*face.placement(CROP_SIZE / SIZE), SIZE, rough=True)
     logs: Floats = np.log(crop + np.float32(BLACK))
@@ -61,32 +61,32 @@ def unlikeness(one: Floats, other: Floats) -> float:
     return float(np.abs(one[FACE] - other[FACE]).mean())
 
 
-def differences(others: Floats, glimpse: Floats) -> Floats:
-    """From one glimpse or each of a stack, whatever the exposure."""
-    change = others[(..., *FACE)] - glimpse[FACE]
+def differences(others: Floats, thumbnail: Floats) -> Floats:
+    """From one thumbnail or each of a stack, whatever the exposure."""
+    change = others[(..., *FACE)] - thumbnail[FACE]
     change = change.reshape(*change.shape[:-3], -1)
     count = change.shape[-1]  # It runs on every frame, and `mean` is slow to start.
     change -= np.add.reduce(change, -1, keepdims=True) / count
-    means: Floats = np.add.reduce(np.abs(change), -1) / (count * _clarity(glimpse))
+    means: Floats = np.add.reduce(np.abs(change), -1) / (count * _clarity(thumbnail))
     return means
 
 
-def least_change(other: Floats, glimpse: Floats, face: Alignment) -> float:
+def least_change(other: Floats, thumbnail: Floats, face: Alignment) -> float:
     """Around the quarter of the face's landmarks where it is least, whatever the exposure.
 
     A hand, speech or a turn leaves some features as they were, and another person leaves none.
     Background and bare skin match by chance, so only the worst pixel near a landmark counts.
     """
     x, y = (face.points[:, :2] * (SIZE / CROP_SIZE)).astype(int).clip(1, SIZE - 2).T
-    change = (other[1] - glimpse[1]).take(y * SIZE + x + NINE)  # Green has the least noise.
+    change = (other[1] - thumbnail[1]).take(y * SIZE + x + NINE)  # Green has the least noise.
     exposure = np.sort(change[4])[len(x) // 2]  # The median, which `np.median` is slow to find.
     sizes = np.sort(np.abs(change - exposure).max(0))
-    return float(sizes[: len(x) // 4].mean()) / _clarity(glimpse)
+    return float(sizes[: len(x) // 4].mean()) / _clarity(thumbnail)
 
 
-def _clarity(glimpse: Floats) -> float:
+def _clarity(thumbnail: Floats) -> float:
     """In haze or in the dark, all faces differ less."""
-    green = glimpse[1][FACE[1:]].ravel()
+    green = thumbnail[1][FACE[1:]].ravel()
     green = green - np.add.reduce(green) / green.size
     return min(math.sqrt(green.dot(green) / green.size) / CONTRAST + 1e-3, 1)
 

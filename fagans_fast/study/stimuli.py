@@ -19,12 +19,12 @@ EVERYTHING: Region = (0, 0, 1, 1)
 
 
 def round_largest_face(finder: FaceFinder, photo: Photo) -> Region:
-    squares = [face.roi for face in finder(photo)]
-    if not squares:
+    rois = [face.roi for face in finder(photo)]
+    if not rois:
         raise FagansError("no face was found for the close-up")
-    square = max(squares, key=lambda square: square.side)
-    size, half = np.array([photo.width, photo.height]), ZOOM_OUT * square.side / 2
-    centre = np.array([square.centre.real, square.centre.imag])
+    roi = max(rois, key=lambda roi: roi.side)
+    size, half = np.array([photo.width, photo.height]), ZOOM_OUT * roi.side / 2
+    centre = np.array([roi.centre.real, roi.centre.imag])
     left, top, right, bottom = np.clip([(centre - half) / size, (centre + half) / size], 0, 1).flat
     return left, top, right, bottom
 

@@ -30,7 +30,7 @@ FINEST = 4
 CELL = 2
 """The mesh's spacing, in the crop's pixels."""
 # At the highest strength this stays well below 1, where folds begin.
-MOST_SLOPE = 0.45
+MAX_SLOPE = 0.45
 # Without it, the slightest change to black or white would take an alpha of 1.
 SLACK = 0.03
 ANY_SIZE = (3, "rows", "columns")
@@ -59,7 +59,7 @@ def _mesh(flow: Floats) -> Floats:
     """Shrunk if it is steep enough to fold."""
     mesh = flow[:, ::CELL, ::CELL] / CELL
     steepest = max(float(np.abs(np.diff(mesh, axis=axis)).max()) for axis in (1, 2))
-    return mesh * (MOST_SLOPE / max(steepest, MOST_SLOPE))
+    return mesh * (MAX_SLOPE / max(steepest, MAX_SLOPE))
 
 
 class Translator(Pipeline):

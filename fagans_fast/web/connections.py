@@ -12,7 +12,7 @@ PROGRESS = 1024
 """Bytes. A client that trickles fewer is no better than an idle one."""
 
 
-def most_connections() -> int:
+def max_connections() -> int:
     """The other descriptors are for files, and for connections that are just being accepted."""
     return min(MOST, os.sysconf("SC_OPEN_MAX") // 3) if hasattr(os, "sysconf") else MOST
 

@@ -17,7 +17,7 @@ from starlette.staticfiles import StaticFiles
 
 from fagans_fast.errors import FagansError
 from fagans_fast.web.access import Access
-from fagans_fast.web.connections import Connection, most_connections
+from fagans_fast.web.connections import Connection, max_connections
 from fagans_fast.web.guard import Guard, Limits, refusal
 
 EVERYWHERE = ("0.0.0.0", "::")
@@ -97,7 +97,7 @@ class Server:
         self.link = f"http://{f'[{name}]' if ':' in name else name}:{self.port}/"
         if access.token:
             self.link += f"?{urlencode({'token': access.token})}"
-        most = most_connections()
+        most = max_connections()
         protocol: Any = partial(Connection, patience=app.state.limits.patience, most=most)
         config = uvicorn.Config(
             app,

@@ -46,17 +46,17 @@ def delaunay_edges(points: Floats) -> NDArray[np.intp]:
     """As rows of two point numbers, by gift wrapping: each edge finds the triangle on its left."""
     x, y = points.astype(np.float32).T
     across, down = x - x[:, None], y - y[:, None]
-    squares = across**2 + down**2
+    rois = across**2 + down**2
     # A point's nearest neighbour is always joined to it.
-    starts, ends = np.arange(len(x)), np.where(squares > 0, squares, np.inf).argmin(1)
-    done = np.zeros(squares.shape, bool)
+    starts, ends = np.arange(len(x)), np.where(rois > 0, rois, np.inf).argmin(1)
+    done = np.zeros(rois.shape, bool)
     while len(starts):
         ahead_x, ahead_y = across[starts, ends, None], down[starts, ends, None]
         to_x, to_y = across[starts], down[starts]
         left = ahead_x * to_y - ahead_y * to_x
         # The third corner is the point that sees the edge under the widest angle.
         with np.errstate(divide="ignore", invalid="ignore"):
-            cotangents = (squares[starts] - ahead_x * to_x - ahead_y * to_y) / left
+            cotangents = (rois[starts] - ahead_x * to_x - ahead_y * to_y) / left
         np.putmask(cotangents, left <= 0, np.inf)
         thirds = cotangents.argmin(1)
         done[starts, ends] = True

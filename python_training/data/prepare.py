@@ -60,7 +60,9 @@ def _rated_rows(entry: Entry, photo: Photo, face: Alignment) -> Rows:
     rated = {column: getattr(entry, column) for column in columns} | {
         "name": entry.path.name,
         "crop": store.encode(crop, *JPEG),
-        "skin": store.encode(skin_label(_core.planner_input(crop, exposure), face.points), ".png"),
+        "skin": store.encode(
+            skin_label(_core.appearance_input(crop, exposure), face.points), ".png"
+        ),
         "points": np.rint(face.points / POINT_STEP).astype(np.int16),
     }
     if entry.split == "test" or abs(face.scale) < LARGE_SCALE:

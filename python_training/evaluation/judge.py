@@ -18,7 +18,7 @@ from python_training.errors import TrainingError
 from python_training.evaluation.features import dino_features
 from python_training.run import Run
 
-MOST_FACES = 2000
+MAX_FACES = 2000
 RIDGE = 300
 # Where a face lies in the judge's crop, for dlib's alignment.
 FACE_BOX = (40, 50, 184, 194)
@@ -79,7 +79,7 @@ def fit_scale(run: Run, judge: Judge) -> Path:
         return path
 
     def features(index: torch.Tensor) -> tuple[torch.Tensor, Floats]:
-        index = index[:: -(-len(index) // MOST_FACES)]
+        index = index[:: -(-len(index) // MAX_FACES)]
         rows = []
         for i in tqdm(index.tolist(), "judge", unit="face"):
             face = judge.template.align(faces.landmarks[i].cpu().numpy())

@@ -5,7 +5,7 @@ from torch.nn import functional
 
 from python_training.networks.layers import blank, convolution, doubled
 
-MOST_GAIN = 0.6
+MAX_GAIN = 0.6
 # Smaller answers are noise, and would touch pores.
 DEAD_ZONE = 0.006
 
@@ -34,4 +34,4 @@ class Healer(nn.Module):
         gain = functional.pixel_shuffle(self.head(half + doubled(quarter)).float(), 2) / 8
         if self.training:
             return gain
-        return gain.clamp(-MOST_GAIN, MOST_GAIN) - gain.clamp(-DEAD_ZONE, DEAD_ZONE)
+        return gain.clamp(-MAX_GAIN, MAX_GAIN) - gain.clamp(-DEAD_ZONE, DEAD_ZONE)

@@ -67,7 +67,7 @@ class Warp(nn.Module):
         super().__init__()
         one_hot = np.eye(len(mesh.points), dtype=np.float32)
         limits = [
-            warp.MOST_EXPRESSION_CHANGE if name in anatomy.EXPRESSION else warp.MOST_FEATURE_CHANGE
+            warp.MAX_EXPRESSION_CHANGE if name in anatomy.EXPRESSION else warp.MAX_FEATURE_CHANGE
             for name in SPANS
         ]
         arrays = {
@@ -104,7 +104,7 @@ class Warp(nn.Module):
         """One Gauss-Newton step of the landmark fit. Changes this small need no second."""
         edges = self.incidence @ self._frontal(landmarks, to_front)
         lengths = edges.norm(dim=2, keepdim=True).clamp(min=1e-3)
-        most = geometry.MOST_EDGE_CHANGE
+        most = geometry.MAX_EDGE_CHANGE
         # Past the limit the gradient still flows, or an edge could never come back.
         change = log_ratios + (log_ratios.clamp(-most, most) - log_ratios).detach()
         targets = lengths * change[..., None].exp()
@@ -152,10 +152,10 @@ class Warp(nn.Module):
         across, down = mesh.diff(dim=3)[:, :, 1:], mesh.diff(dim=2)[..., 1:]
         slope = ((across.square() + down.square()).sum(1).amax((1, 2)) + 1e-9).sqrt()
         spans = self._span_changes(places, mesh)
-        excess = torch.maximum(slope / warp.MOST_SLOPE, (spans.abs() / self.span_limits).amax(1))
+        excess = torch.maximum(slope / warp.MAX_SLOPE, (spans.abs() / self.span_limits).amax(1))
         share = 1 / excess.clamp(min=1)
         pixels = pixel_grid(CROP_SIZE, mesh.device).expand(len(mesh), -1, -1, -1) / warp.CELL
         offsets = sample(mesh, pixels) * (warp.CELL * share[:, None, None, None])
         return Warped(
-            offsets, spans * share[:, None], excess, log_ratios.abs() / geometry.MOST_EDGE_CHANGE
+            offsets, spans * share[:, None], excess, log_ratios.abs() / geometry.MAX_EDGE_CHANGE
         )

@@ -18,8 +18,8 @@ LIKENESS = 0.1
 # The sizes in which groups differ.
 ALIKE = ("eye width", "eye opening", "nose width", "nostril spacing", "nose length")
 # A narrower nose is one group's ideal, so it may do no more than follow the cheeks.
-MOST_NOSE_CHANGE = 0.02
-LEAST_TEXTURE = 0.88
+MAX_NOSE_CHANGE = 0.02
+MIN_TEXTURE = 0.88
 FREE_TONE = 0.004
 UNDER_EYES, BELOW_THEM = (229, 230, 231, 449, 450, 451), (50, 101, 101, 280, 330, 330)
 CIRCLE_LIFT = 0.35
@@ -55,7 +55,7 @@ class Critics:
 
     def shape(self, warped: Warped) -> dict[str, Tensor]:
         sizes = 100 * warped.spans[:, self.alike]
-        nose = 100 * (warped.spans[:, list(SPANS).index("nose width")].abs() - MOST_NOSE_CHANGE)
+        nose = 100 * (warped.spans[:, list(SPANS).index("nose width")].abs() - MAX_NOSE_CHANGE)
         unequal = (sizes - sizes.mean(0)).square().mean() + nose.relu().square().mean()
         over = [(each - 1).relu().square().mean() for each in (warped.excess, warped.edge_excess)]
         return {
@@ -76,7 +76,7 @@ def texture_loss(before: Tensor, after: Tensor, skin: Tensor) -> Tensor:
     weights = enlarge(skin, before.shape[-1])
     logs = (grey(crop + 0.02).log() for crop in (before, after))
     old, new = (mean_over((log - blur(log, 0.85)).abs().clamp(max=0.04), weights) for log in logs)
-    return (LEAST_TEXTURE - new / (old + 1e-6)).relu().mean()
+    return (MIN_TEXTURE - new / (old + 1e-6)).relu().mean()
 
 
 def care_loss(before: Tensor, after: Tensor, landmarks: Tensor, dials: Tensor) -> Tensor:

@@ -16,7 +16,7 @@ from python_training.retouch.filters import enlarge, grey
 from python_training.retouch.moves import expose, normal_exposure
 from python_training.run import Run
 
-MOST_SPRITES = 2000
+MAX_SPRITES = 2000
 # Marks cost more to make than to learn from, so this many pictures share one set.
 SHARED_MARKS = 8
 
@@ -40,7 +40,7 @@ class Teacher:
     """Spoils faces in ways whose labels are known."""
 
     def __init__(self, run: Run, loop: Loop) -> None:
-        count = min(len(MIX) + loop.schedule.steps, MOST_SPRITES)
+        count = min(len(MIX) + loop.schedule.steps, MAX_SPRITES)
         self.occluders = Occluders(
             read_template(run.data)["crop"], count, run.preset.seed, run.device
         )

@@ -181,7 +181,7 @@ def test_a_bad_workbook_is_refused_with_the_cause():
 
 
 def test_a_table_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr("fagans_fast.analysis.sheet.MOST_MEGABYTES", 1)
+    monkeypatch.setattr("fagans_fast.analysis.sheet.MAX_MEGABYTES", 1)
     with pytest.raises(RatingsError, match="larger than 1 MB"):
         read("a.jpg,1\n" * 130_000)
 

@@ -26,7 +26,7 @@ from fagans_fast.image.photo import Photo
 from fagans_fast.image.roi import Roi
 from fagans_fast.retouch.appearance import AlignedFace
 from tests.support import cuda
-from tests.support.cuda import on_card, to_card, to_host
+from tests.support.cuda import on_device, to_device, to_host
 from tests.support.photos import grid, london, london_people, needs_shared, portrait, resized
 
 
@@ -79,7 +79,7 @@ def test_a_photo_comes_out_as_on_the_cpu(gpu, enhancer, name):
 )
 def test_every_model_and_method_comes_out_as_on_the_cpu(kind, options):
     expected = Enhancer(device="cpu", **options)(small())
-    assert_agree(on_card(kind, **options)(small()), expected, small())
+    assert_agree(on_device(kind, **options)(small()), expected, small())
 
 
 def test_options_reach_the_gpu(gpu, enhancer):
@@ -104,7 +104,7 @@ def test_options_reach_the_gpu(gpu, enhancer):
 @pytest.mark.parametrize("half", ["stand-in, half precision", cuda.KINDS[1]])
 def test_half_precision_stays_within_two_levels(half, enhancer):
     pytest.importorskip("torch")
-    gpu = on_card(half)
+    gpu = on_device(half)
     for person in london_people()[:3]:
         image = resized(london(person)[200:1150, 250:1100], 0.3)
         assert_agree(gpu(image), enhancer(image), image)
@@ -120,11 +120,11 @@ def test_half_precision_stays_within_two_levels(half, enhancer):
 )
 def test_the_crop_kernel_shows_the_networks_what_the_cpu_does(scale, angle, shift, bgr, detector):
     def looking():
-        square = Roi(complex(shift + 70, 110), 50 * scale, angle)
+        roi = Roi(complex(shift + 70, 110), 50 * scale, angle)
         (answer,) = yield Requests(
-            [DetectionRequest(NEAR, square) if detector else LandmarkRequest(square)]
+            [DetectionRequest(NEAR, roi) if detector else LandmarkRequest(roi)]
         )
-        return np.array([seen.square.centre for seen in answer]) if detector else answer.points
+        return np.array([seen.roi.centre for seen in answer]) if detector else answer.points
 
     photo, gpu = Photo(small(), bgr), cuda.shared("stand-in")
     with gpu.backend.session(2) as processor:
@@ -175,7 +175,7 @@ def test_a_file_comes_out_as_on_the_cpu(gpu, enhancer, format):
 
 def test_a_batch_runs_each_network_once_and_replays_its_graphs(enhancer):
     runs, device = [], _core.HostDevice()
-    gpu = on_card(runs=runs, device=device)
+    gpu = on_device(runs=runs, device=device)
     images = [small(), small()[1:], small()[:, 1:]]
     gpu.enhance_batch(images)
     runs.clear()
@@ -189,7 +189,7 @@ def test_a_batch_runs_each_network_once_and_replays_its_graphs(enhancer):
 
 
 def test_more_faces_than_a_batch_holds(gpu, enhancer, monkeypatch):
-    monkeypatch.setattr(_core, "MOST_BATCH", 2)
+    monkeypatch.setattr(_core, "MAX_BATCH", 2)
     images = [PHOTOS["three faces"](), np.zeros((40, 40), np.uint8), small()]
     results = gpu.enhance_batch(iter(images), quality="fast")
     assert not results[1].any()
@@ -200,7 +200,7 @@ def test_more_faces_than_a_batch_holds(gpu, enhancer, monkeypatch):
 @pytest.mark.parametrize("axes", [(0, 1, 2), (2, 0, 1)])
 @pytest.mark.parametrize("packed", [True, False])
 def test_an_array_on_the_gpu_comes_back_there_in_its_layout(kind, gpu, retouched, axes, packed):
-    tensor = to_card(kind, portrait()).permute(axes)
+    tensor = to_device(kind, portrait()).permute(axes)
     tensor = tensor.contiguous() if packed else tensor.repeat_interleave(2, 1)[:, ::2]
     result = gpu(tensor)
     assert (type(result), result.shape, result.device) == (
@@ -214,7 +214,7 @@ def test_an_array_on_the_gpu_comes_back_there_in_its_layout(kind, gpu, retouched
 
 def test_a_batch_on_the_gpu_can_be_retouched_in_place(kind, gpu, enhancer):
     images = np.stack([small(), np.zeros_like(small()), small()[:, ::-1]]) / np.float32(255)
-    tensor = to_card(kind, images.transpose(0, 3, 1, 2))
+    tensor = to_device(kind, images.transpose(0, 3, 1, 2))
     assert [len(faces) for faces in gpu.plan_batch(tensor)] == [1, 0, 1]
     copy = gpu.enhance_batch(tensor)
     assert gpu(tensor, out=tensor) is tensor
@@ -223,7 +223,7 @@ def test_a_batch_on_the_gpu_can_be_retouched_in_place(kind, gpu, enhancer):
 
 
 def test_an_array_is_let_go_when_the_call_ends(kind, gpu):
-    tensor = to_card(kind, small())
+    tensor = to_device(kind, small())
     watched = weakref.ref(tensor)
     gc.disable()
     try:
@@ -248,14 +248,14 @@ def test_an_array_is_let_go_when_the_call_ends(kind, gpu):
     ],
 )
 def test_a_bad_array_on_the_gpu_is_refused_by_name(kind, gpu, spoil, error, message):
-    image, out = spoil(to_card(kind, small()))
+    image, out = spoil(to_device(kind, small()))
     with pytest.raises(error, match=message):
         gpu(image, out=out)
 
 
 def test_the_cpu_says_why_it_cannot_take_an_array_on_the_gpu(enhancer):
     with pytest.raises(DeviceError, match="made with device='cpu'"):
-        enhancer(to_card("stand-in", small()))
+        enhancer(to_device("stand-in", small()))
 
 
 def test_threads_sharing_the_gpu_get_the_serial_results(gpu):
@@ -267,7 +267,7 @@ def test_threads_sharing_the_gpu_get_the_serial_results(gpu):
 
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_forked_child_is_told_to_spawn(kind):
-    inherited = [on_card(kind)]
+    inherited = [on_device(kind)]
 
     def child():
         with pytest.raises(DeviceError, match="spawn"):
@@ -284,7 +284,7 @@ def test_a_forked_child_is_told_to_spawn(kind):
 
 def test_running_out_of_memory_at_any_point_harms_neither_the_image_nor_the_next_call():
     device = _core.HostDevice()
-    gpu, image = on_card(device=device), small()
+    gpu, image = on_device(device=device), small()
     expected, needed = gpu(image), device.used
     for share in (0.0, 0.2, 0.4, 0.6, 0.8):
         device.capacity = 0
@@ -301,7 +301,7 @@ def test_running_out_of_memory_at_any_point_harms_neither_the_image_nor_the_next
 
 def test_memory_levels_off():
     device, used = _core.HostDevice(), []
-    gpu = on_card(device=device)
+    gpu = on_device(device=device)
     for crop in range(6):
         gpu(small()[crop:, crop:], quality="fast")
         used.append(device.used)
@@ -316,13 +316,13 @@ def test_a_gpu_that_gives_wrong_results_is_not_used(monkeypatch):
         return lambda stream: (run(stream), views.get("amounts", np.zeros(1)).fill(0))[0]
 
     monkeypatch.setattr(cuda, "with_onnx_runtime", wrong)
-    assert on_card(device_choice="auto").device_report.startswith("cpu, because on a trial face")
+    assert on_device(device_choice="auto").device_report.startswith("cpu, because on a trial face")
     with pytest.raises(DeviceError, match="differs from the CPU"):
-        on_card()
+        on_device()
 
 
 def test_auto_takes_a_gpu_that_works():
-    assert on_card(device_choice="auto").device == "cuda"
+    assert on_device(device_choice="auto").device == "cuda"
 
 
 def test_without_tensorrt_cuda_is_left_alone(monkeypatch):
@@ -334,7 +334,7 @@ def test_without_tensorrt_cuda_is_left_alone(monkeypatch):
 @pytest.mark.gpu
 def test_work_on_the_callers_stream_is_waited_for(retouched):
     torch = pytest.importorskip("torch")
-    gpu, source = cuda.shared(cuda.REAL), to_card(cuda.REAL, portrait())
+    gpu, source = cuda.shared(cuda.REAL), to_device(cuda.REAL, portrait())
     gpu(source)
     with torch.cuda.stream(torch.cuda.Stream()):
         late = torch.zeros_like(source)
@@ -351,7 +351,7 @@ def test_cupy_arrays_come_back_as_such(retouched):
 @pytest.mark.gpu
 def test_a_real_gpu_recovers_from_running_out_of_memory(retouched):
     torch = pytest.importorskip("torch")
-    gpu = on_card(cuda.REAL)
+    gpu = on_device(cuda.REAL)
     hog = torch.empty(torch.cuda.mem_get_info()[0] - 2**27, dtype=torch.uint8, device="cuda")
     with pytest.raises(DeviceError, match="memory"):
         gpu(np.zeros((10000, 10000, 3), np.uint8))

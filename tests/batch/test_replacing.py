@@ -228,7 +228,7 @@ def test_a_user_without_a_home_can_retouch_into_a_reserved_temporary_file(
 def test_the_cache_keeps_only_the_newest_records(enhance_json, monkeypatch):
     shoot({"a.jpg": jpeg(COFFEE[:64, :64])})
     monkeypatch.setenv("FAGANS_CACHE", "cache")
-    monkeypatch.setattr(record_index, "MOST_IN_CACHE", 2)
+    monkeypatch.setattr(record_index, "MAX_IN_CACHE", 2)
     monkeypatch.setattr(record_index, "TRIM_EVERY", 1)
     for n in range(4):
         enhance_json(f"a.jpg -o {n}.jpg")

@@ -79,12 +79,12 @@ def test_wild_or_folded_landmarks_give_a_mesh_or_a_refusal(enhancer, aligned, va
 
 @settings(max_examples=12)
 @given(WILD, SEEDS, st.sampled_from(["amounts", "strengths", "masks"]), st.booleans())
-def test_wild_maps_leave_a_photo_in_range(enhancer, aligned, value, seed, part, on_card):
+def test_wild_maps_leave_a_photo_in_range(enhancer, aligned, value, seed, part, on_device):
     image = (portrait() / 255).astype(np.float32)
     subject = AlignedFace(Photo(image), aligned)
     decision = enhancer.planner.appearance(subject).output
     wild = decision._replace(**{part: spoiled(getattr(decision, part), value, seed)})
-    with (cuda.shared("stand-in") if on_card else enhancer).backend.session(2) as processor:
+    with (cuda.shared("stand-in") if on_device else enhancer).backend.session(2) as processor:
         (batch,) = processor.run_appearance(
             enhancer.planner.appearance, [subject._replace(output=wild)]
         )

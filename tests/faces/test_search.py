@@ -46,8 +46,8 @@ def test_detectors_agree_with_mediapipe(enhancer, name, kind):
     network = enhancer.finder.networks.by_name[detector.network]
     (seen,) = detector(network, Photo(mediapipe_output.picture(detector.size)), view)
     assert seen.score == pytest.approx(expected["score"], abs=2e-3)
-    assert seen.square.centre == pytest.approx(complex(*expected["centre"]), abs=0.05)
-    assert seen.square.side == pytest.approx(expected["side"], abs=0.05)
+    assert seen.roi.centre == pytest.approx(complex(*expected["centre"]), abs=0.05)
+    assert seen.roi.side == pytest.approx(expected["side"], abs=0.05)
 
 
 def test_landmarks_agree_with_mediapipe(enhancer):

@@ -9,8 +9,8 @@ from fagans_fast.image.roi import Roi, similarity
 from tests.support.photos import portrait
 
 
-def crop(image, square, size=64, **options):
-    planes = _core.crop(image, similarity(*square.placement(size)), size, **options)
+def crop(image, roi, size=64, **options):
+    planes = _core.crop(image, similarity(*roi.placement(size)), size, **options)
     return np.moveaxis(planes, 0, 2)
 
 
@@ -24,9 +24,9 @@ def test_at_the_photos_own_scale_it_copies_pixels(instruction_set):
 def test_it_samples_the_right_places(instruction_set, side, angle):
     """Each pixel of this photo holds its own position."""
     y, x = np.indices((1700, 1700), np.float32) / 1700
-    square = Roi(850 + 840j, side, angle)
-    out = crop(np.dstack([x, y, x]), square, threads=2) * 1700
-    scale, shift = square.placement(64)
+    roi = Roi(850 + 840j, side, angle)
+    out = crop(np.dstack([x, y, x]), roi, threads=2) * 1700
+    scale, shift = roi.placement(64)
     expected = scale * (np.arange(64) + 1j * np.arange(64)[:, None]) + shift
     # Tall blocks skip rows, which may shift their mean by half a row.
     assert abs(out[..., 0] + 1j * out[..., 1] - expected).max() < 0.51
@@ -40,19 +40,19 @@ def test_it_averages_noise_away_like_an_area_filter(factor):
 
 
 def test_beyond_the_photo_its_edge_repeats_or_is_black():
-    white, square = np.full((20, 20, 3), 255, np.uint8), Roi(9.5 + 9.5j, 64)
-    assert crop(white, square) == pytest.approx(1)
-    assert crop(white, square, black_outside=True).sum() == pytest.approx(20 * 20 * 3)
+    white, roi = np.full((20, 20, 3), 255, np.uint8), Roi(9.5 + 9.5j, 64)
+    assert crop(white, roi) == pytest.approx(1)
+    assert crop(white, roi, black_outside=True).sum() == pytest.approx(20 * 20 * 3)
 
 
 def test_depth_channels_and_order_give_the_same_crop(instruction_set):
-    image, square = portrait(), Roi(200 + 250j, 300, 0.3)
-    expected = crop(image, square)
-    assert crop(image * np.uint16(257), square) == pytest.approx(expected, abs=1e-5)
-    assert crop(image / np.float32(255), square) == pytest.approx(expected, abs=1e-5)
-    assert np.array_equal(crop(np.dstack([image, image[..., 0]]), square), expected)
-    assert np.array_equal(crop(image[..., ::-1], square, bgr=True), expected)
-    assert np.array_equal(crop(image[..., 1:2], square), expected[..., [1, 1, 1]])
+    image, roi = portrait(), Roi(200 + 250j, 300, 0.3)
+    expected = crop(image, roi)
+    assert crop(image * np.uint16(257), roi) == pytest.approx(expected, abs=1e-5)
+    assert crop(image / np.float32(255), roi) == pytest.approx(expected, abs=1e-5)
+    assert np.array_equal(crop(np.dstack([image, image[..., 0]]), roi), expected)
+    assert np.array_equal(crop(image[..., ::-1], roi, bgr=True), expected)
+    assert np.array_equal(crop(image[..., 1:2], roi), expected[..., [1, 1, 1]])
 
 
 @given(

@@ -128,7 +128,7 @@ def test_a_frames_planes_may_overlap_those_of_out(enhancer):
 
 @pytest.mark.parametrize("kind", cuda.KINDS)
 def test_on_the_gpu_an_overlap_is_refused(kind):
-    gpu, batch = cuda.shared(kind), cuda.to_card(kind, people())
+    gpu, batch = cuda.shared(kind), cuda.to_device(kind, people())
     for images, outs, message in [
         (list(batch[:4]), list(batch[1:]), "apart"),
         (list(batch[:4]), batch[1:], "apart"),

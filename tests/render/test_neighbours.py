@@ -64,8 +64,8 @@ def test_every_way_to_switch_a_face_off_gives_one_result(enhancer, faces, first)
 @pytest.mark.parametrize("kind", cuda.KINDS)
 def test_it_holds_on_the_gpu(enhancer, kind, first):
     gpu, expected = cuda.shared(kind), enhancer(pair(), faces=[1])
-    on_card = cuda.to_host(gpu(cuda.to_card(kind, pair()), per_face=OFF))
-    for out in (gpu(pair(), faces=[1]), on_card):
+    on_device = cuda.to_host(gpu(cuda.to_device(kind, pair()), per_face=OFF))
+    for out in (gpu(pair(), faces=[1]), on_device):
         assert_only_the_second_changes(out, pair(), first)
         assert np.quantile(difference(out, expected), 0.999) <= 2
 

@@ -81,7 +81,7 @@ def test_the_parts_add_up_to_the_starters_gain(instruction_set, starter, aligned
 
 def test_a_flat_face_and_a_model_that_asks_nothing_give_no_gain(instruction_set, aligned, crop):
     regions, ones = region_masks(aligned.points), np.ones((_core.AMOUNT_COUNT, 56, 56))
-    all_but_teeth = np.r_[np.ones(_core.DIAL_COUNT - 1), 0]
+    all_but_teeth = np.r_[np.ones(_core.STRENGTH_COUNT - 1), 0]
     assert abs(total_gain(np.full_like(crop, 0.6), regions, ones, all_but_teeth)).max() < 1e-3
     assert not total_gain(crop, regions, 0 * ones, 0 * all_but_teeth).any()
 

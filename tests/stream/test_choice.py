@@ -124,7 +124,7 @@ def test_a_choice_outlasts_any_timestamp_size_and_reset(enhancer, choice):
 
 @every_choice
 def test_people_who_swap_places_take_their_numbers_along(enhancer, choice, monkeypatch):
-    monkeypatch.setattr("fagans_fast.stream.cuts.LEAST_CHANGE", 9)
+    monkeypatch.setattr("fagans_fast.stream.cuts.MIN_CHANGE", 9)
     show = Show(enhancer, **choice)
     show(BOTH, 2)
     assert show(SWAPPED, 4) == {"bea"}
@@ -143,7 +143,7 @@ def test_whoever_may_be_the_one_who_left_is_left_alone(enhancer, choice, absence
 
 
 def test_a_stranger_does_not_inherit_a_chosen_track(enhancer, monkeypatch):
-    monkeypatch.setattr("fagans_fast.stream.cuts.LEAST_CHANGE", 9)
+    monkeypatch.setattr("fagans_fast.stream.cuts.MIN_CHANGE", 9)
     show = Show(enhancer, faces=[0])
     assert show([("bea", LEFT)], 2) == {"bea"}
     show([("ann", LEFT)], 2)
@@ -254,7 +254,7 @@ def test_real_people_under_one_light_are_not_mixed_up(enhancer, first):
     ],
 )
 def test_a_lookalike_in_the_exact_place_is_left_alone(enhancer, view, pair, rate, monkeypatch):
-    monkeypatch.setattr("fagans_fast.stream.cuts.LEAST_CHANGE", 9)
+    monkeypatch.setattr("fagans_fast.stream.cuts.MIN_CHANGE", 9)
     chosen, stranger = (resized(london(person, view), 0.22) for person in pair)
     here, there = (enhancer.plan(each)[0].landmarks[:, :2] for each in (chosen, stranger))
     stranger = warp(stranger, estimate_transform("similarity", here, there), preserve_range=True)

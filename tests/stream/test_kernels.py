@@ -116,9 +116,9 @@ def test_a_still_edit_is_averaged_but_not_where_the_picture_moves(instruction_se
         frame[:8, :16] += 50 * (number % 2)
         own = rng.integers(0, 21, frame.shape, np.uint8)
         out = frame.copy()
-        still.watch(out, [(0, 0, 150, 40)], threads=2)
+        still.record(out, [(0, 0, 150, 40)], threads=2)
         out += own
-        still.settle(out, step=1, largest=255, threads=2)
+        still.average(out, step=1, largest=255, threads=2)
     change = out - frame
     assert change[8:40].mean() == pytest.approx(10, abs=0.2)
     assert change[8:40].std() < own.std() / 3

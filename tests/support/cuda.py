@@ -73,7 +73,7 @@ def with_pytorch(network, views, inputs):
     return run
 
 
-def on_card(kind="stand-in", *, device_choice="cuda", device=None, runs=None, **options):
+def on_device(kind="stand-in", *, device_choice="cuda", device=None, runs=None, **options):
     """`runs` collects the name and the batch of each network that is run."""
     if kind == "tensorrt":
         return Enhancer(device="cuda", **options)
@@ -98,7 +98,7 @@ def on_card(kind="stand-in", *, device_choice="cuda", device=None, runs=None, **
         return Enhancer(device=device_choice, **options)
 
 
-shared = cache(on_card)
+shared = cache(on_device)
 
 
 @cache
@@ -117,7 +117,7 @@ def pretender():
     return Pretender
 
 
-def to_card(kind, array):
+def to_device(kind, array):
     torch = pytest.importorskip("torch")
     tensor = torch.from_numpy(array.copy())
     return tensor.as_subclass(pretender()) if kind.startswith("stand-in") else tensor.cuda()

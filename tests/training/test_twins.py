@@ -107,7 +107,7 @@ def test_the_moves_agree_on_any_plan(instruction_set, aligned, seed):
     regions = region_masks(aligned.points)
     plan = {
         "amounts": rng.uniform(0, 1.5, (_core.AMOUNT_COUNT, 56, 56)),
-        "dials": rng.uniform(0, 1.5, _core.DIAL_COUNT),
+        "dials": rng.uniform(0, 1.5, _core.STRENGTH_COUNT),
         "masks": rng.uniform(0.3, 1, (2, 112, 112)),
     }
     planes, left, top = _core.compute_gain(crop, 1.2, regions, **plan)

@@ -18,7 +18,7 @@ from fagans_fast.retouch.healing import HEALER
 from fagans_fast.retouch.warp import BAND
 
 # A call spends about as long on the host as on the GPU, so a few keep it busy. Each has buffers.
-MOST_CALLS = 3
+MAX_CALLS = 3
 
 _open_backends: "weakref.WeakSet[CudaBackend]" = weakref.WeakSet()
 
@@ -41,7 +41,7 @@ def runner_spec(appearance: AppearanceBranch, threads: int) -> _core.RunnerSpec:
         detectors=[(kind.network, kind.size, kind.anchors, kind.min_score) for kind in DETECTORS],
         mesh=landmarker.NETWORK,
         layout=anatomy.LAYOUT,
-        planner=onnx.name if onnx else "",
+        appearance=onnx.name if onnx else "",
         region_count=onnx.input_shapes["regions"][0] if onnx else 1,
         outputs={
             name: (shape[0], shape[-1] if shape[1:] else 1) for name, shape in outputs.items()
@@ -54,7 +54,7 @@ def runner_spec(appearance: AppearanceBranch, threads: int) -> _core.RunnerSpec:
 
 class CudaBackend:
     device = report = "cuda"
-    batch_size = _core.MOST_BATCH
+    batch_size = _core.MAX_BATCH
 
     def __init__(
         self,
@@ -67,7 +67,7 @@ class CudaBackend:
         self._bind = bind
         self._device, self._spec = device, runner_spec(appearance, threads)
         self._idle: list[_core.Runner] = []
-        self._vacancies = threading.Semaphore(MOST_CALLS)
+        self._vacancies = threading.Semaphore(MAX_CALLS)
         _open_backends.add(self)
 
     @contextmanager

@@ -13,7 +13,7 @@ USUAL_BATCH = 8
 
 
 def profile(network: NetworkSpec) -> dict[str, list[Shape]]:
-    batches = (1, USUAL_BATCH, network.most_batch)
+    batches = (1, USUAL_BATCH, network.max_batch)
     return {name: [(batch, *shape) for batch in batches] for name, shape in network.inputs.items()}
 
 

@@ -23,7 +23,7 @@ class NetworkSpec:
     name: str
     inputs: Mapping[str, Shape]
     """Each without the batch."""
-    most_batch: int = _core.MOST_BATCH
+    max_batch: int = _core.MAX_BATCH
 
 
 def network_specs(model: Bundle, appearance: AppearanceBranch) -> list[NetworkSpec]:
@@ -35,8 +35,8 @@ def network_specs(model: Bundle, appearance: AppearanceBranch) -> list[NetworkSp
         onnx = appearance.network.onnx
         specs.append(NetworkSpec(model, onnx.name, onnx.input_shapes))
     if appearance.healer:
-        for factor, most in ((1, _core.MOST_BATCH), (2, _core.MOST_FINE_BATCH)):
+        for factor, most in ((1, _core.MAX_BATCH), (2, _core.MAX_FINE_BATCH)):
             specs.append(
-                NetworkSpec(model, HEALER, {"log_crop": window_shape(factor)}, most_batch=most)
+                NetworkSpec(model, HEALER, {"log_crop": window_shape(factor)}, max_batch=most)
             )
     return specs

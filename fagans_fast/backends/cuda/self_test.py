@@ -26,7 +26,7 @@ COLOURS = [
     (90, 30, 30),
 ]
 # Several times what half precision explains. A fault shows as far more.
-MOST_PIXELS, MOST_LEVELS = 1.0, 4
+MAX_PIXELS, MAX_LEVELS = 1.0, 4
 
 
 def drawn_face(points: Floats) -> Pixels:
@@ -45,7 +45,7 @@ def _places(view: Roi) -> Search[Floats]:
             LandmarkRequest(view.scaled(0.7)),
         ]
     )
-    centres = [seen[0].square.centre if seen else 0 for seen in scans]
+    centres = [seen[0].roi.centre if seen else 0 for seen in scans]
     return np.concatenate([np.real(centres), np.imag(centres), landmarks.points.ravel()])
 
 
@@ -67,7 +67,7 @@ def check_agreement(gpu: Session, cpu: Session, planner: Planner) -> None:
     (places, picture), (true_places, true_picture) = results(gpu, planner), results(cpu, planner)
     pixels = abs(places - true_places).max()
     levels = np.percentile(abs(picture.astype(int) - true_picture), 99.9)
-    if not (pixels <= MOST_PIXELS and levels <= MOST_LEVELS):
+    if not (pixels <= MAX_PIXELS and levels <= MAX_LEVELS):
         raise DeviceError(
             f"in its self-test it differs from the CPU by {pixels:.1f} px and {levels:.0f} levels"
         )

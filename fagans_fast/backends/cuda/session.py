@@ -117,7 +117,7 @@ class CudaSession:
             if isinstance(request, DetectionRequest):
                 answers[request] = detections = as_detections(rows)
                 if landmarks:
-                    request = LandmarkRequest(detections[0].square)
+                    request = LandmarkRequest(detections[0].roi)
             if landmarks:
                 answers[request] = landmarker.as_landmarks(landmarks)
 
@@ -149,7 +149,7 @@ class CudaSession:
         if branch.fixed:
             faces = [face._replace(output=face.output or branch.fixed) for face in faces]
         for (fine, _, _), members in kinds.items():
-            size = _core.MOST_FINE_BATCH if fine else _core.MOST_BATCH
+            size = _core.MAX_FINE_BATCH if fine else _core.MAX_BATCH
             for first in range(0, len(members), size):
                 indices = members[first : first + size]
                 batch = self.start([faces[index] for index in indices])
@@ -217,7 +217,7 @@ class _Batch:
     @cached_property
     def summaries(self) -> list[FaceSummary]:
         """The first use waits for the GPU."""
-        return [*map(FaceSummary._make, self.current().verdicts(len(self.faces)))]
+        return [*map(FaceSummary._make, self.current().summaries(len(self.faces)))]
 
 
 @dataclass(frozen=True)

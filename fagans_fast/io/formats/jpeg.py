@@ -22,7 +22,7 @@ APP0, APP15, COMMENT, SCAN = 0xE0, 0xEF, 0xFE, 0xDA
 FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 LONGEST = 0xFFFF - 2
 QUALITY = 95
-MOST_STRAYS, LONGEST_PREVIEW = 256, 2**21
+MAX_STRAYS, LONGEST_PREVIEW = 256, 2**21
 SHORTEST_PIECE = 2**12
 """A shorter segment is not one that was filled up and is carried on in the next."""
 
@@ -89,7 +89,7 @@ def _layout(data: bytes, coded: _core.Jpeg) -> tuple[list[tuple[int, int, int]],
     # Tags may follow the last scan. Without an end marker after them, it is all a maker's data.
     late: list[tuple[int, int, int]] = []
     end = position
-    while following := embedded.MARKER.search(data, position, position + MOST_STRAYS):
+    while following := embedded.MARKER.search(data, position, position + MAX_STRAYS):
         if following[0] == END:
             return found + late, following.end()
         if following[0] == START:
