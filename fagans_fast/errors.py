@@ -37,7 +37,7 @@ def saying(failure: str) -> Iterator[None]:
 
 @contextmanager
 def needing(extra: str) -> Iterator[None]:
-    """Goes round the imports of an optional part."""
+    """Wraps the imports of an optional part, to name the missing extra."""
     try:
         yield
     except ModuleNotFoundError as error:

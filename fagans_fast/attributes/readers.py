@@ -1,4 +1,4 @@
-"""Finds each face of a photo, and shows it to one network."""
+"""Finds each face of a photo, and runs one network on it."""
 
 import hashlib
 import json
@@ -59,7 +59,7 @@ class Reader(ABC, Generic[Record]):
         self.model = open_model(kind, model)
         files = json.dumps([self.model.digests, Bundle.open(FACE_MODELS).digests], sort_keys=True)
         self.digest = hashlib.sha256(files.encode()).hexdigest()
-        """Of all the weights that have a say in a result."""
+        """Of all the weights that affect a result."""
         (size,) = self.model.checked_arrays("template.npz", size=ArraySpec((), 1, 4096, whole=True))
         self._size = int(size)
         if self._size % _core.MAX_LANES:

@@ -10,7 +10,7 @@ from fagans_fast.models.bundle import Bundle
 from fagans_fast.retouch.appearance import AppearanceBranch
 from fagans_fast.retouch.planner import Planner
 
-# TensorRT for RTX does not list data-centre cards, so the full one comes first.
+# TensorRT for RTX does not list data-centre GPUs, so the full one comes first.
 TENSORRT_PACKAGES = ("tensorrt", "tensorrt_rtx")
 
 

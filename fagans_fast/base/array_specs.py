@@ -1,4 +1,4 @@
-"""What an array of a model must be like."""
+"""The shape and range that a stored array must have."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +11,7 @@ Shape = tuple[int | str, ...]
 
 
 def fits(actual: tuple[int, ...], wanted: Shape, sizes: dict[str, int]) -> bool:
-    """`sizes` holds what the names have stood for so far, and learns new ones."""
+    """`sizes` holds the size of each named axis so far, and gains the new ones."""
     return len(actual) == len(wanted) and all(
         0 < size == (sizes.setdefault(axis, size) if isinstance(axis, str) else axis)
         for size, axis in zip(actual, wanted, strict=True)

@@ -40,7 +40,7 @@ LAYOUT = _core.FaceLayout(
     brows=BROWS.tolist(),
 )
 
-# The distances by which people know a face, as pairs of points.
+# The distances that make a face recognisable, as pairs of points.
 EXPRESSION = {"mouth width": (61, 291), "mouth opening": (13, 14)}
 FEATURES = {
     "right eye width": (33, 133),

@@ -1,4 +1,4 @@
-"""Whether a detector's guess is a face, which way up it is, and its landmarks."""
+"""Confirms that a detection is a face, finds its rotation, and places its landmarks."""
 
 import math
 from collections.abc import Sequence
@@ -12,8 +12,8 @@ from fagans_fast.image.roi import Roi
 QUARTER_TURNS = (0.0, math.pi / 2, -math.pi / 2, math.pi)
 
 # The near detector's scores, from runs on upright, turned and faceless photos.
-BEYOND_DOUBT = 0.89  # It gives this only to a face that is the right way up.
-# What it must give an aligned face, the more the less sure the mesh is: (presence, score).
+NEAR_CERTAIN = 0.89  # It gives this only to a face that is upright.
+# (presence, score): the lower the landmark network's presence, the higher the score must be.
 CONFIRMED = ((0.99, 0.74), (0.5, 0.8), (0.0, 0.85))
 SURE_PRESENCE, MIN_CONFIRMED = CONFIRMED[0]
 
@@ -28,12 +28,12 @@ class Observation:
 
     @property
     def in_profile(self) -> bool:
-        """The mesh cannot follow a full profile, and its pose then means nothing."""
+        """The landmarks are wrong on a full profile, and so is the pose."""
         return self.detection.in_profile and self.landmarks.presence < SURE_PRESENCE
 
 
 def refine_landmarks(roi: Roi, *, best: bool) -> Search[Landmarks]:
-    """The network is exact only on a face that is centred and upright, so it may look again."""
+    """The network is exact only on a centred, upright face, so it may run up to three times."""
     refine = best and roi.side >= REFINE_FROM
     landmarks: Landmarks
     for attempt in range(3):
@@ -50,7 +50,7 @@ def accept(detection: Detection, *, best: bool) -> Search[Observation | None]:
 
 
 def detect_close_up(roi: Roi) -> Search[Detection]:
-    """What the near detector makes of the thing in `roi`."""
+    """The near detector's result for `roi`, with a score of 0 if it finds no face there."""
     answers: Sequence[list[Detection]] = yield Requests([DetectionRequest(NEAR, roi.scaled(2))])
     for detection in answers[0]:
         seen = detection.roi
@@ -60,20 +60,20 @@ def detect_close_up(roi: Roi) -> Search[Detection]:
 
 
 def confirm(roi: Roi, *, best: bool) -> Search[Observation | None]:
-    """The mesh fits an upside-down face, upright, as readily as a true one: try each way up."""
+    """The landmark network also accepts an upside-down face, so all four rotations are tried."""
     seen = yield from detect_close_up(roi)
     if seen.score == 0:
         return None
     roi = seen.roi
     for turn in QUARTER_TURNS[1:]:
-        if seen.score < BEYOND_DOUBT:
+        if seen.score < NEAR_CERTAIN:
             turned = yield from detect_close_up(roi.turned(turn))
             seen = turned if turned.score > seen.score else seen
     if seen.score < MIN_CONFIRMED - 0.05:
         return None
     landmarks = yield from refine_landmarks(seen.roi, best=best)
-    # The mesh slides off a profile, so there the first look has to do.
-    settled = seen.score >= BEYOND_DOUBT and landmarks.roi.is_close_to(seen.roi, 0.3)
+    # The landmarks drift off a profile, so there the first detection is kept.
+    settled = seen.score >= NEAR_CERTAIN and landmarks.roi.is_close_to(seen.roi, 0.3)
     if not (settled or seen.in_profile):
         seen = yield from detect_close_up(landmarks.roi)
     needed = next(score for presence, score in CONFIRMED if landmarks.presence >= presence)

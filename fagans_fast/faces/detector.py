@@ -1,4 +1,4 @@
-"""BlazeFace: one look at one square of the photo."""
+"""BlazeFace: MediaPipe's face detectors, run on one region of the photo."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from fagans_fast.models.network import Network
 
 class Detection(NamedTuple):
     roi: Roi
-    """From brows to chin, turned as the eyes are."""
+    """From brows to chin, rotated to the line of the eyes."""
     score: float
     in_profile: bool = False
 

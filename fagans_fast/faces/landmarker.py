@@ -20,15 +20,15 @@ class Landmarks:
     presence: float
     """How sure the network is that it saw a face, 0 to 1."""
     roi: Roi
-    """Round the points, turned as the eyes are."""
+    """Around the points, rotated to the line of the eyes."""
 
 
 def view_of(face: Roi) -> Roi:
     return Roi(*_core.mesh_view(face))
 
 
-def as_landmarks(traced: tuple[Floats, float, tuple[complex, float, float]]) -> Landmarks:
-    points, presence, roi = traced
+def as_landmarks(placed: tuple[Floats, float, tuple[complex, float, float]]) -> Landmarks:
+    points, presence, roi = placed
     return Landmarks(points, presence, Roi(*roi))
 
 

@@ -1,7 +1,7 @@
-"""Where to look for faces.
+"""Which parts of a photo to run the detectors on.
 
-One cheap look at the whole photo settles most portraits. What it shows decides whether closer or
-turned looks are worth their time.
+One cheap detection on the whole photo is enough for most portraits. Its result decides whether
+smaller tiles or rotated views are worth their time.
 """
 
 import math
@@ -9,30 +9,30 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from fagans_fast.faces.confirmation import BEYOND_DOUBT, QUARTER_TURNS, Observation, accept, confirm
+from fagans_fast.faces.confirmation import NEAR_CERTAIN, QUARTER_TURNS, Observation, accept, confirm
 from fagans_fast.faces.detector import FAR, NEAR, Detection
 from fagans_fast.faces.requests import DetectionRequest, LandmarkRequest, Requests, Search
 from fagans_fast.image.photo import AnyPhoto
 from fagans_fast.image.roi import Roi
 from fagans_fast.options import SMALLEST_SEARCH
 
-PLAIN_TO_SEE = 0.8
+FAR_CERTAIN = 0.8
 """The far detector gives this score only to upright faces."""
 
 # Sizes of a face, as a share of the far detector's view.
 RELIABLE = 1 / 11  # Smaller faces start to be missed,
-CROWD = 1 / 7  # so at first sight, one below this suggests that there are more.
-PORTRAIT = 1 / 6  # After one face above this, a quick search looks no further.
+CROWD = 1 / 7  # so in the whole photo, a face below this suggests that there are more.
+PORTRAIT = 1 / 6  # After one face above this, a quick search stops.
 ZOOM = 0.56  # From one level of tiles to the next.
 LEVELS_WHEN_EMPTY = 2
 
 THUMBNAIL = 256
-"""Up to this size, the cheaper near detector sees any face that is large enough to retouch."""
+"""Up to this size, the cheaper near detector finds any face that is large enough to retouch."""
 UPRIGHT = math.radians(20)
 
 
 def search(photo: AnyPhoto, *, min_face: float | None, best: bool) -> Search[list[Observation]]:
-    """Faces from left to right. `best` also looks for small ones beside large ones."""
+    """Faces from left to right. `best` also searches for small ones beside large ones."""
     state = _SearchState(photo, best)
     if min(photo.width, photo.height) >= SMALLEST_SEARCH:
         yield from state.run(min_face)
@@ -40,7 +40,7 @@ def search(photo: AnyPhoto, *, min_face: float | None, best: bool) -> Search[lis
 
 
 def tiles_over(photo: AnyPhoto, side: float) -> Iterator[Roi]:
-    """Squares that cover the photo, and overlap by any face that larger ones would miss."""
+    """Tiles that cover the photo. They overlap by the largest face that coarser tiles miss."""
 
     def centres(extent: int) -> list[float]:
         if extent <= side:
@@ -58,39 +58,41 @@ class _SearchState:
         self.photo, self.best = photo, best
         self.found: list[Observation] = []
         self.rejected: list[Roi] = []
-        self.scanned: set[tuple[float, float]] = set()
+        self.searched: set[tuple[float, float]] = set()
 
     def run(self, min_face: float | None) -> Search[None]:
         short, long = sorted((self.photo.width, self.photo.height))
         side = float(min(long, 3 * short))  # A panorama is taken in parts.
         middle = complex(self.photo.width - 1, self.photo.height - 1) / 2
-        # The near detector finds large faces, and the far one's scan smaller ones.
+        # The near detector finds large faces, and the far detector smaller ones.
         thorough = min_face is not None or (self.best and long > THUMBNAIL)
-        yield from self.glance(Roi(middle, long), self.far_scans(side, 0.0) if thorough else ())
-        if not thorough and self.is_plain_portrait(long):
+        yield from self.detect_near(
+            Roi(middle, long), self.far_requests(side, 0.0) if thorough else ()
+        )
+        if not thorough and self.is_single_portrait(long):
             return
-        yield from self.scan(side, 0.0)
+        yield from self.detect_far(side, 0.0)
         if not self.found:
-            # A face that fills the frame is easier to see with room round it.
-            yield from self.glance(Roi(middle, 2 * short))
+            # A face that fills the frame is easier to detect with a margin around it.
+            yield from self.detect_near(Roi(middle, 2 * short))
         for turn in QUARTER_TURNS:
             if not self.found:
-                yield from self.scan(side, turn)
+                yield from self.detect_far(side, turn)
 
         level = 0
         while True:
-            for turn in self.turns_in_use():
-                yield from self.scan(side, turn)
-            if not self.wants_closer_look(side, level, min_face):
+            for turn in self.rotations():
+                yield from self.detect_far(side, turn)
+            if not self.needs_smaller_tiles(side, level, min_face):
                 return
             side, level = side * ZOOM, level + 1
 
-    def turns_in_use(self) -> list[float]:
-        """Upright, and any way up that a face has been seen: the whole photo may lie that way."""
+    def rotations(self) -> list[float]:
+        """Upright, and the rotation of each face so far, since the whole photo may be rotated."""
         quarters = {round(face.landmarks.roi.angle / (math.pi / 2)) % 4 for face in self.found}
         return [turn for turn in QUARTER_TURNS if round(turn / (math.pi / 2)) % 4 in quarters | {0}]
 
-    def wants_closer_look(self, side: float, level: int, min_face: float | None) -> bool:
+    def needs_smaller_tiles(self, side: float, level: int, min_face: float | None) -> bool:
         reached = side * RELIABLE
         if min_face is not None:
             return reached > min_face
@@ -100,49 +102,49 @@ class _SearchState:
             return level < LEVELS_WHEN_EMPTY
         return self.smallest() < side * (RELIABLE if level else CROWD)
 
-    def is_plain_portrait(self, side: float) -> bool:
+    def is_single_portrait(self, side: float) -> bool:
         alone = len(self.found) == 1 and not self.rejected
-        return alone and len(self.turns_in_use()) == 1 and self.smallest() > side * PORTRAIT
+        return alone and len(self.rotations()) == 1 and self.smallest() > side * PORTRAIT
 
     def smallest(self) -> float:
         return min(face.landmarks.roi.side for face in self.found)
 
-    def glance(self, view: Roi, later: Sequence[DetectionRequest] = ()) -> Search[None]:
+    def detect_near(self, view: Roi, later: Sequence[DetectionRequest] = ()) -> Search[None]:
         (detections,) = yield Requests([DetectionRequest(NEAR, view, landmarks_next=True)], later)
-        yield from self.examine(detections, 0.0, BEYOND_DOUBT)
+        yield from self.verify(detections, 0.0, NEAR_CERTAIN)
 
-    def far_scans(self, side: float, turn: float) -> list[DetectionRequest]:
+    def far_requests(self, side: float, turn: float) -> list[DetectionRequest]:
         return [DetectionRequest(FAR, tile.turned(turn)) for tile in tiles_over(self.photo, side)]
 
-    def scan(self, side: float, turn: float) -> Search[None]:
-        if (side, turn) not in self.scanned:
-            self.scanned.add((side, turn))
-            tiles = yield Requests(self.far_scans(side, turn))
-            yield from self.examine([seen for tile in tiles for seen in tile], turn, PLAIN_TO_SEE)
+    def detect_far(self, side: float, turn: float) -> Search[None]:
+        if (side, turn) not in self.searched:
+            self.searched.add((side, turn))
+            tiles = yield Requests(self.far_requests(side, turn))
+            yield from self.verify([seen for tile in tiles for seen in tile], turn, FAR_CERTAIN)
 
-    def examine(self, detections: list[Detection], turn: float, trusted: float) -> Search[None]:
-        """What is upright in a view at `turn`, and scores `trusted`, needs no second opinion."""
+    def verify(self, detections: list[Detection], turn: float, trusted: float) -> Search[None]:
+        """A detection that is upright at `turn` and scores `trusted` needs no confirmation."""
         view = Roi(0, 0, turn)
-        plain = [
+        certain = [
             seen
             for seen in detections
             if seen.score >= trusted and seen.roi.angle_to(view) < UPRIGHT
         ]
-        if len(plain) > 1:
-            yield Requests((), perhaps=[LandmarkRequest(seen.roi) for seen in plain])
+        if len(certain) > 1:
+            yield Requests((), perhaps=[LandmarkRequest(seen.roi) for seen in certain])
         for detection in detections:
             roi = detection.roi
-            if self.is_taken(roi):
+            if self.is_found(roi):
                 continue
-            face = (yield from accept(detection, best=self.best)) if detection in plain else None
+            face = (yield from accept(detection, best=self.best)) if detection in certain else None
             if face is None and not self.was_rejected(roi):
                 face = yield from confirm(roi, best=self.best)
             if face is None:
                 self.rejected.append(roi)
-            elif not self.is_taken(face.landmarks.roi):
+            elif not self.is_found(face.landmarks.roi):
                 self.found.append(face)
 
-    def is_taken(self, roi: Roi) -> bool:
+    def is_found(self, roi: Roi) -> bool:
         faces = (face.landmarks.roi for face in self.found)
         return any(abs(roi.centre - face.centre) < 0.42 * face.side for face in faces)
 

@@ -42,7 +42,7 @@ class Batch:
         if is_cuda_array(images):
             yield [Item(images, outs)]
             return
-        # Anything else may fill one buffer again and again, as a camera does.
+        # An iterator may yield the same buffer again and again, as a camera does.
         lazy = not isinstance(images, list | tuple | np.ndarray)
         if lazy and outs is not None:
             raise TypeError(

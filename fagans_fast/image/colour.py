@@ -1,4 +1,4 @@
-"""The networks know only sRGB. This is the bridge from a photo's own colour space."""
+"""Converts between a photo's own colour space and sRGB, which the networks expect."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -23,12 +23,12 @@ class ColourSpace:
 
     @property
     def colours(self) -> int:
-        """1 for grey, 3 for RGB, 4 for CMYK. Any channels after those are no colours."""
+        """1 for grey, 3 for RGB, 4 for CMYK. Any further channel is alpha or the like."""
         return self.table.ndim - 1
 
     @cached_property
     def is_near_srgb(self) -> bool:
-        """As Display P3 is: it has sRGB's greys, and nearly its skin."""
+        """True of Display P3: its greys equal sRGB's, and its skin tones nearly do."""
         greys = np.linspace(0, 1, 17, dtype=np.float32)[None, :, None].repeat(3, axis=2)
         return self.colours == 3 and all(
             abs(self.to_srgb(colours) - colours).max() < most
@@ -42,7 +42,7 @@ class ColourSpace:
         return srgb
 
     def match(self, pixels: Pixels, srgb: Floats) -> None:
-        """Gives `pixels` those colours. Any that have them already stay bit-exact."""
+        """Sets `pixels` to those sRGB colours. Pixels that match already stay bit-exact."""
         _core.match_srgb(self.table, pixels[..., : self.colours], srgb)
 
 

@@ -1,4 +1,4 @@
-"""Whether two small grey pictures show the very same thing.
+"""Whether two small grey pictures show the same scene.
 
 Another export of a photo may have another size, exposure, colour or quality. What it keeps is the
 pattern of fine light and shade, so that is what is compared.
@@ -15,7 +15,7 @@ from fagans_fast.image.photo import Photo
 from fagans_fast.image.roi import Roi, as_complex
 
 CELLS = 6
-"""Each of CELLS x CELLS parts must match, and may lie SLACK of the side off to do so."""
+"""Each of CELLS x CELLS parts must match, at an offset of up to SLACK times the side."""
 SLACK = 1 / 32
 MAX_DIFFERENCE = 0.25
 """Among 44 portraits, exports of one differed by at most 0.23, and two people by 0.34 or more."""
@@ -24,7 +24,7 @@ MAX_SHARE = 0.15
 FACE_SIDE = 4.6
 """In standard deviations of the landmarks. It takes in some hair."""
 FEATURELESS = 1e-3
-"""The contrast, of white's 1, below which a pattern is only rounding."""
+"""The contrast, where white is 1, below which a pattern is only rounding noise."""
 
 
 class Region(NamedTuple):
@@ -61,7 +61,7 @@ class Region(NamedTuple):
 
 
 def is_alike(a: Floats, b: Floats, counted: np.ndarray, resolution: float) -> bool:
-    """Only the `counted` pixels count. `resolution` is how many the coarser one really spans."""
+    """Only the `counted` pixels count. `resolution` is the true width of the coarser picture."""
     blur = max(len(a) / resolution, 1)
     if is_featureless(a, blur) and is_featureless(b, blur):
         return bool(abs(a - b).max() < 10 * FEATURELESS)
@@ -89,8 +89,8 @@ def _cell_differences(a: Floats, b: Floats, counted: np.ndarray) -> Floats:
     shifted = sliding_window_view(b, a[inner].shape)
     least = np.full((CELLS, CELLS), np.inf)
     for shift in product(range(2 * slack + 1), repeat=2):
-        rois = counted[inner] * (a[inner] - shifted[shift]) ** 2
-        least = np.minimum(least, rois.reshape(CELLS, side, CELLS, side).mean((1, 3)))
+        errors = counted[inner] * (a[inner] - shifted[shift]) ** 2
+        least = np.minimum(least, errors.reshape(CELLS, side, CELLS, side).mean((1, 3)))
     return least
 
 

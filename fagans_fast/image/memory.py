@@ -40,7 +40,7 @@ class Layout(NamedTuple):
         )
 
     def is_nested(self) -> bool:
-        """Whether each axis steps over all the finer ones, so that no two samples can meet."""
+        """Whether each axis steps over all the finer ones, so that no two samples overlap."""
         extent = self.sample_bytes
         for step, size in sorted(zip(map(abs, self.strides), self.shape, strict=True)):
             if size > 1 and step < extent:
@@ -67,7 +67,7 @@ def overwritten(images: Sequence[Layout], outs: Sequence[Layout]) -> set[int]:
         written = [layouts[member] for member in members if member < count]
         if not written or (len(members) == 1 and written[0].is_nested()):
             continue
-        # The tiles of one sheet interleave without meeting, and comparing all their pairs would
+        # The tiles of one sheet interleave without overlapping, and comparing all their pairs would
         # take quadratic time. So the outs are marked on a map of that memory.
         marks = np.zeros(end - start, np.uint8)
         for out in written:
@@ -82,10 +82,10 @@ def overwritten(images: Sequence[Layout], outs: Sequence[Layout]) -> set[int]:
 
 def apart_from(outs: Sequence[Any], images: Sequence[Any]) -> list[Any]:
     """The images, with a copy in place of each that the outs would overwrite."""
-    spoilt = overwritten([*map(Layout.of, images)], [*map(Layout.of, outs)])
-    if not all(isinstance(images[index], np.ndarray) for index in spoilt):
+    at_risk = overwritten([*map(Layout.of, images)], [*map(Layout.of, outs)])
+    if not all(isinstance(images[index], np.ndarray) for index in at_risk):
         raise ValueError(GPU_OVERLAP)
-    return [image.copy() if index in spoilt else image for index, image in enumerate(images)]
+    return [image.copy() if index in at_risk else image for index, image in enumerate(images)]
 
 
 def _clusters(layouts: dict[int, Layout]) -> Iterator[tuple[int, int, list[int]]]:

@@ -1,4 +1,4 @@
-"""A photo's pixels, as the networks look at them."""
+"""A photo's pixels, and the crops that the networks take."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ from fagans_fast.image.roi import Roi, similarity
 @dataclass(frozen=True)
 class Photo:
     pixels: Pixels
-    """Upright, and (height, width, channels). A JPEG's are black until `part` has given them."""
+    """Upright, and (height, width, channels). A JPEG is decoded lazily: read it through `part`."""
     bgr: bool = False
     threads: int = 1
     space: ColourSpace | None = None
@@ -36,7 +36,7 @@ class Photo:
         return self.space is not None and self.space.colours == 4
 
     def part(self, box: Box) -> Pixels:
-        """A view."""
+        """A view of the pixels in `box`, not a copy."""
         return within(self.pixels, box)
 
     def whole(self) -> Pixels:
@@ -54,7 +54,7 @@ class Photo:
         planes = crop(self.pixels[..., : min(self.space.colours, 3)])
         if self.is_cmyk:
             planes = np.concatenate([planes, crop(self.pixels[..., 3:4])[:1]])
-            if options.get("black_outside"):  # What has no ink is white.
+            if options.get("black_outside"):  # In CMYK, zeros outside would be white.
                 planes[3] += (
                     1 - crop(np.broadcast_to(np.uint8(255), (self.height, self.width, 1)))[0]
                 )

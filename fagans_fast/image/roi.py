@@ -1,4 +1,4 @@
-"""Turned squares of the photo. A point is a complex number, x + iy, so turning is multiplying."""
+"""Rotated square regions of interest. A point is x + iy, so rotating is multiplying."""
 
 import cmath
 import math

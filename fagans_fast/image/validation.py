@@ -63,4 +63,4 @@ def check_out(out: object, image: object) -> None:
     if not out.flags.writeable:
         raise ValueError("out is read-only")
     if not out.flags.c_contiguous:
-        overwritten([], [Layout.of(out)])  # Refuses one whose own samples meet.
+        overwritten([], [Layout.of(out)])  # Refuses an array that overlaps itself.

@@ -71,10 +71,10 @@ class Network:
         self._expected: tuple[Shapes, Shapes] | None = None
 
     def expect(self, inputs: Shapes, outputs: Shapes) -> "Network":
-        """Holds it to these shapes, which leave out the batch, and gives these outputs in order.
+        """Requires these shapes, without the batch axis, and returns these outputs in order.
 
-        Outputs of other names are taken by their place. What the file leaves open is checked on
-        each run, and so are the values.
+        Outputs with other names are matched by position. Dynamic axes and the values are checked
+        on each run.
         """
         if set(self.input_shapes) != set(inputs):
             has = ", ".join(self.input_shapes)

@@ -1,4 +1,4 @@
-"""Opens the models that are not for retouching: each kind has one built in."""
+"""Opens the attribute, score and translation models. Each kind has one built in."""
 
 import os
 from pathlib import Path

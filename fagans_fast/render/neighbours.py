@@ -41,7 +41,7 @@ DIRECTIONS = np.stack([np.cos(_TURNS), np.sin(_TURNS)])
 
 
 def with_neighbours(faces: Sequence[Face]) -> list[Face]:
-    """Each edit learns of the faces near it, which it must spare if it is drawn without them."""
+    """Stores nearby faces in each edit, which must spare them even if it is rendered alone."""
     result = list(faces)
     if len(faces) < 2:
         return result
@@ -56,7 +56,7 @@ def with_neighbours(faces: Sequence[Face]) -> list[Face]:
 
 
 def spared(plans: Sequence[FacePlan], factors: Sequence[Factors]) -> list[AnyEdit | None]:
-    """Each face's edit, less each part of it on a face that has that part at 0, or has no edit."""
+    """The edits, each masked out of any neighbour that has no edit, or has that part at 0."""
     faces, edits = [plan.face for plan in plans], [plan.edit for plan in plans]
     kinds = {edit and tuple(map(bool, own)) for edit, own in zip(edits, factors, strict=True)}
     absent = [_absent(edit, faces) if isinstance(edit, Edit) else () for edit in edits]

@@ -42,7 +42,7 @@ def draw(photo: Photo, target: Pixels, layers: Sequence[Layer], keep: Pixels | N
 
     if photo.space is None or _needs_no_conversion(photo.space, target, layers):
         return render(photo.pixels, target, layers, keep)
-    # The gain is an sRGB affair, while moving pixels needs no colour space. So they go in turn.
+    # The gain is defined in sRGB, while the warp needs no conversion. So they are applied apart.
     gains, warps = only_gain(layers), only_warp(layers)
     for left, top, right, bottom in changed_boxes(gains, photo.width, photo.height):
         rows = max(BAND // (right - left), 16)
@@ -57,7 +57,7 @@ def draw(photo: Photo, target: Pixels, layers: Sequence[Layer], keep: Pixels | N
             rgba = part.take([0, 0, 0, 1], axis=2)
             render_part(rgba, box, warps)
             part[...] = rgba[..., 2:]
-        elif photo.is_cmyk:  # Black ink is no alpha.
+        elif photo.is_cmyk:  # The fourth channel is black ink, not alpha.
             for channel in range(part.shape[2]):
                 render_part(part[..., channel, None], box, warps)
         else:
@@ -65,6 +65,6 @@ def draw(photo: Photo, target: Pixels, layers: Sequence[Layer], keep: Pixels | N
 
 
 def _needs_no_conversion(space: ColourSpace, pixels: Pixels, layers: Sequence[Layer]) -> bool:
-    """Applied as it is, a gain then errs by less than rounding twice would. A patch is colours."""
+    """Then an unconverted gain errs less than two conversions would. A patch always needs them."""
     patched = any(layer.gain.shape[0] > GAIN_PLANES for layer in layers)
     return space.is_near_srgb and pixels.dtype == np.uint8 and not patched

@@ -160,7 +160,7 @@ class Face:
     reduced: Reason | None = None
     """Why the edit is weaker than the model asked for."""
     thumbnail: Pixels | None = field(default=None, repr=False)
-    """The face in grey, by which saved edits know their photo."""
+    """The face in grey, with which saved edits are checked against a photo."""
     saved_in: str | None = field(default=None, repr=False)
     """The file that it was loaded from."""
 
@@ -188,7 +188,7 @@ class FacePlan(NamedTuple):
 
 
 def checked_faces(edits: Iterable[Face]) -> list[Face]:
-    """One that is listed twice would get twice its edit, so it counts once."""
+    """Drops repeats, since a face that is listed twice would get twice its edit."""
     faces = list(edits) if np.iterable(edits) else None
     if faces is None or not all(isinstance(face, Face) for face in faces):
         raise TypeError("edits must be a list of the faces that plan() returned")

@@ -17,7 +17,7 @@ from fagans_fast.models.network import Network
 from fagans_fast.retouch.edit import Warp
 from fagans_fast.retouch.warp import DenseMesher
 
-# Just under the guard rail on features, so that one greedy edge seldom costs the whole edit.
+# Just under the guard rail on features, so that one large change seldom shrinks the whole warp.
 MAX_EDGE_CHANGE = 0.05
 # As in training: an edge of this many crop pixels weighs 1, and shorter ones (eyes, lips) more.
 UNIT_EDGE = 12
@@ -44,7 +44,7 @@ class Heads(NamedTuple):
 
 
 def read_mesh(bundle: Bundle) -> list[NDArray[np.int64]]:
-    """The landmarks that move, the edges between those, and each one's twin."""
+    """The landmarks that move, the edges between those, and each one's mirror image."""
     indices = partial(ArraySpec, low=0, high=POINT_COUNT - 1, whole=True)
     points, edges, mirror = bundle.checked_arrays(
         MESH, points=indices(("points",)), edges=indices(("edges", 2)), mirror=indices(("points",))
@@ -63,7 +63,7 @@ def read_mesh(bundle: Bundle) -> list[NDArray[np.int64]]:
 
 
 class NearestFaces:
-    """The baseline of Leyvand et al.: towards the weighted mean of the nearest admired shapes."""
+    """The method of Leyvand et al.: towards a weighted mean of the nearest top-rated shapes."""
 
     def __init__(self, bundle: Bundle, edge_count: int) -> None:
         self._mean, self._basis, self._codes = bundle.checked_arrays(
@@ -103,23 +103,23 @@ class GeometryBranch:
         self._first, self._last = order[ends - self._counts], order[ends - 1]
 
     def targets(
-        self, face: Alignment | Heads, asked: Floats | None = None
+        self, face: Alignment | Heads, given: Floats | None = None
     ) -> tuple[Floats, Floats, Floats]:
         """The landmarks of the face turned to the front, and each edge's new length and weight.
 
-        `asked` holds the log ratios of a one-pass network, which serve for the mirror image too.
+        `given` holds the log ratios of a one-pass network, which serve for the mirror image too.
         """
         start = face.points.take(self.points, -2) @ face.to_front[..., :2]
         spans = start.take(self.edges[:, 0], -2) - start.take(self.edges[:, 1], -2)
         lengths = np.maximum(np.hypot(spans[..., 0], spans[..., 1]), 1e-3)
-        if asked is None:
+        if given is None:
             seen = np.log(lengths).take(self._twins, -1).astype(np.float32)
             pairs = seen.reshape(-1, 2, len(self._twins) // 2)
             log_ratios = np.reshape(
                 [self._generator(log_lengths=pair) for pair in pairs], seen.shape
             )
         else:
-            log_ratios = np.concatenate([asked, asked], axis=-1)
+            log_ratios = np.concatenate([given, given], axis=-1)
         log_ratios = np.where(abs(log_ratios) < 1e9, log_ratios, 0.0).astype(float)
         change = (log_ratios.take(self._first, -1) + log_ratios.take(self._last, -1)) / 2
         lengths *= np.exp(np.minimum(np.maximum(change, -MAX_EDGE_CHANGE), MAX_EDGE_CHANGE))
@@ -150,11 +150,11 @@ class GeometryBranch:
         return offsets
 
     def __call__(self, requests: Sequence[WarpRequest], threads: int = 1) -> list[Warp]:
-        alignments, sizes, asked = zip(*requests, strict=True)
+        alignments, sizes, given = zip(*requests, strict=True)
         heads = Heads(
             np.array([face.points for face in alignments]),
             np.array([face.to_front for face in alignments]),
         )
-        targets = self.targets(heads, None if asked[0] is None else np.array(asked))
+        targets = self.targets(heads, None if given[0] is None else np.array(given))
         offsets = self.fit(heads, *targets, threads)
         return self.mesher(list(zip(alignments, offsets, sizes, strict=True)), threads)

@@ -1,4 +1,4 @@
-"""The finer pass, which undoes spots."""
+"""The second network of the appearance branch, which removes pimples."""
 
 import numpy as np
 
@@ -20,7 +20,7 @@ def window_shape(factor: int) -> tuple[int, int, int]:
 
 class SpotHealer:
     def __init__(self, bundle: Bundle, threads: int) -> None:
-        # One for the crop and one for the fine crop: the runtime is slower on sizes left open.
+        # One for the crop and one for the fine crop: the runtime is slower with dynamic axes.
         self._networks = {}
         for factor in (1, 2):
             shape = _, rows, columns = window_shape(factor)

@@ -94,7 +94,7 @@ class Translator(Pipeline):
         ]
 
     def _translated(self, photo: Photo, face: Face) -> FacePlan:
-        if reason := face.skipped or face.reduced:  # Paint needs landmarks that are beyond doubt.
+        if reason := face.skipped or face.reduced:  # A patch needs exact landmarks.
             return FacePlan(replace(face, skipped=reason, reduced=None))
         place = self._frame.align(face.landmarks)
         zoom = min(max(round(abs(place.scale)), 1), FINEST)

@@ -67,7 +67,7 @@ class CudaBackend:
         self._bind = bind
         self._device, self._spec = device, runner_spec(appearance, threads)
         self._idle: list[_core.Runner] = []
-        self._vacancies = threading.Semaphore(MAX_CALLS)
+        self._free_runners = threading.Semaphore(MAX_CALLS)
         _open_backends.add(self)
 
     @contextmanager
@@ -89,7 +89,7 @@ class CudaBackend:
 
     @contextmanager
     def _runner(self) -> Iterator[_core.Runner]:
-        with self._vacancies:
+        with self._free_runners:
             try:
                 runner = self._idle.pop()
             except IndexError:

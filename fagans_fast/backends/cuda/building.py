@@ -37,7 +37,7 @@ class Builder:
         self.version = f"{package} {self.trt.__version__}"
 
     def build(self, network: NetworkSpec, capability: int) -> bytes:
-        """`capability` is that of the card, such as 89."""
+        """`capability` is that of the GPU, such as 89."""
         trt = self.trt
         builder = trt.Builder(self.logger)
         graph = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))

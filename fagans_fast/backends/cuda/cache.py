@@ -1,4 +1,4 @@
-"""Built engines on disk. An engine suits only the very things that it was built from and for."""
+"""Built engines on disk. An engine is valid only for the network, GPU and versions in its `Key`."""
 
 import hashlib
 import json
@@ -20,7 +20,7 @@ class Key:
     model_digest: str
     precision: str
     shapes: dict[str, list[tuple[int, ...]]]
-    """Each input's least, usual and greatest."""
+    """Each input's minimum, optimum and maximum shape."""
     tensorrt: str
     """The package and its version."""
     cuda: str
@@ -44,17 +44,17 @@ def cached(
     file, and the last one stays."""
     path = cache_folder() / f"{key.digest().hex()[:32]}.engine"
 
-    def seal(plan: bytes) -> bytes:
+    def checksum(plan: bytes) -> bytes:
         # TensorRT trusts what it loads, and can crash on a damaged plan.
         return hashlib.sha256(key.digest() + plan).digest()
 
     with suppress(OSError):
         stored = path.read_bytes()
         plan = stored[DIGEST_SIZE:]
-        if stored[:DIGEST_SIZE] == seal(plan) and (engine := load(plan)) is not None:
+        if stored[:DIGEST_SIZE] == checksum(plan) and (engine := load(plan)) is not None:
             return engine
     plan = build()
     with suppress(OSError):  # A home folder that cannot be written costs only time.
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_atomically(path, [seal(plan), plan])
+        write_atomically(path, [checksum(plan), plan])
     return load(plan)

@@ -29,14 +29,14 @@ class Engines:
     """Thread-safe. It is a `Bind`."""
 
     def __init__(
-        self, wanted: Sequence[NetworkSpec], builder: Builder, cuda: _core.CudaStatus
+        self, specs: Sequence[NetworkSpec], builder: Builder, cuda: _core.CudaStatus
     ) -> None:
         # TensorRT's objects must go before what made them, and attributes go in this order.
         self._engines: dict[tuple[str, tuple[int, ...]], Any] = {}
         self._runtime = builder.trt.Runtime(builder.logger)
         self._builder = builder
         # Loading from the cache is over before the bar shows.
-        progress = tqdm(wanted, "building GPU engines, once", delay=1, leave=False, unit="network")
+        progress = tqdm(specs, "building GPU engines, once", delay=1, leave=False, unit="network")
         for network in progress:
 
             def build(network: NetworkSpec = network) -> bytes:
@@ -46,7 +46,7 @@ class Engines:
             key = key_of(network, builder.version, cuda)
             engine = cached(key, build, self._runtime.deserialize_cuda_engine)
             if engine is None:
-                advice = ": a data-centre card needs the package tensorrt" * builder.is_rtx
+                advice = ": a data-centre GPU needs the package tensorrt" * builder.is_rtx
                 raise DeviceError(f"{builder.version} cannot run on the {cuda.device}{advice}")
             self._engines[network.name, next(iter(network.inputs.values()))] = engine
 

@@ -1,4 +1,4 @@
-"""Holds a GPU's result to the CPU's on a drawn face, before any photo is trusted to it."""
+"""Compares a GPU's result with the CPU's on a drawn face, before it is given any photo."""
 
 import numpy as np
 
@@ -37,35 +37,38 @@ def drawn_face(points: Floats) -> Pixels:
     return np.asarray(picture + np.random.default_rng(0).normal(0, 6, picture.shape), np.uint8)
 
 
-def _places(view: Roi) -> Search[Floats]:
-    *scans, landmarks = yield Requests(
+def _positions(view: Roi) -> Search[Floats]:
+    *detections, landmarks = yield Requests(
         [
             DetectionRequest(NEAR, view.scaled(1.5)),
             DetectionRequest(FAR, view.scaled(2)),
             LandmarkRequest(view.scaled(0.7)),
         ]
     )
-    centres = [seen[0].roi.centre if seen else 0 for seen in scans]
+    centres = [seen[0].roi.centre if seen else 0 for seen in detections]
     return np.concatenate([np.real(centres), np.imag(centres), landmarks.points.ravel()])
 
 
 def results(session: Session, planner: Planner) -> tuple[Floats, Pixels]:
-    """Where the face networks place the drawn face, and how it looks retouched."""
+    """Where the face networks locate the drawn face, and how it looks retouched."""
     template = planner.finder.template
     photo = Photo(drawn_face(template.points))
     view = Roi(photo.width * (0.5 + 0.5j), photo.width)
-    (places,) = session.run_searches([(photo, _places(view))])
+    (positions,) = session.run_searches([(photo, _positions(view))])
     face = AlignedFace(photo, template.align(template.points), heal=True)
     (batch,) = session.run_appearance(planner.appearance, [face])
     layer = Layer.of(make_edit(face.alignment.to_crop, None, batch[0].gain(1)))
     retouched = photo.pixels.copy()
     session.render([RenderJob(photo, retouched, [layer], None)])
-    return places, retouched
+    return positions, retouched
 
 
 def check_agreement(gpu: Session, cpu: Session, planner: Planner) -> None:
-    (places, picture), (true_places, true_picture) = results(gpu, planner), results(cpu, planner)
-    pixels = abs(places - true_places).max()
+    (positions, picture), (true_positions, true_picture) = (
+        results(gpu, planner),
+        results(cpu, planner),
+    )
+    pixels = abs(positions - true_positions).max()
     levels = np.percentile(abs(picture.astype(int) - true_picture), 99.9)
     if not (pixels <= MAX_PIXELS and levels <= MAX_LEVELS):
         raise DeviceError(

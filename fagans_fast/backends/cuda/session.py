@@ -45,9 +45,9 @@ from fagans_fast.retouch.appearance import (
 from fagans_fast.retouch.edit import DeviceGain, Gain
 
 
-def suits_the_kernels(photo: AnyPhoto) -> bool:
-    """Others, such as a JPEG that is decoded only round its faces, or a photo in a colour space
-    of its own, are cropped and rendered on the host. That spares far more than it costs."""
+def is_cropped_on_gpu(photo: AnyPhoto) -> bool:
+    """False for a lazily decoded JPEG, a YUV frame, or a photo that is not sRGB. The host crops
+    and renders those, which is far quicker than converting all their pixels."""
     return isinstance(photo, DevicePhoto) or (type(photo) is Photo and photo.space is None)
 
 
@@ -123,11 +123,11 @@ class CudaSession:
 
     def _sources(self, crops: Sequence[tuple[AnyPhoto, Callable[[], Floats]]]) -> list[CropSource]:
         """Each photo comes with the way to make its crop on the host, should it need that."""
-        on_host = [crop for photo, crop in crops if not suits_the_kernels(photo)]
+        on_host = [crop for photo, crop in crops if not is_cropped_on_gpu(photo)]
         made: Iterator[Floats] = iter(parallel_map(call, on_host, self._threads))
         return [
             CropSource(self._image(photo), photo.bgr, is_crop=False)
-            if suits_the_kernels(photo)
+            if is_cropped_on_gpu(photo)
             else CropSource(self.runner.upload(next(made).transpose(1, 2, 0)), False, is_crop=True)
             for photo, _ in crops
         ]
@@ -168,7 +168,7 @@ class CudaSession:
         requests = []
         for job in jobs:
             photo, target, layers, keep = job
-            if not suits_the_kernels(photo):
+            if not is_cropped_on_gpu(photo):
                 draw_on_cpu(job)
             elif layers or isinstance(photo, DevicePhoto):
                 requests.append(RenderRequest(self._image(photo), target, layers, keep, photo.bgr))
@@ -254,6 +254,6 @@ class _CudaResult:
             planes, left, top = session.runner.fetch_gain(on_device)
             return Gain(face.to_gain(left, top), planes)
 
-        if suits_the_kernels(face.photo):
+        if is_cropped_on_gpu(face.photo):
             return DeviceGain(face.to_gain(0, 0), on_device, download)
         return download()
