@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 Shape = tuple[int | str, ...]
-"""A name stands for any size above 0, which is the same wherever that name is used."""
+"""A string is a named axis: any size above 0, equal wherever that name appears."""
 
 
 def fits(actual: tuple[int, ...], wanted: Shape, sizes: dict[str, int]) -> bool:
-    """`sizes` holds the size of each named axis so far, and gains the new ones."""
+    """Whether a shape matches. `sizes` maps named axes to their sizes, and new ones are added."""
     return len(actual) == len(wanted) and all(
         0 < size == (sizes.setdefault(axis, size) if isinstance(axis, str) else axis)
         for size, axis in zip(actual, wanted, strict=True)
@@ -25,13 +25,13 @@ def in_words(shape: Shape, sizes: dict[str, int]) -> str:
 @dataclass(frozen=True)
 class ArraySpec:
     shape: Shape
-    # Far beyond any real value, and small enough that squares and sums stay finite.
+    # The defaults are far beyond any real value, yet keep squares and sums finite.
     low: float = -1e4
     high: float = 1e4
     whole: bool = False
 
     def checked(self, array: NDArray[Any], sizes: dict[str, int]) -> NDArray[Any]:
-        """As int64, float32 or float64. Raises a ValueError with the cause."""
+        """Returns the array as int64, float32 or float64, or raises ValueError with the cause."""
         wanted = in_words(self.shape, sizes)
         if not fits(array.shape, self.shape, sizes):
             raise ValueError(f"its shape must be {wanted}, not {array.shape}")

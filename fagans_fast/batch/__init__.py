@@ -1,1 +1,1 @@
-"""From the files and folders that `fagans enhance` is given to the files that it writes."""
+"""Processes the input files and folders of `fagans enhance` and `fagans translate`."""

@@ -1,4 +1,4 @@
-"""Runs jobs on a Ray cluster. Only names and outcomes travel: workers read and write the files."""
+"""Runs jobs on a Ray cluster. Workers do the file I/O; only paths and outcomes are sent."""
 
 import logging
 import os
@@ -19,29 +19,29 @@ os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 with needing("cluster"):
     import ray
 
-# A task's files are a few seconds of work, and all cores get several tasks.
-MAX_FILES_A_TASK, TASKS_A_CORE = 64, 4
-# A file that kills every worker that tries it must not hold the run up for ever.
+# A Ray task should take a few seconds, and every core should get several.
+MAX_FILES_PER_TASK, TASKS_PER_CORE = 64, 4
+# A file that crashes every worker must not block the run for ever.
 RETRIES = 10
 
 
 @lru_cache(maxsize=1)
-def _recipe(reference: Any) -> Recipe:
-    """A worker loads the model once."""
+def _load_recipe(reference: Any) -> Recipe:
+    """Cached, so that a worker loads the model once."""
     recipe: Recipe = pickle.loads(ray.get(reference))
     return recipe
 
 
 def run_on_ray(jobs: Sequence[Job], recipe: Recipe, address: str) -> Generator[Outcome, None, None]:
-    """The outcomes, each once, in any order."""
-    # Ray prints the news of a dead worker, which would land among the lines of JSON.
+    """Yields each job's outcome once, in any order."""
+    # Ray reports dead workers on stdout, which would corrupt the JSON lines.
     with redirect_stdout(sys.stderr):
         try:
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
         except (ConnectionError, RuntimeError) as error:
             raise FagansError(f"cannot reach Ray at {address}: {error}") from error
         try:
-            yield from _outcomes(jobs, recipe)
+            yield from _run_jobs(jobs, recipe)
         except ray.exceptions.RayError as error:
             cause = str(error).strip().splitlines()[-1]
             raise FagansError(
@@ -51,18 +51,18 @@ def run_on_ray(jobs: Sequence[Job], recipe: Recipe, address: str) -> Generator[O
             ray.shutdown()
 
 
-def _outcomes(jobs: Sequence[Job], recipe: Recipe) -> Iterator[Outcome]:
+def _run_jobs(jobs: Sequence[Job], recipe: Recipe) -> Iterator[Outcome]:
     ray.data.DataContext.get_current().enable_progress_bars = False
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
     reference = ray.put(pickle.dumps(recipe))
 
     def work(row: dict[str, bytes]) -> list[dict[str, bytes]]:
-        outcomes = (retouch_file(job, _recipe(reference)) for job in pickle.loads(row["jobs"]))
+        outcomes = (retouch_file(job, _load_recipe(reference)) for job in pickle.loads(row["jobs"]))
         return [{"outcome": pickle.dumps(outcome)} for outcome in outcomes]
 
-    tasks = TASKS_A_CORE * max(int(ray.cluster_resources().get("CPU", 0)), 1)
-    size = min(max(len(jobs) // tasks, 1), MAX_FILES_A_TASK)
+    tasks = TASKS_PER_CORE * max(int(ray.cluster_resources().get("CPU", 0)), 1)
+    size = min(max(len(jobs) // tasks, 1), MAX_FILES_PER_TASK)
     rows = [{"jobs": pickle.dumps(jobs[i : i + size])} for i in range(0, len(jobs), size)]
-    shares = ray.data.from_items(rows, override_num_blocks=len(rows))
-    for row in shares.flat_map(work, num_cpus=1, max_retries=RETRIES).iter_rows():
+    dataset = ray.data.from_items(rows, override_num_blocks=len(rows))
+    for row in dataset.flat_map(work, num_cpus=1, max_retries=RETRIES).iter_rows():
         yield pickle.loads(row["outcome"])

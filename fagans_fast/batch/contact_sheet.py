@@ -1,4 +1,4 @@
-"""The HTML report: one page that holds its own pictures."""
+"""The HTML report of `--report`: one self-contained page of before-and-after thumbnails."""
 
 import base64
 import html
@@ -10,8 +10,8 @@ from fagans_fast.batch.records import digest, pieces
 from fagans_fast.batch.storage import Location
 from fagans_fast.errors import one_line, saying
 
-MAX_PICTURES = 5000
-"""More would make a page that no browser opens."""
+MAX_THUMBNAILS = 5000
+"""With more, browsers cannot open the page."""
 HEAD = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy"
@@ -30,50 +30,50 @@ b { color: #fff }
 END = b"</main></html>\n"
 
 
-def _seal(parts: Iterable[bytes]) -> bytes:
+def _checksum_comment(parts: Iterable[bytes]) -> bytes:
     return f"<!-- {digest(parts)} -->\n".encode()
 
 
-def is_replaceable(place: Location) -> bool:
-    """Whether there is no file, or a report that nobody has changed. The first had no seal."""
-    if not ((status := place.status()) and status.size):
+def is_replaceable(location: Location) -> bool:
+    """Whether there is no file, or an unchanged report. The oldest reports have no checksum."""
+    if not ((status := location.status()) and status.size):
         return True
-    with saying(f"cannot write {place}"):
-        body, end, seal = place.read().rpartition(END)
-    return body.startswith(HEAD.encode()) and seal in (b"", _seal([body, end]))
+    with saying(f"cannot write {location}"):
+        body, end, checksum = location.read().rpartition(END)
+    return body.startswith(HEAD.encode()) and checksum in (b"", _checksum_comment([body, end]))
 
 
-def _text(text: str) -> str:
+def _escape(text: str) -> str:
     return html.escape(one_line(text))
 
 
 class ContactSheet:
-    """Its cards wait in a temporary file, so that memory does not grow with them."""
+    """Collects its figures in a temporary file, so that memory use stays constant."""
 
     def __init__(self) -> None:
         import tempfile
 
-        self._cards = tempfile.TemporaryFile()  # noqa: SIM115
+        self._figures = tempfile.TemporaryFile()  # noqa: SIM115
 
     def add(self, outcome: Outcome) -> None:
         if outcome.status in (Result.IGNORED, Result.EARLIER_OUTPUT):
             return
         lines = [outcome.error] if outcome.error else [*describe(outcome.faces), *outcome.notes]
-        picture = ""
+        image = ""
         if outcome.thumbnail:
             source = f"data:image/jpeg;base64,{base64.b64encode(outcome.thumbnail).decode()}"
-            picture = f'<img alt="Before and after" loading="lazy" src="{source}">'
-        caption = "<br>".join([f"<b>{_text(outcome.input)}</b>", *map(_text, lines)])
-        kind = ' class="failed"' * (outcome.status == Result.FAILED)
-        self._cards.write(
-            f"<figure{kind}>{picture}<figcaption>{caption}</figcaption></figure>\n".encode()
+            image = f'<img alt="Before and after" loading="lazy" src="{source}">'
+        caption = "<br>".join([f"<b>{_escape(outcome.input)}</b>", *map(_escape, lines)])
+        css_class = ' class="failed"' * (outcome.status == Result.FAILED)
+        self._figures.write(
+            f"<figure{css_class}>{image}<figcaption>{caption}</figcaption></figure>\n".encode()
         )
 
-    def write(self, place: Location, totals: str, mode: int) -> None:
+    def write(self, location: Location, totals: str, mode: int) -> None:
         def parts() -> Iterator[bytes]:
-            yield f"{HEAD}<p>{_text(totals)}. Before is on the left.</p>\n<main>\n".encode()
-            yield from pieces(self._cards)
+            yield f"{HEAD}<p>{_escape(totals)}. Before is on the left.</p>\n<main>\n".encode()
+            yield from pieces(self._figures)
             yield END
 
-        with self._cards:
-            place.write(chain(parts(), [_seal(parts())]), mode)
+        with self._figures:
+            location.write(chain(parts(), [_checksum_comment(parts())]), mode)

@@ -1,4 +1,4 @@
-"""Places in S3 and the other stores that Arrow knows."""
+"""Storage in S3 and Google Cloud Storage, through Apache Arrow."""
 
 import errno
 import posixpath
@@ -9,17 +9,17 @@ from dataclasses import dataclass, field, replace
 from typing import IO, Any
 
 from fagans_fast.batch.records import FOLDER, digest, name_digest
-from fagans_fast.batch.storage import Entry, Location, Status
+from fagans_fast.batch.storage import EntryType, Location, Status
 from fagans_fast.errors import FagansError, needing
 from fagans_fast.io.buffers import Part
 
 with needing("cluster"):
     from pyarrow import fs
 
-# Their objects appear whole or not at all.
+# The stores whose writes are atomic.
 SCHEMES = ("s3", "gs", "gcs")
-# In seconds: how long a rival's claim is waited for, and when it counts as left by a crash.
-CLAIM_WAIT, CLAIM_LIFE = 5, 600
+# In seconds: how long to wait for a competing claim, and the age at which a claim is stale.
+CLAIM_WAIT, CLAIM_EXPIRY = 5, 600
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +37,7 @@ class ObjectPath(Location):
         return cls(scheme, path.rstrip("/"), store)
 
     def __str__(self) -> str:
-        """Without any keys that the address held."""
+        """The URI, without any credentials that it was given with."""
         return f"{self.scheme}://{self.path}"
 
     def __truediv__(self, name: str) -> Location:
@@ -57,9 +57,9 @@ class ObjectPath(Location):
     def is_folder(self) -> bool:
         return bool(self.store.get_file_info(self.path).type == fs.FileType.Directory)
 
-    def children(self) -> Iterator[tuple[str, Entry]]:
+    def children(self) -> Iterator[tuple[str, EntryType]]:
         for entry in self.store.get_file_info(fs.FileSelector(self.path)):
-            yield entry.base_name, Entry.FILE if entry.is_file else Entry.FOLDER
+            yield entry.base_name, EntryType.FILE if entry.is_file else EntryType.FOLDER
 
     def status(self) -> Status | None:
         info = self.store.get_file_info(self.path)
@@ -70,33 +70,33 @@ class ObjectPath(Location):
         return file
 
     def write(self, parts: Iterable[Part], mode: int = 0o666, *, durable: bool = True) -> None:
-        data = b"".join(parts)  # First, since closing the stream publishes whatever it has got.
+        data = b"".join(parts)  # Join first: closing the stream publishes even a partial object.
         with self.store.open_output_stream(self.path, compression=None) as stream:
             stream.write(data)
 
     def create(self, parts: Iterable[Part], mode: int = 0o666) -> None:
-        """Arrow has no conditional write: each writer posts a claim, and goes on if it is alone."""
+        """Arrow has no conditional write, so each writer posts a claim and checks for others."""
         data = b"".join(parts)
-        # Named by the content, so that a run that repeats a crashed one takes its claim over.
+        # Named by the content, so that a rerun after a crash reuses the old claim.
         name = f"{posixpath.dirname(self.path)}/{FOLDER}/claims/{name_digest(self.name)}"
         claim = f"{name}-{digest([data])}"
         replace(self, path=claim).write([])
         try:
             deadline = time.monotonic() + CLAIM_WAIT
-            # Of two that see each other, the later in the alphabet gives way.
-            while (rivals := self._rivals(name, claim)) and claim < min(rivals):
+            # If two writers see each other, the one whose claim sorts later gives up.
+            while (competing := self._competing_claims(name, claim)) and claim < min(competing):
                 if time.monotonic() > deadline:
                     break
                 time.sleep(0.05)
-            if rivals or self.status():
+            if competing or self.status():
                 raise FileExistsError(errno.EEXIST, "File exists", str(self))
             self.write([data])
         finally:
             with suppress(OSError):
                 self.store.delete_file(claim)
 
-    def _rivals(self, name: str, claim: str) -> list[str]:
+    def _competing_claims(self, name: str, claim: str) -> list[str]:
         listed = self.store.get_file_info(fs.FileSelector(posixpath.dirname(name)))
-        times = {one.path: one.mtime_ns / 1e9 for one in listed if one.path.startswith(name)}
+        times = {info.path: info.mtime_ns / 1e9 for info in listed if info.path.startswith(name)}
         now = times.pop(claim, time.time())  # By the store's own clock.
-        return [path for path, then in times.items() if now - then < CLAIM_LIFE]
+        return [path for path, posted in times.items() if now - posted < CLAIM_EXPIRY]

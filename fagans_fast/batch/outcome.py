@@ -1,4 +1,4 @@
-"""What became of one file."""
+"""The outcome of processing one file, and its description for the console and the report."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -10,17 +10,17 @@ from fagans_fast.retouch.edit import Face
 class Result(StrEnum):
     RETOUCHED = "retouched"
     UNTOUCHED = "untouched"
-    """Written, with the pixels that it had."""
+    """Written with unchanged pixels."""
     FINISHED = "already finished"
     EARLIER_OUTPUT = "earlier output"
-    """Passed over, since it would be retouched twice."""
+    """Skipped, since it would be retouched twice."""
     IGNORED = "not an image"
     FAILED = "failed"
 
 
 @dataclass
 class Outcome:
-    """Its fields, but for the thumbnail, are the line of `--json`."""
+    """All fields except the thumbnail make up the `--json` line."""
 
     input: str
     output: str | None

@@ -1,4 +1,4 @@
-"""One photo, from its input to its outputs."""
+"""Processes one photo: reads, plans, renders, and writes its output and sidecars."""
 
 from dataclasses import replace
 from functools import cached_property, partial
@@ -9,7 +9,7 @@ from fagans_fast.base.checks import check_face_numbers
 from fagans_fast.batch import jobs, pictures
 from fagans_fast.batch.outcome import Outcome, Result, summary
 from fagans_fast.batch.records import Fingerprint, Record, digest
-from fagans_fast.batch.resuming import finished
+from fagans_fast.batch.resuming import finished_record
 from fagans_fast.batch.storage import Location, suffix_of
 from fagans_fast.batch.task import THUMBNAIL_QUALITY, Task
 from fagans_fast.errors import ImageError, saying
@@ -28,21 +28,23 @@ COMPARISON_QUALITY = 95
 class PhotoTask(Task):
     def run(self) -> Outcome:
         recipe = self.recipe
-        if refusal := self.output.in_place_refusal("photo"):
-            self.read(self.source)  # What is no image would not be written.
-            raise refusal
-        if record := finished(self.output, recipe, lambda: self.settings, recipe.extras):
-            return self.recall(record)
-        file = self.read(self.source)
+        if error := self.output.in_place_error("photo"):
+            self._read(self.source)  # A non-image raises here first: it would not be written.
+            raise error
+        if record := finished_record(
+            self.output, recipe, lambda: self.settings, recipe.sidecar_suffixes
+        ):
+            return self._outcome_with_thumbnail(record)
+        file = self._read(self.source)
         input = Fingerprint.of([file.data], self.status.stamp)
-        if passed_over := self.passed_over(input, has_mark=file.has_mark):
-            return passed_over
-        format = self.format(file)
-        faces = self.plan(file)
+        if skipped := self.skip_earlier_output(input, has_mark=file.has_mark):
+            return skipped
+        format = self._output_format(file)
+        faces = self._plan(file)
         boxes = [face.box for face in faces]
         thumbnail = pictures.overview(file.photo, boxes) if self.job.thumbnail else None
         close_ups = pictures.close_ups(file.photo, boxes) if recipe.compare and faces else None
-        extras = self.layers(file, faces) if recipe.layers and faces else {}
+        sidecars = self._editor_layers(file, faces) if recipe.layers and faces else {}
 
         options: dict[str, Any] = {**recipe.sliders, "keep": recipe.keep}
         recipe.pipeline.render(file, faces, **options)
@@ -57,25 +59,27 @@ class PhotoTask(Task):
             outcome.thumbnail = pictures.side_by_side(thumbnail, after, THUMBNAIL_QUALITY)
         if close_ups is not None:
             after = pictures.close_ups(file.photo, boxes)
-            extras[jobs.COMPARISON] = [pictures.side_by_side(close_ups, after, COMPARISON_QUALITY)]
+            sidecars[jobs.COMPARISON] = [
+                pictures.side_by_side(close_ups, after, COMPARISON_QUALITY)
+            ]
         if recipe.save_edits:
-            extras[jobs.EDITS] = [saved_edits.pack(faces, file.photo)]
-        self.deliver(extras | {"": parts}, self.settings, input, outcome)
+            sidecars[jobs.EDITS] = [saved_edits.pack(faces, file.photo)]
+        self.write_outputs(sidecars | {"": parts}, self.settings, input, outcome)
         return outcome
 
     def is_same_picture(self) -> bool:
         from fagans_fast.batch.same_picture import is_same_picture
 
-        new, old = self.read(self.source), self.read(self.target)
+        new, old = self._read(self.source), self._read(self.target)
         return is_same_picture(new.photo, old.photo)
 
-    def read(self, place: Location) -> ImageFile:
-        with saying("cannot read it"), place.open() as stream:
+    def _read(self, location: Location) -> ImageFile:
+        with saying("cannot read it"), location.open() as stream:
             data = read_checked(stream, self.recipe.max_megapixels)
         return ImageFile(data, self.recipe.max_megapixels, self.recipe.pipeline.threads)
 
-    def format(self, file: ImageFile) -> type[Container]:
-        """In a folder, a file keeps its format, whatever its name says."""
+    def _output_format(self, file: ImageFile) -> type[Container]:
+        """The output's format. In a folder, a file keeps its format, whatever its suffix."""
         suffix = suffix_of(self.target)
         if not self.recipe.named_output or self.output.in_place:
             return file.format
@@ -88,24 +92,26 @@ class PhotoTask(Task):
         return file.format
 
     @cached_property
-    def saved(self) -> tuple[bytes, str] | None:
-        """The saved edits to render, and their name."""
-        if (place := self.recipe.edits) is None:
+    def _saved_edits(self) -> tuple[bytes, str] | None:
+        """The content and the name of the saved edits to render, if any."""
+        if (location := self.recipe.edits) is None:
             return None
-        place = place / (self.job.name + jobs.EDITS) if place.is_folder() else place
-        with saying(f"cannot read {place}"):
-            return place.read(), str(place)
+        location = location / (self.job.name + jobs.EDITS) if location.is_folder() else location
+        with saying(f"cannot read {location}"):
+            return location.read(), str(location)
 
     @cached_property
     def settings(self) -> str:
-        return digest([self.recipe.digest.encode(), self.saved[0] if self.saved else b""])
+        return digest(
+            [self.recipe.digest.encode(), self._saved_edits[0] if self._saved_edits else b""]
+        )
 
-    def plan(self, file: ImageFile) -> list[Face]:
+    def _plan(self, file: ImageFile) -> list[Face]:
         recipe = self.recipe
-        if self.saved is None:
+        if self._saved_edits is None:
             return recipe.plan(file)
         size = file.photo.size
-        faces = saved_edits.resize_edits(saved_edits.unpack(*self.saved, file.photo), size)
+        faces = saved_edits.resize_edits(saved_edits.unpack(*self._saved_edits, file.photo), size)
         if recipe.faces is None:
             return faces
         chosen = check_face_numbers("faces", recipe.faces, [face.index for face in faces])
@@ -114,21 +120,21 @@ class PhotoTask(Task):
             for face in faces
         ]
 
-    def layers(self, file: ImageFile, faces: list[Face]) -> dict[str, Parts]:
+    def _editor_layers(self, file: ImageFile, faces: list[Face]) -> dict[str, Parts]:
         settings = RenderSettings(file.photo.size, self.recipe.sliders, keep=self.recipe.keep)
-        drawing = file.photo, settings.layers(map(FacePlan.of, faces)), settings.keep
+        arguments = file.photo, settings.layers(map(FacePlan.of, faces)), settings.keep
         create = partial(format_detection.container("tiff").create, lossless=True)
         return {
-            jobs.GAIN: create(gain_layer(*drawing), Tags(file.profile), cmyk=file.photo.is_cmyk),
-            jobs.DISPLACEMENT: create(displacement_layer(*drawing), Tags(), cmyk=False),
+            jobs.GAIN: create(gain_layer(*arguments), Tags(file.profile), cmyk=file.photo.is_cmyk),
+            jobs.DISPLACEMENT: create(displacement_layer(*arguments), Tags(), cmyk=False),
         }
 
-    def recall(self, record: Record) -> Outcome:
-        outcome = self.recalled(record)
+    def _outcome_with_thumbnail(self, record: Record) -> Outcome:
+        outcome = self.outcome_from_record(record)
         if self.job.thumbnail:
             boxes: list[Box] = [tuple(face["box"]) for face in record.faces]
             before, after = (
-                pictures.overview(self.read(p).photo, boxes) for p in (self.source, self.target)
+                pictures.overview(self._read(p).photo, boxes) for p in (self.source, self.target)
             )
             outcome.thumbnail = pictures.side_by_side(before, after, THUMBNAIL_QUALITY)
         return outcome

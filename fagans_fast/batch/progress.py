@@ -1,4 +1,4 @@
-"""How far a video has come. A photo is over too soon to need this."""
+"""The progress bar of a video. Photos are too quick to need their own."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -8,20 +8,20 @@ from threading import Event
 from fagans_fast.errors import FagansError, one_line
 
 Advance = Callable[[float, float | None], None]
-"""Is told the seconds of video that are done, and the whole length if that is known."""
+"""Takes the seconds of video that are done, and the total length if it is known."""
 Progress = Callable[[str], AbstractContextManager[Advance]]
 
 BAR = "{l_bar}{bar}| {n:.0f} of {total:.0f} s, {remaining} left"
 WITHOUT_LENGTH = "{desc}: {n:.0f} s"
 
 
-def unwatched(name: str) -> AbstractContextManager[Advance]:
+def no_progress(name: str) -> AbstractContextManager[Advance]:
     return nullcontext(lambda seconds, length: None)
 
 
 @contextmanager
-def watched(name: str, stopping: Event) -> Iterator[Advance]:
-    """Shows a bar on a terminal, and ends the work once the run is `stopping`."""
+def progress_bar(name: str, stopping: Event) -> Iterator[Advance]:
+    """Shows a bar on a terminal. The callback raises once `stopping` is set."""
     from tqdm import tqdm
 
     def advance(seconds: float, length: float | None) -> None:

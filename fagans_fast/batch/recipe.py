@@ -1,4 +1,4 @@
-"""All that a run is asked to do, in a form that can be sent to another machine."""
+"""`Recipe`: all of a run's settings, picklable so that Ray can send them to its workers."""
 
 import json
 import os
@@ -24,11 +24,11 @@ from fagans_fast.retouch.edit import Face
 @dataclass(frozen=True, eq=False)
 class Recipe:
     output: Location
-    """A folder."""
+    """The output folder."""
     pipeline: Pipeline
     sliders: Sliders = field(default_factory=Sliders)
     enhancer: Enhancer | None = None
-    """The pipeline, if it retouches. Any other takes no video, and may follow retouching."""
+    """`pipeline` again, if it is an `Enhancer`. Others reject video, and accept retouched files."""
     quality: str | None = None
     """By default "best" for a photo, and "fast" for a video."""
     min_face: float | None = None
@@ -46,11 +46,11 @@ class Recipe:
     save_edits: bool = False
     overwrite: bool = False
     again: bool = False
-    """Takes inputs that are outputs of ours."""
+    """Whether to process inputs that are our own outputs."""
     alone: bool = False
-    """For a single file. It is made even if it is finished."""
+    """Whether the input is a single file, which is processed even if it is finished."""
     named_output: bool = False
-    """The user has named the output file, so its ending chooses the format."""
+    """Whether the user named the output file, whose suffix then selects the format."""
     run: str = field(default_factory=lambda: os.urandom(8).hex())
 
     @cached_property
@@ -59,7 +59,7 @@ class Recipe:
 
     @cached_property
     def plan(self) -> Callable[[ImageFile], list[Face]]:
-        """On a GPU, the files that threads bring meanwhile make one batch."""
+        """Plans one file. On a GPU, concurrent calls are batched."""
         plan_all = partial(
             self.pipeline.plan_batch,
             quality=self.quality or "best",
@@ -72,14 +72,14 @@ class Recipe:
             else lambda file: plan_all([file])[0]
         )
 
-    def extras(self, has_faces: bool) -> list[str]:
-        """The endings of the files that go beside an output."""
-        pictures = [COMPARISON] * self.compare + [GAIN, DISPLACEMENT] * self.layers
-        return [EDITS] * self.save_edits + pictures * has_faces
+    def sidecar_suffixes(self, has_faces: bool) -> list[str]:
+        """The suffixes of the sidecar files that an output should have."""
+        images = [COMPARISON] * self.compare + [GAIN, DISPLACEMENT] * self.layers
+        return [EDITS] * self.save_edits + images * has_faces
 
     @cached_property
     def digest(self) -> str:
-        """Of all that has a say in an output's bytes."""
+        """A digest of everything that affects an output's bytes."""
         model = self.pipeline.model
         settings = [
             [_core.__version__, self.pipeline.method, Bundle.open(FACE_MODELS).digests],

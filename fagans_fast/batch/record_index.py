@@ -1,4 +1,4 @@
-"""Where records are kept, and how a file's is found whichever run has written it."""
+"""Stores records, and finds the record of a file whichever run wrote it."""
 
 import heapq
 import os
@@ -15,7 +15,7 @@ from fagans_fast.io.user_cache import user_cache
 
 MAX_IN_CACHE = 10_000
 TRIM_EVERY = 256
-"""Runs, on average."""
+"""The cache is trimmed once in this many runs, on average."""
 
 
 class Key(NamedTuple):
@@ -25,15 +25,15 @@ class Key(NamedTuple):
     name: str
 
     def read(self) -> Record | None:
-        return Record.read(Record.place(self.folder, self.name))
+        return Record.read(Record.location(self.folder, self.name))
 
     def by_content(self, content: Fingerprint) -> "Key":
-        """No file has such a name."""
+        """A key for lookup by content. The NUL keeps it distinct from any file name."""
         return Key(self.folder, f"\0{content.digest}")
 
 
 class RecordIndex:
-    """An output folder holds its own records. That of a lone output file is in the user's cache."""
+    """Records are stored in the output folder, or in the user's cache if `-o` names a file."""
 
     def __init__(self) -> None:
         self._cache = LocalPath(user_cache() / "records")
@@ -44,13 +44,13 @@ class RecordIndex:
         return Key(self._cache, str(file.resolved()))
 
     def in_folders(self, file: Location) -> Iterator[Key]:
-        """Under each output folder that it lies in, from the nearest up."""
+        """The file's key in each output folder that contains it, nearest first."""
         real = file.resolved()
         for folder in self._folders_above(real.parent):
             yield Key(folder, real.path_within(folder))
 
     def find(self, file: Location, content: Fingerprint, *first: Key) -> Record | None:
-        """The record of an output that had this name, or else only this content."""
+        """The record of an output with this content, found by name or else by content alone."""
         keys = list(dict.fromkeys([*first, *self.in_folders(file), self.in_cache(file)]))
         for key in [*keys, *(key.by_content(content) for key in keys)]:
             if (record := key.read()) and record.output.digest == content.digest:
@@ -58,16 +58,18 @@ class RecordIndex:
         return None
 
     def lists_as_retouched(self, file: Location, content: Fingerprint) -> bool:
-        """Reads every record above the file, since those of format 1 go by name alone."""
+        """Scans all records above the file, since format 1 has no lookup by content."""
         return any(content.digest in self._retouched_in(k.folder) for k in self.in_folders(file))
 
     def write(self, key: Key, record: Record) -> None:
-        place = Record.place(*key)
+        location = Record.location(*key)
         if key.folder != self._cache:
-            with saying(f"cannot write {place}"):
-                return record.write(place)
-        with suppress(OSError):  # Without its record, an output is only harder to replace.
-            record.write(place)
+            with saying(f"cannot write {location}"):
+                return record.write(location)
+        with suppress(
+            OSError
+        ):  # Without its record, an output only needs --overwrite to be replaced.
+            record.write(location)
             if int(record.run, 16) % TRIM_EVERY == 0:
                 self._trim_cache()
 
@@ -79,12 +81,14 @@ class RecordIndex:
 
 def _retouched_outputs(folder: Location) -> set[str]:
     records = (Record.read(folder / FOLDER / name) for name, _ in (folder / FOLDER).children())
-    return {one.output.digest for one in records if one and one.status == Result.RETOUCHED}
+    return {
+        record.output.digest for record in records if record and record.status == Result.RETOUCHED
+    }
 
 
 def _folders_with_records(folder: Location) -> list[Location]:
     found = []
-    with suppress(OSError):  # A store may let us list nothing above the inputs.
-        for one in (folder, *folder.ancestors()):
-            found += [one] * (one / FOLDER).is_folder()
+    with suppress(OSError):  # An object store may forbid listing above the inputs.
+        for candidate in (folder, *folder.ancestors()):
+            found += [candidate] * (candidate / FOLDER).is_folder()
     return found

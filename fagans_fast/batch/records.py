@@ -1,6 +1,6 @@
-"""What an output was made from, so that a later run can skip it, or knows that it may replace it.
+"""Records of what each output was made from, so that a rerun can skip it or safely replace it.
 
-Each output has a small file of its own, so workers need no lock and stores need no appending.
+Each output has its own small JSON file, so workers need no lock and object stores no appending.
 """
 
 import io
@@ -12,8 +12,8 @@ from typing import IO, Any
 
 import xxhash
 
-from fagans_fast.batch.storage import Location, modified
-from fagans_fast.io.buffers import Part, Parts, size_of
+from fagans_fast.batch.storage import Location, mtime_of
+from fagans_fast.io.buffers import Part, Parts, total_size
 
 FORMAT = 2
 FOLDER = ".fagans"
@@ -35,7 +35,7 @@ def pieces(file: IO[bytes]) -> Iterator[bytes]:
 
 
 def name_digest(name: object) -> str:
-    """Records travel with the photos, and should not tell where the originals are."""
+    """Hides a path: records are copied with the photos, and must not reveal where originals are."""
     return digest([os.fsencode(str(name))])
 
 
@@ -48,17 +48,17 @@ class Fingerprint:
     @classmethod
     def of(cls, content: Parts | IO[bytes], stamp: str = "") -> "Fingerprint":
         if isinstance(content, list):
-            return cls(size_of(content), digest(content), stamp)
+            return cls(total_size(content), digest(content), stamp)
         return cls(content.seek(0, io.SEEK_END), digest(pieces(content)), stamp)
 
-    def fits(self, place: Location) -> bool:
-        """The file is read only if it has been touched or copied since."""
-        status = place.status()
+    def matches(self, location: Location) -> bool:
+        """Whether the file has this content. It is read only if its stamp has changed."""
+        status = location.status()
         if status is None or status.size != self.size:
             return False
         if status.stamp == self.stamp:
             return True
-        with place.open() as file:
+        with location.open() as file:
             return digest(pieces(file)) == self.digest
 
 
@@ -72,39 +72,41 @@ class Record:
     input: Fingerprint
     output: Fingerprint
     extras: list[str]
-    """The endings of the files that were written beside the output."""
+    """The suffixes of the sidecar files that this run wrote."""
     status: str
     faces: list[dict[str, Any]]
     notes: list[str]
     beside: dict[str, Fingerprint] = field(default_factory=dict)
-    """By ending: `extras`, and what earlier runs wrote beside the output. Format 1 has none."""
+    """The fingerprints of this and earlier runs' sidecars, by suffix. Format 1 has none."""
 
-    def wrote(self, ending: str, file: Location) -> bool:
-        """Whether the file beside the output is still as it was written."""
-        if ending in self.beside:
-            return self.beside[ending].fits(file)
-        # Format 1 knows only that it was written before the output.
+    def is_sidecar_unchanged(self, suffix: str, file: Location) -> bool:
+        """Whether a sidecar file is unchanged since it was written."""
+        if suffix in self.beside:
+            return self.beside[suffix].matches(file)
+        # Format 1 implies only that it was written before the output.
         status, stamp = file.status(), self.output.stamp
         return bool(
-            ending in self.extras and status and stamp and modified(status.stamp) <= modified(stamp)
+            suffix in self.extras and status and stamp and mtime_of(status.stamp) <= mtime_of(stamp)
         )
 
     @staticmethod
-    def place(output: Location, name: str) -> Location:
+    def location(output: Location, name: str) -> Location:
         return output / FOLDER / f"{name_digest(name)}.json"
 
     @classmethod
-    def read(cls, place: Location) -> "Record | None":
-        """None if there is none, or none that this release understands."""
+    def read(cls, location: Location) -> "Record | None":
+        """Returns None if the record is missing, damaged or from a newer release."""
         try:
-            fields = json.loads(place.read())
+            fields = json.loads(location.read())
             if fields.pop("format") not in range(1, FORMAT + 1):
                 return None
-            prints = {key: Fingerprint(**fields[key]) for key in ("input", "output")}
-            beside = {end: Fingerprint(**one) for end, one in fields.pop("beside", {}).items()}
-            return cls(**fields | prints, beside=beside)
+            fingerprints = {key: Fingerprint(**fields[key]) for key in ("input", "output")}
+            beside = {
+                suffix: Fingerprint(**values) for suffix, values in fields.pop("beside", {}).items()
+            }
+            return cls(**fields | fingerprints, beside=beside)
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             return None
 
-    def write(self, place: Location) -> None:
-        place.write([json.dumps({"format": FORMAT, **asdict(self)}).encode()], durable=False)
+    def write(self, location: Location) -> None:
+        location.write([json.dumps({"format": FORMAT, **asdict(self)}).encode()], durable=False)

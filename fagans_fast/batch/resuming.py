@@ -1,4 +1,4 @@
-"""Decides by the records whether a file is finished, or is itself an output."""
+"""Uses the records to decide whether an input is already finished, or is itself an output."""
 
 from collections.abc import Callable
 
@@ -10,10 +10,16 @@ from fagans_fast.batch.records import Fingerprint, Record, name_digest
 from fagans_fast.errors import FagansError
 
 
-def finished(
-    output: Output, recipe: Recipe, settings: Callable[[], str], extras: Callable[[bool], list[str]]
+def finished_record(
+    output: Output,
+    recipe: Recipe,
+    settings: Callable[[], str],
+    sidecars: Callable[[bool], list[str]],
 ) -> Record | None:
-    """`extras` names the files that belong beside the output, given whether it has faces."""
+    """The output's record, if the output is up to date.
+
+    `sidecars` returns the suffixes of the files that belong with it, given whether it has faces.
+    """
     if recipe.alone or (record := output.record) is None:
         return None
     if output.in_place and record.status == Result.RETOUCHED:
@@ -24,21 +30,21 @@ def finished(
         return record
     if record.settings != settings():
         return None
-    for ending in extras(bool(record.faces)):
-        if ending not in record.extras or not output.place.beside(ending).status():
+    for suffix in sidecars(bool(record.faces)):
+        if suffix not in record.extras or not output.location.with_appended(suffix).status():
             return None
-    return record if output.in_place or record.input.fits(output.source) else None
+    return record if output.in_place or record.input.matches(output.source) else None
 
 
 def is_retouched(output: Output, recipe: Recipe, content: Fingerprint) -> bool:
-    """For an input without our mark: it may be stripped, or from a release that wrote none."""
+    """For an input without our mark, which `--strip-metadata` and early releases leave out."""
     if record := recipe.records.find(output.source, content):
         return record.status == Result.RETOUCHED
     return output.in_place and recipe.records.lists_as_retouched(output.source, content)
 
 
-def is_in_an_inner_output_folder(job: Job, recipe: Recipe, content: Fingerprint) -> bool:
-    """Then it is the copy of another file, even if there was nothing to retouch."""
+def is_in_nested_output_folder(job: Job, recipe: Recipe, content: Fingerprint) -> bool:
+    """Whether the input is an earlier run's output, even an untouched copy, in a subfolder."""
     for key in recipe.records.in_folders(job.source) if job.depth else ():
         if key.name.count("/") < job.depth and (record := key.read()):
             here = name_digest(job.source.resolved())

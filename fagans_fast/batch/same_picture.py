@@ -1,4 +1,4 @@
-"""Tells another export of a picture, perhaps cropped, turned or mirrored, from another picture."""
+"""Decides whether two photos are exports of one picture, even if cropped, rotated or mirrored."""
 
 import cmath
 import math
@@ -17,52 +17,52 @@ from fagans_fast.image.roi import Roi
 
 SEARCH_SIZE, SIZE, FINE_SIZE, REDUCED_SIZE = 32, 128, 256, 512
 ZOOMS = 1.08 ** np.arange(14)
-"""The steps by which a crop is looked for, down to 0.37 of the picture's shorter side."""
+"""The zoom factors at which a crop is searched for, down to 0.37 of the shorter side."""
 ANGLES = np.radians([quarter + tilt for quarter in range(0, 360, 90) for tilt in (-7, 0, 7)])
-"""Refining makes up the 3.5 degrees on either side of each."""
-LONGEST_SEARCH = 3
-"""In shorter sides. A panorama's ends are left out."""
-TRIES, STEPS = 3, 5
-"""How many of the search's best places are refined, and in how many steps at each size."""
+"""The rotations to search. Refinement covers the 3.5 degrees on either side of each."""
+MAX_SEARCH_ASPECT = 3
+"""The search's extent, in multiples of the shorter side. A panorama's ends are left out."""
+MAX_CANDIDATES, STEPS = 3, 5
+"""How many of the best candidates are refined, and the Gauss-Newton steps at each size."""
 MIN_OVERLAP = 0.5
 """The share of a crop that must lie within the other picture."""
 MAX_DIFFERENCE = 0.5
-"""At any one spot. Exports of 10 scenes reached 0.42, and a changed letter on a card 0.83."""
+"""The largest local difference. Exports of 10 scenes reached 0.42, and a changed letter 0.83."""
 MIN_AGREEMENT = 0.6
 """Exports of 17 sharp scenes had 0.61 or more, and two horizons, discs or corners 0.03 at most."""
 DAMPING = 0.03
 """Keeps the jagged pixels along a clean edge from counting as detail."""
 MIN_DETAIL = 1e-4
-"""The mean squared slope below which a picture shows too little, like a word on a blank card."""
+"""The mean squared gradient below which an image has too little detail, like one printed word."""
 
 
-class _Place(NamedTuple):
+class _Candidate(NamedTuple):
     score: float
     part: Region
-    """All of the one photo."""
+    """The whole of one photo."""
     within: Region
-    """Where that lies in the other."""
+    """The same region in the other photo."""
 
 
 def is_same_picture(new: Photo, old: Photo) -> bool:
-    """The faces must match in any case, since a studio gives everyone the same scene."""
-    new_faces, old_faces = _faces(new), _faces(old)
+    """Any faces must match, since portraits from one studio share their background."""
+    new_faces, old_faces = _find_faces(new), _find_faces(old)
     if _have_same_faces(*sorted([new_faces, old_faces], key=len)):
         return True
-    # Where there are none, or their landmarks slide about as on a profile, the scene lines them up.
+    # Without faces, or with unstable landmarks as on a profile, align the whole scene instead.
     return any(
-        _match(a, b)
-        and all(_match(*_parts(a, b, face)) for face in _large(new_faces))
-        and all(_match(*_parts(b, a, face)) for face in _large(old_faces))
+        _regions_match(a, b)
+        and all(_regions_match(*_face_regions(a, b, face)) for face in _large_faces(new_faces))
+        and all(_regions_match(*_face_regions(b, a, face)) for face in _large_faces(old_faces))
         and (new_faces or old_faces or _have_same_detail(a, b))
-        for a, b in _overlays(new, old)
+        for a, b in _alignments(new, old)
     )
 
 
-def is_same_recording(new: Sequence[Photo], old: Sequence[Photo]) -> bool:
-    """By frames from the same moments of both. A moment that is blank in both says nothing."""
-    moments = [pair for pair in zip(new, old, strict=False) if not all(map(_is_blank, pair))]
-    return len(new) == len(old) and bool(moments) and all(starmap(is_same_picture, moments))
+def is_same_video(new: Sequence[Photo], old: Sequence[Photo]) -> bool:
+    """Compares frames from the same times in two videos. Pairs of blank frames are ignored."""
+    frame_pairs = [pair for pair in zip(new, old, strict=False) if not all(map(_is_blank, pair))]
+    return len(new) == len(old) and bool(frame_pairs) and all(starmap(is_same_picture, frame_pairs))
 
 
 def _is_blank(photo: Photo) -> bool:
@@ -74,74 +74,83 @@ def _finder() -> FaceFinder:
     return FaceFinder()
 
 
-def _faces(photo: Photo) -> list[Region]:
+def _find_faces(photo: Photo) -> list[Region]:
     return [Region.of_face(photo, face.landmarks, face.roi.angle) for face in _finder()(photo)]
 
 
-def _large(faces: list[Region]) -> list[Region]:
-    """A small face in the background may be found in one export and not in the next."""
+def _large_faces(faces: list[Region]) -> list[Region]:
+    """Drops small background faces, which may be detected in one export and not in the other."""
     largest = max((face.roi.side for face in faces), default=0)
     return [face for face in faces if 2 * face.roi.side >= largest]
 
 
-def _match(a: Region, b: Region) -> bool:
-    counted = a.inside(SIZE) & b.inside(SIZE)
-    return is_alike(a.grey(SIZE), b.grey(SIZE), counted, min(a.roi.side, b.roi.side))
+def _regions_match(a: Region, b: Region) -> bool:
+    mask = a.inside(SIZE) & b.inside(SIZE)
+    return is_alike(a.grey(SIZE), b.grey(SIZE), mask, min(a.roi.side, b.roi.side))
 
 
 def _have_same_faces(fewer: list[Region], more: list[Region]) -> bool:
-    """A crop may leave people out."""
+    """Whether each large face of `fewer` is in `more`. A crop may leave people out."""
 
-    def has_twin(face: Region) -> bool:
-        place = face.roi.centre / face.photo.width
-        nearest = sorted(more, key=lambda one: abs(one.roi.centre / one.photo.width - place))
-        return any(_match(face, o._replace(mirrored=m)) for o in nearest for m in (False, True))
+    def has_match(face: Region) -> bool:
+        position = face.roi.centre / face.photo.width
+        nearest = sorted(
+            more, key=lambda other: abs(other.roi.centre / other.photo.width - position)
+        )
+        return any(
+            _regions_match(face, o._replace(mirrored=m)) for o in nearest for m in (False, True)
+        )
 
-    return bool(fewer) and all(map(has_twin, _large(fewer)))
+    return bool(fewer) and all(map(has_match, _large_faces(fewer)))
 
 
 def _have_same_detail(a: Region, b: Region) -> bool:
-    """Without a face nothing was retouched, so the two must agree finely, and with no slack."""
+    """Without a face nothing was retouched, so the two must agree in fine detail."""
     blur = max(FINE_SIZE / min(a.roi.side, b.roi.side), 1)
-    counted = a.inside(FINE_SIZE) & b.inside(FINE_SIZE)
-    first, second = (pattern(one.grey(FINE_SIZE), blur) for one in (a, b))
-    difference = blurred(counted * (first - second) ** 2, 3 * blur).max()
-    return difference < MAX_DIFFERENCE and _agreement(first, second, counted) > MIN_AGREEMENT
+    mask = a.inside(FINE_SIZE) & b.inside(FINE_SIZE)
+    first, second = (pattern(region.grey(FINE_SIZE), blur) for region in (a, b))
+    difference = blurred(mask * (first - second) ** 2, 3 * blur).max()
+    return difference < MAX_DIFFERENCE and _agreement(first, second, mask) > MIN_AGREEMENT
 
 
-def _agreement(a: Floats, b: Floats, counted: np.ndarray) -> float:
-    """The correlation of how two patterns change when moved, under the motion where it is least.
+def _agreement(a: Floats, b: Floats, mask: np.ndarray) -> float:
+    """The lowest correlation of two patterns' derivatives over all shifts, zooms and rotations.
 
-    Any two horizons or discs can be laid on each other, but along the edge they share nothing.
+    Any two horizons or discs can be aligned, but they share no detail along their edge.
     """
-    motions, slopes_a, slopes_b = (
-        one[counted] for one in (_motions(len(a)), _slopes(a), _slopes(b))
+    motions, gradient_a, gradient_b = (
+        array[mask] for array in (_motions(len(a)), _gradient(a), _gradient(b))
     )
-    first, second = (slopes_a.conj() * motions).real, (slopes_b.conj() * motions).real
-    damping = DAMPING * (abs(slopes_a) ** 2 + abs(slopes_b) ** 2) + MIN_DETAIL
+    first, second = (gradient_a.conj() * motions).real, (gradient_b.conj() * motions).real
+    damping = DAMPING * (abs(gradient_a) ** 2 + abs(gradient_b) ** 2) + MIN_DETAIL
     shared = first.T @ second + second.T @ first
     own = first.T @ first + second.T @ second + ((damping * motions).conj().T @ motions).real
     return float(np.linalg.eigvals(np.linalg.pinv(own) @ shared).real.min())
 
 
-def _overlays(new: Photo, old: Photo) -> Iterator[tuple[Region, Region]]:
-    """The ways in which the two might show one scene, the cheapest first."""
+def _alignments(new: Photo, old: Photo) -> Iterator[tuple[Region, Region]]:
+    """Yields candidate alignments of the two photos, the cheapest first."""
     a, b = Region.whole(new), Region.whole(old)
     for quarters in range(4):
         for mirrored in (False, True):
             yield a, Region(old, b.roi.turned(quarters * math.pi / 2), mirrored)
-    small_new, small_old = _reduced(new), _reduced(old)
-    places = [*_places(small_new, small_old), *_places(small_old, small_new)]
-    for _, part, within in sorted(places, key=lambda place: -place.score)[:TRIES]:
-        refined = _refined(part, within)
+    small_new, small_old = _downscale(new), _downscale(old)
+    candidates = [
+        *_search_candidates(small_new, small_old),
+        *_search_candidates(small_old, small_new),
+    ]
+    for _, part, within in sorted(candidates, key=lambda candidate: -candidate.score)[
+        :MAX_CANDIDATES
+    ]:
+        refined = _refine_alignment(part, within)
         inside = part.inside(SIZE)
         if (inside & refined.inside(SIZE)).sum() > MIN_OVERLAP * inside.sum():
             a, b = (part, refined) if part.photo is small_new else (refined, part)
-            yield _enlarged(a, new), _enlarged(b, old)
+            yield _to_full_size(a, new), _to_full_size(b, old)
 
 
-def _parts(own: Region, other: Region, face: Region) -> tuple[Region, Region]:
-    """A face's place in the overlay's one half, and the same place in the other."""
+def _face_regions(own: Region, other: Region, face: Region) -> tuple[Region, Region]:
+    """A face's region in one photo of an alignment, and the corresponding region in the other."""
     share = face.roi.side / own.roi.side
     offset = (face.roi.centre - own.roi.centre) / cmath.rect(*own.roi[1:])
     if own.mirrored != other.mirrored:
@@ -153,7 +162,7 @@ def _parts(own: Region, other: Region, face: Region) -> tuple[Region, Region]:
     )
 
 
-def _reduced(photo: Photo) -> Photo:
+def _downscale(photo: Photo) -> Photo:
     """A small grey copy with the same centre, since the search reads it many times."""
     roi = Region.whole(photo).roi
     grey = photo.crop(*roi.placement(REDUCED_SIZE), REDUCED_SIZE).mean(0)
@@ -162,20 +171,20 @@ def _reduced(photo: Photo) -> Photo:
     return Photo(np.rint(65535 * grey).astype(np.uint16))
 
 
-def _enlarged(region: Region, photo: Photo) -> Region:
-    """From the reduced copy back to the photo."""
+def _to_full_size(region: Region, photo: Photo) -> Region:
+    """Maps a region from the downscaled copy back to the photo."""
     whole, (centre, side, angle) = Region.whole(photo).roi, region.roi
     factor = whole.side / REDUCED_SIZE
     centre = whole.centre + factor * (centre - Region.whole(region.photo).roi.centre)
     return Region(photo, Roi(centre, factor * side, angle), region.mirrored)
 
 
-def _places(part: Photo, whole: Photo) -> Iterator[_Place]:
-    """For each zoom, the place and angle in `whole` that best fit the middle of `part`."""
+def _search_candidates(part: Photo, whole: Photo) -> Iterator[_Candidate]:
+    """For each zoom, the position and angle in `whole` that best match the middle of `part`."""
     own, other = Region.whole(part).roi, Region.whole(whole).roi
     middle = own._replace(side=min(part.width, part.height))
     shorter = min(whole.width, whole.height)
-    aspect = min(other.side / shorter, LONGEST_SEARCH)
+    aspect = min(other.side / shorter, MAX_SEARCH_ASPECT)
     disc = abs(_grid(SEARCH_SIZE)) < 0.5
     views = [Region(part, middle.turned(a), mirrored) for a in ANGLES for mirrored in (False, True)]
     templates = disc * np.array([pattern(view.grey(SEARCH_SIZE)) for view in views])
@@ -188,43 +197,43 @@ def _places(part: Photo, whole: Photo) -> Iterator[_Place]:
         side = SEARCH_SIZE * step * own.side / middle.side
         _, (_, _, angle), mirrored = views[best]
         roi = Roi(centre, side, angle if mirrored else -angle)
-        yield _Place(scores.max(), Region(part, own, mirrored), Region(whole, roi))
+        yield _Candidate(scores.max(), Region(part, own, mirrored), Region(whole, roi))
 
 
 def _correlation(scene: Floats, templates: np.ndarray) -> np.ndarray:
-    """At each place where a template lies within the scene's square."""
+    """The cross-correlation at each position where a template lies fully within the scene."""
     spectrum = np.fft.rfft2(scene) * np.fft.rfft2(templates, scene.shape).conj()
-    places = len(scene) - SEARCH_SIZE + 1
-    return np.fft.irfft2(spectrum)[..., :places, :places]
+    positions = len(scene) - SEARCH_SIZE + 1
+    return np.fft.irfft2(spectrum)[..., :positions, :positions]
 
 
-def _refined(a: Region, b: Region) -> Region:
-    """Moves, zooms and turns `b` onto `a` by Gauss-Newton steps, from coarse to fine."""
+def _refine_alignment(a: Region, b: Region) -> Region:
+    """Aligns `b` to `a` in shift, zoom and rotation, by Gauss-Newton steps from coarse to fine."""
     for size in (SEARCH_SIZE, 2 * SEARCH_SIZE, SIZE):
         target, inside = pattern(a.grey(size)), a.inside(size)
-        jacobian = size * (_slopes(target).conj() * _motions(size)).real
+        jacobian = size * (_gradient(target).conj() * _motions(size)).real
         for _ in range(STEPS):
-            counted, residual = inside & b.inside(size), target - pattern(b.grey(size))
-            step = np.linalg.lstsq(jacobian[counted], residual[counted], rcond=None)[0]
-            x, y, zoom, turn = step.clip(-0.1, 0.1)  # A faint pattern can ask for any leap.
+            mask, residual = inside & b.inside(size), target - pattern(b.grey(size))
+            step = np.linalg.lstsq(jacobian[mask], residual[mask], rcond=None)[0]
+            x, y, zoom, turn = step.clip(-0.1, 0.1)  # A faint pattern can give a huge step.
             centre = b.roi.centre + complex(x, y) * cmath.rect(*b.roi[1:])
             b = b._replace(roi=b.roi.scaled(1 + zoom).turned(turn)._replace(centre=centre))
     return b
 
 
-def _slopes(plane: Floats) -> np.ndarray:
+def _gradient(plane: Floats) -> np.ndarray:
     """The gradient as x + iy, with a last axis to multiply `_motions` by."""
     down, across = np.gradient(plane)
     return np.asarray(across + 1j * down)[..., None]
 
 
 def _motions(size: int) -> np.ndarray:
-    """Where each pixel goes under a shift to the right, a shift down, a zoom and a turn."""
+    """Each pixel's motion under a shift to the right, a shift down, a zoom and a rotation."""
     grid = _grid(size)
     return np.stack(np.broadcast_arrays(1, 1j, grid, 1j * grid), -1)
 
 
 def _grid(size: int) -> np.ndarray:
-    """Each pixel's offset from the centre as x + iy, in sides."""
+    """Each pixel's offset from the centre as x + iy, relative to the side."""
     steps = (np.arange(size) + 0.5) / size - 0.5
     return np.asarray(steps + 1j * steps[:, None])

@@ -1,4 +1,4 @@
-"""Where a file or a folder is: on a disk, or in an object store."""
+"""`Location`, the interface to a file on a disk or in an object store, and its local form."""
 
 import errno
 import os
@@ -11,29 +11,34 @@ from enum import Enum, auto
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
-from fagans_fast.io.atomic import destination, remove_partials, would_replace, write_atomically
+from fagans_fast.io.atomic import (
+    real_path,
+    remove_stale_temp_files,
+    would_replace,
+    write_atomically,
+)
 from fagans_fast.io.buffers import Part
 
 
 class Status(NamedTuple):
     size: int
     stamp: str
-    """Another whenever the content may have changed."""
+    """Changes whenever the content may have changed."""
     mode: int = 0o666
 
 
-def modified(stamp: str) -> int:
-    """A stamp starts with the time of modification, in nanoseconds."""
+def mtime_of(stamp: str) -> int:
+    """The modification time in nanoseconds, with which a stamp starts."""
     return int(stamp.partition(" ")[0])
 
 
-class Entry(Enum):
-    """What a name in a folder stands for."""
+class EntryType(Enum):
+    """The type of an entry in a folder."""
 
     FILE = auto()
     FOLDER = auto()
     LINK_TO_FOLDER = auto()
-    LINK_TO_ITSELF = auto()
+    LINK_LOOP = auto()
 
 
 class Location(ABC):
@@ -50,37 +55,37 @@ class Location(ABC):
 
     @abstractmethod
     def resolved(self) -> "Location":
-        """Equal for all ways to one place, and good from any working folder."""
+        """The canonical location: absolute, and with links resolved."""
 
     @abstractmethod
     def is_folder(self) -> bool: ...
 
     @abstractmethod
-    def children(self) -> Iterator[tuple[str, Entry]]: ...
+    def children(self) -> Iterator[tuple[str, EntryType]]: ...
 
     @abstractmethod
     def status(self) -> Status | None:
-        """None if there is nothing."""
+        """None if the file does not exist."""
 
     @abstractmethod
     def open(self) -> IO[bytes]: ...
 
     @abstractmethod
     def write(self, parts: Iterable[Part], mode: int = 0o666, *, durable: bool = True) -> None:
-        """All or nothing."""
+        """Writes atomically, replacing any existing file."""
 
     @abstractmethod
     def create(self, parts: Iterable[Part], mode: int = 0o666) -> None:
-        """`write` under a free name. Of several at once, all but one get `FileExistsError`."""
+        """Like `write`, for a new file. Of concurrent calls, all but one get `FileExistsError`."""
 
-    def scratch(self) -> IO[bytes]:
-        """A file to prepare this one in. It has no name, so not even a crash leaves it behind."""
+    def temp_file(self) -> IO[bytes]:
+        """An anonymous temporary file for this one's content. Not even a crash leaves it behind."""
         import tempfile
 
         return tempfile.TemporaryFile()
 
-    def tidy(self, older_than: float) -> None:  # noqa: B027
-        """Removes from the folder what interrupted writes have left."""
+    def remove_temp_files(self, older_than: float) -> None:  # noqa: B027
+        """Removes the temporary files that interrupted writes left in this folder."""
 
     def is_same_file(self, other: "Location") -> bool:
         return self == other
@@ -89,8 +94,8 @@ class Location(ABC):
         with self.open() as file:
             return file.read()
 
-    def beside(self, ending: str) -> "Location":
-        return self.parent / (self.name + ending)
+    def with_appended(self, suffix: str) -> "Location":
+        return self.parent / (self.name + suffix)
 
     def path_within(self, folder: "Location") -> str:
         return (
@@ -98,7 +103,7 @@ class Location(ABC):
         )
 
     def ancestors(self) -> Iterator["Location"]:
-        """From the nearest up."""
+        """The parent folders, nearest first."""
         if (parent := self.parent) != self:
             yield parent
             yield from parent.ancestors()
@@ -123,21 +128,23 @@ class LocalPath(Location):
         return self.path.name
 
     def resolved(self) -> Location:
-        return LocalPath(destination(self.path))
+        return LocalPath(real_path(self.path))
 
     def is_folder(self) -> bool:
-        return os.path.isdir(self.path)  # noqa: PTH112 (One that cannot be reached fails later.)
+        return os.path.isdir(self.path)  # noqa: PTH112 (Path.is_dir raises if access is denied.)
 
-    def children(self) -> Iterator[tuple[str, Entry]]:
+    def children(self) -> Iterator[tuple[str, EntryType]]:
         with os.scandir(self.path) as entries:
-            yield from ((entry.name, kind) for entry in entries if (kind := _kind(entry)))
+            yield from (
+                (entry.name, entry_type) for entry in entries if (entry_type := _entry_type(entry))
+            )
 
     def status(self) -> Status | None:
         try:
             status = self.path.stat()
         except (FileNotFoundError, NotADirectoryError):
             return None
-        # Programs can set the time of modification back, but not the time of change.
+        # Programs can reset mtime, but not ctime.
         stamp = f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
         return Status(status.st_size, stamp, status.st_mode & 0o666 | stat.S_IWUSR)
 
@@ -145,21 +152,21 @@ class LocalPath(Location):
         return self.path.open("rb")
 
     def write(self, parts: Iterable[Part], mode: int = 0o666, *, durable: bool = True) -> None:
-        write_atomically(self._with_its_folder(), parts, mode, durable=durable)
+        write_atomically(self._make_parent(), parts, mode, durable=durable)
 
     def create(self, parts: Iterable[Part], mode: int = 0o666) -> None:
-        write_atomically(self._with_its_folder(), parts, mode, exclusive=True)
+        write_atomically(self._make_parent(), parts, mode, exclusive=True)
 
-    def _with_its_folder(self) -> Path:
-        target = destination(self.path)
+    def _make_parent(self) -> Path:
+        target = real_path(self.path)
         target.parent.mkdir(parents=True, exist_ok=True)
         return target
 
-    def scratch(self) -> IO[bytes]:
-        """On the same disk: the system's own temporary folder may be small, or held in memory."""
+    def temp_file(self) -> IO[bytes]:
+        """On the target's disk: the system's temporary folder may be small, or in memory."""
         import tempfile
 
-        folder = next(folder for folder in destination(self.path).parents if folder.exists())
+        folder = next(folder for folder in real_path(self.path).parents if folder.exists())
         return tempfile.TemporaryFile(dir=folder)
 
     def is_same_file(self, other: Location) -> bool:
@@ -169,28 +176,28 @@ class LocalPath(Location):
             and would_replace(other.path, self.path)
         )
 
-    def tidy(self, older_than: float) -> None:
-        remove_partials(self.path, older_than)
+    def remove_temp_files(self, older_than: float) -> None:
+        remove_stale_temp_files(self.path, older_than)
 
 
-def _kind(entry: os.DirEntry[str]) -> Entry | None:
+def _entry_type(entry: os.DirEntry[str]) -> EntryType | None:
     """None for pipes and devices, which would block."""
     try:
         if entry.is_file():
-            return Entry.FILE
+            return EntryType.FILE
         if stat.S_ISDIR(entry.stat().st_mode):
-            return Entry.LINK_TO_FOLDER if _is_link(entry) else Entry.FOLDER
-    except OSError as error:  # A broken link is worth its error, when its turn comes.
-        return Entry.LINK_TO_ITSELF if error.errno == errno.ELOOP else Entry.FILE
+            return EntryType.LINK_TO_FOLDER if _is_link(entry) else EntryType.FOLDER
+    except OSError as error:  # List a broken link, so that opening it reports the error.
+        return EntryType.LINK_LOOP if error.errno == errno.ELOOP else EntryType.FILE
     return None
 
 
 def _is_link(entry: os.DirEntry[str]) -> bool:
-    if sys.platform == "win32":  # Its usual link to a folder is a junction.
+    if sys.platform == "win32":  # Links to folders are usually junctions there.
         tag = entry.stat(follow_symlinks=False).st_reparse_tag
         return tag in (stat.IO_REPARSE_TAG_MOUNT_POINT, stat.IO_REPARSE_TAG_SYMLINK)
     return entry.is_symlink()
 
 
-def suffix_of(place: Location) -> str:
-    return PurePosixPath(place.name).suffix.lower()
+def suffix_of(location: Location) -> str:
+    return PurePosixPath(location.name).suffix.lower()

@@ -1,4 +1,4 @@
-"""What the work on a photo and on a video have in common: whether to do it, and its record."""
+"""The base class of photo and video tasks: skipping inputs, and writing outputs with a record."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -17,44 +17,46 @@ THUMBNAIL_QUALITY = 80
 
 class Task(ABC):
     SLOW = False
-    """Too slow to make again only to see whether an output without a record is ours."""
+    """Whether it is too slow to redo just to identify an output that has no record."""
 
     def __init__(self, job: Job, recipe: Recipe) -> None:
         self.job, self.recipe = job, recipe
         with saying("cannot read it"):
             self.status = job.source.status() or Status(0, "")
         self.output = Output(job, recipe, self.is_same_picture)
-        self.source, self.target = job.source, self.output.place
+        self.source, self.target = job.source, self.output.location
 
     @abstractmethod
     def run(self) -> Outcome: ...
 
     @abstractmethod
     def is_same_picture(self) -> bool:
-        """Whether the input is a new export of what the present output was made from."""
+        """Whether the input is a re-export of the picture behind the existing output."""
 
-    def recalled(self, record: Record) -> Outcome:
-        # Ray repeats the files of a worker that has died.
+    def outcome_from_record(self, record: Record) -> Outcome:
+        # Ray retries a dead worker's files, so a record from this run keeps its status.
         status = Result(record.status) if record.run == self.recipe.run else Result.FINISHED
         return Outcome(str(self.source), str(self.target), status, record.faces, record.notes)
 
-    def passed_over(self, input: Fingerprint, *, has_mark: bool) -> Outcome | None:
-        """The outcome for an input that is an output of ours."""
+    def skip_earlier_output(self, input: Fingerprint, *, has_mark: bool) -> Outcome | None:
+        """The outcome if the input is one of our outputs and must be skipped, or else None."""
         job, recipe, in_place = self.job, self.recipe, self.output.in_place
         if recipe.again:
             return None
-        twice = any(recipe.sliders.factors) and (in_place or recipe.enhancer is not None)
-        if twice and (has_mark or resuming.is_retouched(self.output, recipe, input)):
-            if recipe.named_output and not in_place:  # The caller counts on that file.
+        would_retouch_twice = any(recipe.sliders.factors) and (
+            in_place or recipe.enhancer is not None
+        )
+        if would_retouch_twice and (has_mark or resuming.is_retouched(self.output, recipe, input)):
+            if recipe.named_output and not in_place:  # The caller expects that file.
                 raise FagansError("it is retouched already: use the original, or pass --again")
-        elif not resuming.is_in_an_inner_output_folder(job, recipe, input):
+        elif not resuming.is_in_nested_output_folder(job, recipe, input):
             return None
         return Outcome(str(self.source), None, Result.EARLIER_OUTPUT)
 
-    def deliver(
+    def write_outputs(
         self, files: Mapping[str, Content], settings: str, input: Fingerprint, outcome: Outcome
     ) -> None:
-        beside = {ending: Fingerprint.of(content) for ending, content in files.items() if ending}
+        beside = {suffix: Fingerprint.of(content) for suffix, content in files.items() if suffix}
         record = Record(
             run=self.recipe.run,
             settings=settings,
@@ -67,6 +69,7 @@ class Task(ABC):
             notes=outcome.notes,
             beside=beside,
         )
-        # A private photo stays private. A stripped one has no mark to be known by.
-        ahead = self.SLOW or self.recipe.strip_metadata
-        self.output.write(files, record, self.status.mode, ahead=ahead)
+        # A stripped output has no mark, so only its record identifies it.
+        record_first = self.SLOW or self.recipe.strip_metadata
+        # With the input's permissions, so that a private photo stays private.
+        self.output.write(files, record, self.status.mode, record_first=record_first)

@@ -1,4 +1,4 @@
-"""Runs jobs on this machine."""
+"""Runs jobs on a local thread pool."""
 
 from collections import deque
 from collections.abc import Generator, Sequence
@@ -8,26 +8,26 @@ from threading import Event
 
 from fagans_fast.batch.jobs import Job
 from fagans_fast.batch.outcome import Outcome
-from fagans_fast.batch.progress import watched
+from fagans_fast.batch.progress import progress_bar
 from fagans_fast.batch.recipe import Recipe
 from fagans_fast.batch.worker import retouch_file
 
-# Jobs in hand for each thread, so that one slow file does not leave the others idle.
-AHEAD = 32
+# Queued jobs for each thread, so that one slow file does not leave the other threads idle.
+JOBS_PER_THREAD = 32
 
 
 def run_in_threads(
     jobs: Sequence[Job], recipe: Recipe, threads: int
 ) -> Generator[Outcome, None, None]:
-    """The outcomes, in order. A thread takes a file all the way, mostly without the GIL."""
+    """Yields the outcomes in order. A thread processes a whole file, mostly without the GIL."""
     pool = ThreadPoolExecutor(threads, thread_name_prefix="fagans-file")
     stopping = Event()
-    progress = partial(watched, stopping=stopping)
+    progress = partial(progress_bar, stopping=stopping)
     pending: deque[Future[Outcome]] = deque()
     try:
         for job in jobs:
             pending.append(pool.submit(retouch_file, job, recipe, progress))
-            if len(pending) >= AHEAD * threads:
+            if len(pending) >= JOBS_PER_THREAD * threads:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -1,4 +1,4 @@
-"""One video or animation, from its input to its outputs."""
+"""Processes one video or animation: retouches its frames, and writes its output and comparison."""
 
 import json
 from collections.abc import Iterator
@@ -9,12 +9,12 @@ from typing import IO, TYPE_CHECKING, Any
 
 from fagans_fast.base.checks import check_face_numbers
 from fagans_fast.batch import pictures
-from fagans_fast.batch.jobs import MOVING_COMPARISON, Job
+from fagans_fast.batch.jobs import VIDEO_COMPARISON, Job
 from fagans_fast.batch.outcome import Outcome, Result, summary
 from fagans_fast.batch.progress import Progress
 from fagans_fast.batch.recipe import Recipe
 from fagans_fast.batch.records import Fingerprint, digest
-from fagans_fast.batch.resuming import finished
+from fagans_fast.batch.resuming import finished_record
 from fagans_fast.batch.storage import Location, suffix_of
 from fagans_fast.batch.task import THUMBNAIL_QUALITY, Task
 from fagans_fast.enhancer import Enhancer
@@ -31,8 +31,8 @@ COMPARED_FRAMES = 5
 
 
 @contextmanager
-def _scratch(target: Location) -> Iterator[IO[bytes]]:
-    file = target.scratch()
+def _temp_file(target: Location) -> Iterator[IO[bytes]]:
+    file = target.temp_file()
     try:
         yield file
     finally:
@@ -58,15 +58,15 @@ class VideoTask(Task):
     ) -> None:
         super().__init__(job, recipe)
         self._enhancer, self._kind, self._output_kind = enhancer, kind, kind
-        # In a folder, a file keeps its format, whatever its name says.
+        # In a folder, a file keeps its format, whatever its suffix.
         suffix = suffix_of(self.target)
         if recipe.named_output and not self.output.in_place and suffix != suffix_of(self.source):
             self._output_kind = containers.named_by(suffix, kind)
-        self._comparison = MOVING_COMPARISON.format(self._output_kind.suffix)
+        self._comparison = VIDEO_COMPARISON.format(self._output_kind.suffix)
         self._progress, self._quality = progress, recipe.quality or "fast"
         self._faces: dict[int, dict[str, Any]] = {}
-        coding = [recipe.codec, recipe.crf and float(recipe.crf)] if kind.demuxer else []
-        self._settings = digest([json.dumps([recipe.digest, self._quality, *coding]).encode()])
+        encoding = [recipe.codec, recipe.crf and float(recipe.crf)] if kind.demuxer else []
+        self._settings = digest([json.dumps([recipe.digest, self._quality, *encoding]).encode()])
 
     def run(self) -> Outcome:
         recipe = self.recipe
@@ -74,71 +74,75 @@ class VideoTask(Task):
             return Outcome(str(self.source), None, Result.IGNORED, notes=[WITHOUT_EXTRA])
         if recipe.edits:
             raise FagansError("--edits is for photos: a video has no saved edits")
-        if refusal := self.output.in_place_refusal("video"):
-            raise refusal
-        record = finished(self.output, recipe, lambda: self._settings, self._extras)
+        if error := self.output.in_place_error("video"):
+            raise error
+        record = finished_record(
+            self.output, recipe, lambda: self._settings, self._sidecar_suffixes
+        )
         before = self._overview(self.source, self._kind)
-        outcome = self.recalled(record) if record else self._make()
+        outcome = self.outcome_from_record(record) if record else self._retouch()
         if self.job.thumbnail and outcome.output:
             after = self._overview(self.target, self._output_kind)
             outcome.thumbnail = pictures.side_by_side(before, after, THUMBNAIL_QUALITY)
         return outcome
 
-    def _extras(self, has_faces: bool) -> list[str]:
+    def _sidecar_suffixes(self, has_faces: bool) -> list[str]:
         return [self._comparison] * (self.recipe.compare and has_faces)
 
-    def _overview(self, place: Location, kind: containers.Kind) -> Any:
+    def _overview(self, location: Location, kind: containers.Kind) -> Any:
         if not self.job.thumbnail:
             return None
-        with saying("cannot read it"), place.open() as file:
+        with saying("cannot read it"), location.open() as file:
             photo = _format_module(kind).first_picture(file, kind, self.recipe.max_megapixels)
         return pictures.overview(photo, [])
 
-    def _make(self) -> Outcome:
+    def _retouch(self) -> Outcome:
         recipe = self.recipe
         with ExitStack() as stack:
             with saying("cannot read it"):
                 file = stack.enter_context(self.source.open())
                 input = Fingerprint.of(file, self.status.stamp)
                 has_mark = _format_module(self._kind).has_mark(file, self._kind)
-            if passed_over := self.passed_over(input, has_mark=has_mark):
-                return passed_over
-            self.output.check(input, input)  # Before the hours of work, too.
+            if skipped := self.skip_earlier_output(input, has_mark=has_mark):
+                return skipped
+            self.output.check(input, input)  # Fail before hours of work, not after.
             with saying(f"cannot write {self.target}"):
-                order = self._order(stack)
-                _format_module(self._kind).retouch(file, self._kind, order)
-                order.output.flush()
+                video_job = self._make_video_job(stack)
+                _format_module(self._kind).retouch(file, self._kind, video_job)
+                video_job.output.flush()
             if recipe.faces is not None:
                 check_face_numbers("faces", recipe.faces, self._faces)
 
-            output, notes = order.output, order.notes
-            asked = recipe.strip_metadata or recipe.codec or recipe.crf is not None
-            if not (order.changed or asked or self._output_kind is not self._kind):
-                output, notes = file, []  # Coding it again would only lose.
+            output, notes = video_job.output, video_job.notes
+            must_encode = recipe.strip_metadata or recipe.codec or recipe.crf is not None
+            if not (video_job.changed or must_encode or self._output_kind is not self._kind):
+                output, notes = file, []  # Re-encoding would only lose quality.
             else:
                 file.close()  # Windows cannot replace a file that is open.
             if recipe.layers or recipe.save_edits:
                 notes.append("layers and saved edits are written for photos only")
-            status = Result.RETOUCHED if order.changed else Result.UNTOUCHED
+            status = Result.RETOUCHED if video_job.changed else Result.UNTOUCHED
             faces = [*self._faces.values()]
             outcome = Outcome(str(self.source), str(self.target), status, faces, notes)
-            files = {self._comparison: order.comparison} if order.comparison and faces else {}
-            self.deliver(files | {"": output}, self._settings, input, outcome)
+            files = (
+                {self._comparison: video_job.comparison} if video_job.comparison and faces else {}
+            )
+            self.write_outputs(files | {"": output}, self._settings, input, outcome)
         return outcome
 
     def is_same_picture(self) -> bool:
-        from fagans_fast.batch.same_picture import is_same_recording
+        from fagans_fast.batch.same_picture import is_same_video
 
-        def frames(place: Location, kind: containers.Kind) -> Any:
-            with place.open() as file:
+        def frames(location: Location, kind: containers.Kind) -> Any:
+            with location.open() as file:
                 limit = self.recipe.max_megapixels
                 return _format_module(kind).sample_frames(file, kind, limit, COMPARED_FRAMES)
 
-        return is_same_recording(
+        return is_same_video(
             frames(self.source, self._kind), frames(self.target, self._output_kind)
         )
 
-    def _order(self, stack: ExitStack) -> "VideoJob":
+    def _make_video_job(self, stack: ExitStack) -> "VideoJob":
         from fagans_fast.stream.retoucher import FrameRetoucher
         from fagans_fast.video.job import VideoJob
 
@@ -146,16 +150,16 @@ class VideoTask(Task):
 
         def on_frame(faces: list[Face], seconds: float, length: float | None) -> None:
             for face in faces:
-                self._remember(face)
+                self._track_face(face)
             advance(seconds, length)
 
         selection = Selection(self._quality == "best", recipe.min_face, recipe.faces)
-        shots = FrameRetoucher(self._enhancer, selection, recipe.sliders, keep=recipe.keep)
+        retoucher = FrameRetoucher(self._enhancer, selection, recipe.sliders, keep=recipe.keep)
         return VideoJob(
-            shots,
+            retoucher,
             self._output_kind,
-            stack.enter_context(_scratch(self.target)),
-            stack.enter_context(_scratch(self.target)) if recipe.compare else None,
+            stack.enter_context(_temp_file(self.target)),
+            stack.enter_context(_temp_file(self.target)) if recipe.compare else None,
             on_frame,
             recipe.max_megapixels,
             threads=self._enhancer.threads,
@@ -165,9 +169,9 @@ class VideoTask(Task):
             strip_metadata=recipe.strip_metadata,
         )
 
-    def _remember(self, face: Face) -> None:
-        """Each track is reported as it was when it first got the most of its edit."""
+    def _track_face(self, face: Face) -> None:
+        """Reports each track from the first frame in which it got its fullest edit."""
         known = self._faces.get(face.index)
-        lacks = (bool(face.skipped), bool(face.reduced))
-        if known is None or lacks < (bool(known["skipped"]), bool(known["reduced"])):
+        shortfall = (bool(face.skipped), bool(face.reduced))
+        if known is None or shortfall < (bool(known["skipped"]), bool(known["reduced"])):
             self._faces[face.index] = summary(face)

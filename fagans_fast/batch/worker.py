@@ -1,9 +1,9 @@
-"""One file, from its input to all its outputs. Threads and Ray's workers run the same function."""
+"""Processes one file. The thread pool and Ray's workers both call `retouch_file`."""
 
 from fagans_fast.batch.jobs import Job
 from fagans_fast.batch.outcome import Outcome, Result
 from fagans_fast.batch.photo_task import PhotoTask
-from fagans_fast.batch.progress import Progress, unwatched
+from fagans_fast.batch.progress import Progress, no_progress
 from fagans_fast.batch.recipe import Recipe
 from fagans_fast.batch.storage import suffix_of
 from fagans_fast.batch.task import Task
@@ -13,8 +13,8 @@ from fagans_fast.io import format_detection
 from fagans_fast.video import containers
 
 
-def retouch_file(job: Job, recipe: Recipe, progress: Progress = unwatched) -> Outcome:
-    """Whatever goes wrong with the file is in the outcome."""
+def retouch_file(job: Job, recipe: Recipe, progress: Progress = no_progress) -> Outcome:
+    """Never raises: any error is returned in the outcome."""
     status, cause = Result.FAILED, job.problem
     try:
         if cause is None:
@@ -25,7 +25,7 @@ def retouch_file(job: Job, recipe: Recipe, progress: Progress = unwatched) -> Ou
             status = Result.IGNORED
     except (FagansError, ValueError, OSError) as error:
         cause = str(error)
-    except Exception as error:  # Even a fault of ours must not cost the other files their turn.
+    except Exception as error:  # Even a bug must not stop the other files.
         cause = f"{type(error).__name__}: {error}"
     return Outcome(str(job.source), None, status, error=cause)
 

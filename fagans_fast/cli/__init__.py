@@ -20,10 +20,10 @@ COMMANDS = {
 ON_WINDOWS = sys.platform == "win32"
 
 
-def _expanded(word: str) -> list[str]:
-    """Windows' shells leave `*` and `?` to the program. Brackets are just part of a name there."""
-    is_pattern = "*" in word or "?" in word
-    return sorted(glob.glob(word.replace("[", "[[]")) if is_pattern else []) or [word]  # noqa: PTH207
+def _expand_wildcards(argument: str) -> list[str]:
+    """Expands `*` and `?`, which Windows shells leave to the program. Brackets are literal."""
+    is_pattern = "*" in argument or "?" in argument
+    return sorted(glob.glob(argument.replace("[", "[[]")) if is_pattern else []) or [argument]  # noqa: PTH207
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -34,16 +34,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.add_arguments(
             commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         )
-    # Spares the last collections, which would take as long as retouching a small photo.
+    # Skips the garbage collection at exit, which takes as long as retouching a small photo.
     atexit.register(gc.freeze)
     if argv is None and ON_WINDOWS:
-        argv = [name for word in sys.argv[1:] for name in _expanded(word)]
+        argv = [name for argument in sys.argv[1:] for name in _expand_wildcards(argument)]
     arguments = parser.parse_args(argv)
 
     if isinstance(sys.stdout, io.TextIOWrapper):
-        # For names that the terminal cannot show. Windows would give a pipe a legacy code page.
+        # Escape names that the terminal cannot show. Windows would give a pipe a legacy code page.
         sys.stdout.reconfigure(encoding="utf-8" if ON_WINDOWS else None, errors="backslashreplace")
-    # The codecs log what they pass over in a file, without its name.
+    # These codecs log harmless faults in a file, without naming the file.
     for codec in ("imagecodecs", "tifffile"):
         logging.getLogger(codec).setLevel(logging.CRITICAL)
     try:

@@ -1,4 +1,4 @@
-"""Find which facial attributes go with the ratings of a folder of faces."""
+"""Find which facial attributes correlate with the ratings of a folder of faces."""
 
 import argparse
 import re
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from fagans_fast.analysis import Analysis
 
 CACHE = ".fagans/attributes.sqlite"
-MAX_NAMES = 5
+MAX_NAMES_SHOWN = 5
 
 
 def scale(text: str) -> tuple[float, float] | None:
@@ -99,7 +99,7 @@ def _for_each_table(label: str, values: list[Any], tables: int) -> list[Any]:
     return values * (tables // len(values))
 
 
-def _tell(analysis: "Analysis") -> None:
+def _print_summary(analysis: "Analysis") -> None:
     from fagans_fast.analysis.report import headline
 
     for summary in analysis.data_sets:
@@ -108,8 +108,8 @@ def _tell(analysis: "Analysis") -> None:
     for data_set, rows in analysis.left_out.groupby("data_set", sort=False):
         reasons = rows.reason.str.replace(r", such as .*", "", regex=True)
         for reason, count in reasons.value_counts().items():
-            names = ", ".join(rows.name[reasons == reason].head(MAX_NAMES))
-            more = f" and {count - MAX_NAMES:,} more" * (count > MAX_NAMES)
+            names = ", ".join(rows.name[reasons == reason].head(MAX_NAMES_SHOWN))
+            more = f" and {count - MAX_NAMES_SHOWN:,} more" * (count > MAX_NAMES_SHOWN)
             line = f"fagans: note: left out of {data_set}: {names}{more} ({reason})"
             print(one_line(line), file=sys.stderr)
     found = headline(analysis)
@@ -148,6 +148,6 @@ def run(arguments: argparse.Namespace) -> int:
         progress=sys.stderr.isatty(),
     )
     analysis.write(output, overwrite=arguments.overwrite)
-    _tell(analysis)
+    _print_summary(analysis)
     print(one_line(f"wrote {output / REPORT}"))
     return 0

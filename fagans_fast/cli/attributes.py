@@ -1,9 +1,9 @@
-"""Tell which of CelebA's 40 attributes each face has."""
+"""Predict which of CelebA's 40 attributes each face has."""
 
 import argparse
 from pathlib import Path
 
-from fagans_fast.cli.arguments import TRAINED_MODEL, add_options
+from fagans_fast.cli.arguments import MODEL_HELP, add_options
 from fagans_fast.options import MAX_MEGAPIXELS
 
 
@@ -14,12 +14,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--overwrite", action="store_true", help="allow replacing that file")
     formats = parser.add_mutually_exclusive_group()
-    for name, about in {"csv": "a row for each face", "json": "a line for each photo"}.items():
+    for name, description in {
+        "csv": "a row for each face",
+        "json": "a line for each photo",
+    }.items():
         formats.add_argument(
-            f"--{name}", dest="format", action="store_const", const=name, help=f"print {about}"
+            f"--{name}",
+            dest="format",
+            action="store_const",
+            const=name,
+            help=f"print {description}",
         )
     options = ["min_face", "model", "threads", "max_megapixels"]
-    add_options(parser, options, min_face="search down to faces this tall", model=TRAINED_MODEL)
+    add_options(parser, options, min_face="search down to faces this tall", model=MODEL_HELP)
     parser.set_defaults(max_megapixels=MAX_MEGAPIXELS)
 
 
@@ -29,11 +36,11 @@ def run(arguments: argparse.Namespace) -> int:
 
     reader = AttributeReader(arguments.model, arguments.threads)
 
-    def sentence(face: FaceAttributes) -> str:
-        chances = face.probabilities
-        present = (i for i in (-chances).argsort() if chances[i] >= reader.thresholds[i])
-        return ", ".join(f"{NAMES[i]} {chances[i]:.2f}" for i in present) or "none"
+    def describe(face: FaceAttributes) -> str:
+        scores = face.probabilities
+        present = (i for i in (-scores).argsort() if scores[i] >= reader.thresholds[i])
+        return ", ".join(f"{NAMES[i]} {scores[i]:.2f}" for i in present) or "none"
 
-    listing = Listing(NAMES, lambda face: face.probabilities, sentence)
+    listing = Listing(NAMES, lambda face: face.probabilities, describe)
     listing.show(reader, arguments)
     return int(listing.failed)

@@ -47,10 +47,10 @@ def check_model(folder: Path, *, is_retoucher: bool) -> bool:
 
 
 def runtime_conflict(versions: dict[str, str]) -> str | None:
-    """`versions` are of the distributions that each put their own files in `onnxruntime/`."""
+    """Describes the conflict and its fix, if several distributions installed `onnxruntime/`."""
     if len(versions) < 2:
         return None
-    *others, wanted = sorted(versions)  # The plain one sorts first, and the others can do its work.
+    *others, wanted = sorted(versions)  # The CPU build sorts first, and any other can replace it.
     return (
         f"{', '.join(others)} and {wanted} overwrite each other's files. To keep {wanted}, run:\n"
         f"  pip uninstall --yes {' '.join(others)} {wanted}\n"
@@ -64,7 +64,7 @@ def run(arguments: argparse.Namespace) -> int:
     import imagecodecs
     import PIL
 
-    own = [] if arguments.model is None else [model_folder(arguments.model)]
+    custom = [] if arguments.model is None else [model_folder(arguments.model)]
     show("fagans_fast", _core.__version__)
     show("Python", f"{platform.python_version()} on {platform.system()} {platform.machine()}")
     show("NumPy", np.__version__)
@@ -76,8 +76,10 @@ def run(arguments: argparse.Namespace) -> int:
         show(heif[0].replace("_", "-"), version(heif[0]))
     else:
         show("pillow-heif", "not installed")
-    if mend := runtime_conflict({name: version(name) for name in owners.get("onnxruntime", [])}):
-        show("ONNX Runtime", f"BROKEN: {mend}")
+    if conflict := runtime_conflict(
+        {name: version(name) for name in owners.get("onnxruntime", [])}
+    ):
+        show("ONNX Runtime", f"BROKEN: {conflict}")
         return 1
     show("ONNX Runtime", load_runtime().__version__)
     show("Ceres", _core.CERES_VERSION)
@@ -93,10 +95,10 @@ def run(arguments: argparse.Namespace) -> int:
         {FACE_MODELS, *(path.parent for path in SHIPPED.glob(f"*/{MANIFEST}"))},
         key=lambda folder: folder.name,
     )
-    retouchers = [*BUILT_IN.values(), *own]
+    retouchers = [*BUILT_IN.values(), *custom]
     broken = [
         folder
-        for folder in dict.fromkeys([*shipped, *own])
+        for folder in dict.fromkeys([*shipped, *custom])
         if not check_model(folder, is_retoucher=folder in retouchers)
     ]
     if not broken:

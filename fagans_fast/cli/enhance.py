@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from fagans_fast.cli.arguments import AGAIN, add_options, given
+from fagans_fast.cli.arguments import AGAIN_HELP, add_options, given
 from fagans_fast.enhancer import Enhancer
 from fagans_fast.options import (
     SLIDERS,
@@ -22,8 +22,8 @@ GROUPS = {
     "engine": [*declared(EngineOptions), "quality", "max_megapixels"],
 }
 SETTINGS = [name for names in GROUPS.values() for name in names]
-"""A preset may hold any of them."""
-QUALITY = "fast leaves out the finer work (default: best, and fast for video)"
+"""The options that a preset may set."""
+QUALITY_HELP = "fast skips the finer detail (default: best, and fast for video)"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,16 +37,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o",
         "--output",
         required=True,
-        help="a folder; or for one input a file, whose ending gives the format",
+        help="a folder; or for one input a file, whose suffix selects the format",
     )
     parser.add_argument(
         "--overwrite",
         action="store_true",
         help="allow replacing the photos themselves, and files not made from them",
     )
-    parser.add_argument("--again", action="store_true", help=AGAIN)
+    parser.add_argument("--again", action="store_true", help=AGAIN_HELP)
     parser.add_argument(
-        "--preset", type=Path, metavar="TOML", help="settings; options given here win"
+        "--preset", type=Path, metavar="TOML", help="read settings from a file; options override it"
     )
     parser.add_argument(
         "--edits", metavar="PATH", help="render saved edits: a file, or a folder of them"
@@ -55,7 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--ray", metavar="ADDRESS", help="run on this Ray cluster: HOST:PORT, or auto"
     )
     for title, names in GROUPS.items():
-        add_options(parser.add_argument_group(title), names, quality=QUALITY)
+        add_options(parser.add_argument_group(title), names, quality=QUALITY_HELP)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -67,7 +67,7 @@ def run(arguments: argparse.Namespace) -> int:
 
         settings = read_preset(arguments.preset, SETTINGS) | settings
     engine = {name: settings[name] for name in declared(ModelOptions) if name in settings}
-    work = Run(
+    batch = Run(
         arguments.inputs,
         arguments.output,
         settings,
@@ -77,4 +77,4 @@ def run(arguments: argparse.Namespace) -> int:
         again=arguments.again,
         ray=arguments.ray,
     )
-    return 0 if work.succeeds() else 1
+    return 0 if batch.execute() else 1

@@ -1,4 +1,4 @@
-"""Settings from a TOML file."""
+"""Reads a preset: settings for `fagans enhance` in a TOML file."""
 
 import os
 import re
@@ -20,7 +20,7 @@ EXPECTED: dict[type | None, str] = {
 }
 
 
-SLIPS = {
+HINTS = {
     r"=\s*\d+,\d": "write a decimal point, not a comma",
     r'".*\\': "put a path with backslashes in single quotes",
     r"=\s*(True|False|TRUE|FALSE|[Yy]es|[Nn]o)\s*$": "write true or false, in lower case",
@@ -30,14 +30,16 @@ SLIPS = {
 
 
 def _hint(text: str, error: tomllib.TOMLDecodeError) -> str:
-    """The parser says where it stopped, but not what to write there."""
-    place = re.search(r"at line (\d+)", str(error))
-    line = text.split("\n")[int(place[1]) - 1 if place else -1]
-    return next((f": {hint}" for slip, hint in SLIPS.items() if line and re.search(slip, line)), "")
+    """Suggests a fix for a common mistake. The parser reports only the position."""
+    position = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(position[1]) - 1 if position else -1]
+    return next(
+        (f": {hint}" for pattern, hint in HINTS.items() if line and re.search(pattern, line)), ""
+    )
 
 
 def read_preset(path: Path, names: Collection[str]) -> dict[str, Any]:
-    """Keys are the options' names, with hyphens or underscores. Paths start from its folder."""
+    """Keys are option names, with hyphens or underscores. Paths are relative to the preset."""
     try:
         text = path.read_text(encoding="utf-8-sig")
         entries = tomllib.loads(text)
@@ -56,13 +58,13 @@ def read_preset(path: Path, names: Collection[str]) -> dict[str, Any]:
         if name in settings:
             raise FagansError(f"{path}: {key} is set twice")
         kind = OPTIONS[name].kind
-        fits = type(value) is kind or (kind is float and type(value) is int)
-        if not fits or (kind is list and any(type(number) is not int for number in value)):
+        is_valid = type(value) is kind or (kind is float and type(value) is int)
+        if not is_valid or (kind is list and any(type(number) is not int for number in value)):
             raise FagansError(f"{path}: {key} must be {EXPECTED[kind]}, not {value!r}")
         if name == "keep" or (name == "model" and value not in BUILT_IN):
             if not value:
                 raise FagansError(f"{path}: {key} is empty: give a path, or remove the line")
-            # Path's own method raises for a name such as ~draft.png.
+            # Path.expanduser raises for a name such as ~draft.png.
             value = str(path.parent / os.path.expanduser(value))  # noqa: PTH111
         settings[name] = value
     return settings

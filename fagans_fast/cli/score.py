@@ -12,8 +12,8 @@ def run(arguments: argparse.Namespace) -> int:
     from fagans_fast.attributes import FaceScore, Reading, Scorer
     from fagans_fast.attributes.listing import Listing
 
-    def merit(photo: Reading[FaceScore]) -> float:
-        """Larger faces count for more, so that a passer-by does not decide."""
+    def photo_score(photo: Reading[FaceScore]) -> float:
+        """The mean score weighted by face area, so that a passer-by counts for little."""
         area = sum(face.size**2 for face in photo.faces)
         return sum(face.score * face.size**2 for face in photo.faces) / area if area else -math.inf
 
@@ -21,7 +21,7 @@ def run(arguments: argparse.Namespace) -> int:
         ("score", "percentile"),
         lambda face: (face.score, face.percentile),
         lambda face: f"score {face.score:+.2f}, percentile {face.percentile:.0f}",
-        lambda photos: sorted(photos, key=merit, reverse=True),
+        lambda photos: sorted(photos, key=photo_score, reverse=True),
     )
     listing.show(Scorer(arguments.model, arguments.threads), arguments)
     return int(listing.failed)

@@ -2,7 +2,7 @@
 
 import argparse
 
-from fagans_fast.cli.arguments import AGAIN, TRAINED_MODEL, add_options, given
+from fagans_fast.cli.arguments import AGAIN_HELP, MODEL_HELP, add_options, given
 from fagans_fast.translation.targets import TARGETS
 
 SETTINGS = (
@@ -20,11 +20,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a folder, or for one photo a file; the default for one is PHOTO-EDIT beside it",
     )
     parser.add_argument("--overwrite", action="store_true", help="allow replacing files")
-    parser.add_argument("--again", action="store_true", help=AGAIN)
-    add_options(parser, SETTINGS, strength="0 to 1 (default: 1)", model=TRAINED_MODEL)
+    parser.add_argument("--again", action="store_true", help=AGAIN_HELP)
+    add_options(parser, SETTINGS, strength="0 to 1 (default: 1)", model=MODEL_HELP)
 
 
-def _beside(arguments: argparse.Namespace) -> str:
+def _default_output(arguments: argparse.Namespace) -> str:
     from pathlib import Path
 
     from fagans_fast.errors import FagansError
@@ -42,12 +42,12 @@ def run(arguments: argparse.Namespace) -> int:
     from fagans_fast.batch.run import Run
     from fagans_fast.translation.translator import Translator
 
-    work = Run(
+    batch = Run(
         arguments.inputs,
-        arguments.output or _beside(arguments),
+        arguments.output or _default_output(arguments),
         given(arguments, SETTINGS),
         lambda threads: Translator(arguments.to, arguments.model, threads),
         overwrite=arguments.overwrite,
         again=arguments.again,
     )
-    return 0 if work.succeeds() else 1
+    return 0 if batch.execute() else 1

@@ -1,1 +1,1 @@
-"""Images as PIL objects and as files."""
+"""Reads and writes image files and their metadata, PIL images, saved edits and tables."""

@@ -1,4 +1,4 @@
-"""Writing that never leaves half a file under its final name."""
+"""Atomic file writes: a file appears under its final name complete, or not at all."""
 
 import errno
 import os
@@ -6,16 +6,16 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-PARTIAL = ".fagans-{}.partial"
+TEMP_NAME = ".fagans-{}.partial"
 
 
-def destination(path: Path) -> Path:
-    """Where writing to `path` lands: through symbolic links, and folders that do not exist yet."""
+def real_path(path: Path) -> Path:
+    """The real path that writing to `path` reaches. Its folders need not exist yet."""
     return Path(os.path.realpath(path))
 
 
 def would_replace(path: Path, file: Path) -> bool:
-    target = destination(path)
+    target = real_path(path)
     return target.exists() and target.samefile(file)
 
 
@@ -27,44 +27,45 @@ def write_atomically(
     durable: bool = True,
     exclusive: bool = False,
 ) -> None:
-    """`mode` gives the permissions, less the umask. What is `durable` survives a power cut.
+    """Writes to a temporary file, then renames it to `path`.
 
-    An `exclusive` write raises `FileExistsError` if the name is taken, however late that was.
+    `mode` gives the permissions, before the umask. A `durable` write survives a power cut. An
+    `exclusive` write raises `FileExistsError` if the name is taken, even at the last moment.
     """
-    target = destination(path)
+    target = real_path(path)
     if target.exists() and not target.is_file():  # Renaming would replace a pipe or a device.
         raise OSError(
             errno.EISDIR if target.is_dir() else errno.EINVAL, "Not a regular file", str(path)
         )
-    partial = target.with_name(PARTIAL.format(os.urandom(8).hex()))
+    temporary = target.with_name(TEMP_NAME.format(os.urandom(8).hex()))
     try:
-        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.writelines([data] if isinstance(data, bytes) else data)
             file.flush()
             if durable:
                 os.fsync(file.fileno())
-        (_rename_exclusively if exclusive else Path.replace)(partial, target)
+        (_rename_exclusively if exclusive else Path.replace)(temporary, target)
     except OSError as error:
-        if str(error.filename) != str(partial):
+        if str(error.filename) != str(temporary):
             raise
-        # The caller has never heard of the temporary name.
+        # Report the caller's path, not the temporary one.
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         with suppress(OSError):
-            partial.unlink()
+            temporary.unlink()
 
 
-def _rename_exclusively(partial: Path, target: Path) -> None:
+def _rename_exclusively(temporary: Path, target: Path) -> None:
     try:
-        target.hardlink_to(partial)
-    except OSError:  # The name is taken, or the disk has no hard links, like a memory card.
+        target.hardlink_to(temporary)
+    except OSError:  # The name is taken, or the file system (FAT) has no hard links.
         target.touch(exist_ok=False)
-        partial.replace(target)
+        temporary.replace(target)
 
 
-def remove_partials(folder: Path, older_than: float) -> None:
-    """What a killed run has left behind. Newer ones may belong to a run that is still going."""
-    for partial in folder.glob(PARTIAL.format("*")):
+def remove_stale_temp_files(folder: Path, older_than: float) -> None:
+    """Deletes the temporary files of killed runs. Newer ones may belong to a live run."""
+    for temporary in folder.glob(TEMP_NAME.format("*")):
         with suppress(OSError):
-            if partial.stat().st_mtime < older_than:
-                partial.unlink()
+            if temporary.stat().st_mtime < older_than:
+                temporary.unlink()

@@ -1,4 +1,4 @@
-"""Bytes that are not copied, or not even read, until they are needed."""
+"""Zero-copy byte buffers and bounds checks, shared by the file parsers."""
 
 import os
 import struct
@@ -11,11 +11,11 @@ from fagans_fast.errors import ImageError
 
 Part = bytes | memoryview
 Parts = list[Part]
-"""A file's content, to be written one after another."""
+"""A file's content, as buffers to be written in order."""
 
 
-HEAD = 2**17
-"""Most headers end within this. In an object store, every read is a request."""
+HEAD_SIZE = 2**17
+"""Bytes read up front. Most headers fit, and each read from an object store is a request."""
 
 
 class Sliceable(Protocol):
@@ -24,13 +24,13 @@ class Sliceable(Protocol):
 
 
 class FileView:
-    """Reads only the slices that are asked for, so that a header costs no more than its size."""
+    """Slices a file lazily, so that a header can be parsed without reading the rest."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
         self._size = file.seek(0, os.SEEK_END)
         file.seek(0)
-        self._head = file.read(HEAD)
+        self._head = file.read(HEAD_SIZE)
 
     def __len__(self) -> int:
         return self._size
@@ -43,34 +43,34 @@ class FileView:
         return self._file.read(max(stop - start, 0))
 
 
-def take(data: Sliceable, start: int, size: int) -> Part:
+def slice_exact(data: Sliceable, start: int, size: int) -> Part:
     if size < 0 or start + size > len(data):
         raise ValueError("it is cut short")
     return data[start : start + size]
 
 
-class Budget:
-    """Of bytes that a file asks for. Thousands of its pointers can lead to one large block."""
+class ReadBudget:
+    """Caps the bytes that parsing reads. Thousands of offsets can point at one large block."""
 
-    def __init__(self, size: int, what: str, times: int = 2) -> None:
-        # Honest files share little: a profile among their pages, or an empty tile.
-        self.left, self._what = times * size + 2**22, what
+    def __init__(self, size: int, what: str, factor: int = 2) -> None:
+        # Valid files reuse little data: a profile shared by their pages, or an empty tile.
+        self.remaining, self._what = factor * size + 2**22, what
 
     def spend(self, size: int) -> None:
-        self.left -= size
-        if self.left < 0:
+        self.remaining -= size
+        if self.remaining < 0:
             raise ImageError(f"its {self._what} ask for far more data than the file holds")
 
 
-def check_padding(coded: int, shown: int) -> None:
-    """In pixels. Tiles overhang a picture, but the limit on its size must hold for them too."""
-    if coded > 4 * shown + 2**24:
+def check_tile_area(tile_area: int, image_area: int) -> None:
+    """Both are in pixels. Tiles may overhang an image, but must not defeat the size limit."""
+    if tile_area > 4 * image_area + 2**24:
         raise ImageError("its tiles are far larger than its picture")
 
 
 @contextmanager
-def if_intact() -> Iterator[None]:
-    """Goes round the reading of a part that the picture can do without. A refusal still holds."""
+def ignore_damage() -> Iterator[None]:
+    """Suppresses parse errors in an optional part of a file. `ImageError` still propagates."""
     try:
         yield
     except ImageError:
@@ -79,5 +79,5 @@ def if_intact() -> Iterator[None]:
         pass
 
 
-def size_of(parts: Parts) -> int:
+def total_size(parts: Parts) -> int:
     return sum(map(len, parts))

@@ -1,4 +1,4 @@
-"""Small grey pictures that tie saved edits to the photo that they were planned for."""
+"""Checks, by small grey thumbnails, that saved edits belong to the photo being rendered."""
 
 import math
 from collections.abc import Iterable
@@ -18,9 +18,9 @@ from fagans_fast.retouch.policy import SMALLEST_FACE
 
 SIZE = 64
 MAX_DRIFT = 0.02
-"""Without a thumbnail: how far the landmarks may lie off, as a share of the face's size.
+"""The largest mean landmark error, relative to the face's size, where there is no thumbnail.
 
-Other exports of 52 portraits stayed within 0.015. Of pairs of sitters in one studio, 99% were
+Re-exports of 52 portraits stayed within 0.015. Of pairs of different people in one studio, 99% were
 over 0.017 apart, and 90% over 0.028.
 """
 
@@ -37,27 +37,30 @@ def with_thumbnails(faces: list[Face], photo: AnyPhoto) -> list[Face]:
 
 
 def check_saved_faces(faces: Iterable[Face], photo: AnyPhoto, runner: SearchRunner) -> None:
-    """Faces straight from a plan may go on any photo, since the caller has both in hand."""
+    """Raises `EditsError` if a face loaded from a file does not match the photo.
+
+    Faces that come straight from `plan` are not checked: the caller may put them on any photo.
+    """
     for face in faces:
         if not face.saved_in:
             continue
         if face.thumbnail is not None and isinstance(photo, Photo):
-            check_shows(Region.of_face(photo, face.landmarks), face.thumbnail, face.saved_in)
+            check_thumbnail(Region.of_face(photo, face.landmarks), face.thumbnail, face.saved_in)
         elif face.edit and not face.reduced and face.size >= SMALLEST_FACE:
             points = as_complex(face.landmarks)
             roi = Roi(complex(points.mean()), face.size, math.radians(face.pose.roll))
-            (seen,) = runner.run_searches([(photo, refine_landmarks(roi, best=True))])
-            if abs(as_complex(seen.points) - points).mean() > MAX_DRIFT * face.size:
-                raise _mismatch(face.saved_in)
+            (observation,) = runner.run_searches([(photo, refine_landmarks(roi, best=True))])
+            if abs(as_complex(observation.points) - points).mean() > MAX_DRIFT * face.size:
+                raise _mismatch_error(face.saved_in)
 
 
-def check_shows(region: Region, saved: Pixels, name: str) -> None:
+def check_thumbnail(region: Region, saved: Pixels, name: str) -> None:
     side, white = region.roi.side, np.float32(255)
     if side >= SMALLEST_FACE and not is_alike(
         thumbnail(region) / white, saved / white, region.inside(SIZE), side
     ):
-        raise _mismatch(name)
+        raise _mismatch_error(name)
 
 
-def _mismatch(name: str) -> EditsError:
+def _mismatch_error(name: str) -> EditsError:
     return EditsError(f"{name} holds the edits of another photo, or of another crop of this one")

@@ -1,12 +1,14 @@
-"""The types of TIFF's tags."""
+"""The field types of TIFF and EXIF tags."""
 
 BYTE, ASCII, SHORT, LONG, RATIONAL, UNDEFINED, LONG8 = 1, 2, 3, 4, 5, 7, 16
-# For each type, a letter of `struct` for each number in a value.
-CODES = dict(enumerate(["B", "B", "H", "I", "II", "b", "B", "h", "i", "ii", "f", "d", "I"], 1)) | {
+# The `struct` format of one value of each type.
+STRUCT_CODES = dict(
+    enumerate(["B", "B", "H", "I", "II", "b", "B", "h", "i", "ii", "f", "d", "I"], 1)
+) | {
     16: "Q",
     17: "q",
     18: "Q",
 }
-WHOLE = {type for type, code in CODES.items() if code not in "fd"}
-DIRECTORIES = (13, 18)
-"""Their values say where another directory starts."""
+INTEGER_TYPES = {type for type, code in STRUCT_CODES.items() if code not in "fd"}
+IFD_TYPES = (13, 18)
+"""The types whose values are offsets of other IFDs."""

@@ -1,4 +1,4 @@
-"""Tells a file's format by its content, and its size by its header."""
+"""Detects an image file's format from its content, and its size from its header."""
 
 import importlib
 import re
@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from fagans_fast.errors import FagansError, ImageError
 from fagans_fast.io.buffers import Sliceable
-from fagans_fast.io.formats.container import Container, refuse_raw
+from fagans_fast.io.formats.container import Container, raw_file_error
 
 SIGNATURES = {
     "jpeg": rb"\xff\xd8\xff",
@@ -30,7 +30,7 @@ SUFFIXES = {
     ".heif": "heic",
     ".avif": "avif",
 }
-# Others are TIFF files, and are told by their tags.
+# Camera RAW signatures. Other RAW formats are TIFF files, and are recognised by their tags.
 RAW = rb"II\*\0....(CR|IIII)|IIR[OS]|MMOR|IIU\0|FUJIFILM|....ftypcrx |II....HEAPCCDR|FOVb|\0MRM"
 UNSUPPORTED = {
     "GIF": rb"GIF8[79]a",
@@ -44,32 +44,32 @@ SUPPORTED = "JPEG, PNG, WebP, TIFF, HEIC and AVIF are supported"
 
 
 class NotAnImageError(ImageError):
-    """In a folder, such a file is passed over unless its name says that it is an image."""
+    """In a folder, such a file is skipped, unless it has an image's suffix."""
 
 
 def container(name: str) -> type[Container]:
-    """A format's libraries are loaded only when a file needs them."""
+    """The class for a format. Its module and codec are imported on first use."""
     try:
         module = importlib.import_module(f"fagans_fast.io.formats.{name}")
-    except ModuleNotFoundError as error:  # Some remove pillow-heif, for its licence.
+    except ModuleNotFoundError as error:  # pillow-heif may be left out for its licence.
         raise ImageError(f"{name.upper()} needs {error.name}, which is not installed") from error
-    kind: type[Container] = getattr(module, name.title())
-    return kind
+    format: type[Container] = getattr(module, name.title())
+    return format
 
 
 @contextmanager
-def reading(kind: type[Container]) -> Iterator[None]:
-    """The codecs' errors have no common base, and a damaged header can point anywhere."""
+def translate_errors(format: type[Container]) -> Iterator[None]:
+    """Turns codec and parser errors, which have no common base class, into `ImageError`."""
     try:
         yield
     except FagansError:
         raise
     except (ValueError, RuntimeError, EOFError, SyntaxError, zlib.error) as error:
         cause = " ".join(str(error).split())
-        raise ImageError(f"the {kind.NAME} file is damaged: {cause}") from error
+        raise ImageError(f"the {format.NAME} file is damaged: {cause}") from error
     except (LookupError, TypeError, ArithmeticError, struct.error) as error:
         raise ImageError(
-            f"the {kind.NAME} file is damaged: its structure makes no sense"
+            f"the {format.NAME} file is damaged: its structure makes no sense"
         ) from error
 
 
@@ -82,18 +82,18 @@ def check_size(width: int, height: int, max_megapixels: float) -> None:
 
 
 def identify(data: Sliceable, max_megapixels: float) -> type[Container]:
-    """Reads no more than the header."""
+    """Detects the format and checks the image's size, reading only the header."""
     head = bytes(data[:64])
     if not head:
         raise NotAnImageError("the file is empty")
     if re.match(RAW, head, re.DOTALL):
-        raise refuse_raw()
+        raise raw_file_error()
     for name, signature in SIGNATURES.items():
         if re.match(signature, head, re.DOTALL):
-            kind = container(name)
-            with reading(kind):
-                check_size(*kind.measure(data), max_megapixels)
-            return kind
+            format = container(name)
+            with translate_errors(format):
+                check_size(*format.read_size(data), max_megapixels)
+            return format
     for name, signature in UNSUPPORTED.items():
         if re.match(signature, head, re.DOTALL):
             raise ImageError(f"this is a {name} file: only {SUPPORTED}")

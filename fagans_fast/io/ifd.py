@@ -1,4 +1,4 @@
-"""TIFF's directories of tags, which are also the stuff of EXIF and of a JPEG's list of pictures."""
+"""Reads and writes IFDs (image file directories), the tag tables of TIFF, EXIF and MPF."""
 
 import math
 import struct
@@ -10,55 +10,63 @@ from PIL.ExifTags import IFD
 from PIL.ExifTags import Base as Tag
 
 from fagans_fast.io import maker_notes
-from fagans_fast.io.buffers import Budget, Part, Parts, Sliceable, if_intact, size_of, take
-from fagans_fast.io.field_types import BYTE, CODES, DIRECTORIES, LONG, LONG8, WHOLE
+from fagans_fast.io.buffers import (
+    Part,
+    Parts,
+    ReadBudget,
+    Sliceable,
+    ignore_damage,
+    slice_exact,
+    total_size,
+)
+from fagans_fast.io.field_types import BYTE, IFD_TYPES, INTEGER_TYPES, LONG, LONG8, STRUCT_CODES
 
 CHILDREN = (IFD.Exif, IFD.GPSInfo, IFD.Interop)
 SEGMENTS = {Tag.StripOffsets: Tag.StripByteCounts, Tag.TileOffsets: Tag.TileByteCounts}
-PICTURES = {Tag.JpegIFOffset: Tag.JpegIFByteCount, **SEGMENTS}
-"""Where a directory's picture starts, and its size."""
-POINTERS = {*PICTURES, *PICTURES.values(), Tag.SubIFDs, Tag.FreeOffsets, Tag.FreeByteCounts}
-DEEPEST = 2
+IMAGE_DATA = {Tag.JpegIFOffset: Tag.JpegIFByteCount, **SEGMENTS}
+"""Maps each tag that holds the offsets of image data to the tag that holds their sizes."""
+POINTERS = {*IMAGE_DATA, *IMAGE_DATA.values(), Tag.SubIFDs, Tag.FreeOffsets, Tag.FreeByteCounts}
+MAX_DEPTH = 2
 FIELD_COST = 32
-"""In bytes of the budget: reading a tag takes time, however small it is."""
-LONGEST_GAP = 2**16
+"""Bytes charged to the read budget for each tag, since even an empty one takes time."""
+MAX_GAP = 2**16
 
 
 class Entry(NamedTuple):
     type: int
     value: Part
     start: int = 0
-    """Where the value stood, if it was read."""
+    """The value's offset in the source, or 0 for a new entry."""
 
 
 @dataclass
-class Directory:
+class Ifd:
     order: Literal["<", ">"] = "<"
     entries: dict[int, Entry] = field(default_factory=dict)
-    children: dict[int, "Directory"] = field(default_factory=dict)
+    children: dict[int, "Ifd"] = field(default_factory=dict)
     segments: Parts = field(default_factory=list)
-    """The strips or tiles, of a page that is to be written."""
+    """The strips or tiles of a page that is to be written."""
     start: int = 0
-    """Where it stood, if it was read."""
+    """The IFD's offset in the source, or 0 for a new one."""
 
-    def tree(self) -> Iterator["Directory"]:
+    def tree(self) -> Iterator["Ifd"]:
         yield self
         for child in self.children.values():
             yield from child.tree()
 
     @property
     def maker_note(self) -> Entry | None:
-        notes = (one.entries.get(Tag.MakerNote) for one in self.tree())
+        notes = (directory.entries.get(Tag.MakerNote) for directory in self.tree())
         return next(filter(None, notes), None)
 
-    def numbers(self, tag: int, most: int | None = None) -> tuple[int, ...]:
-        """Whole ones only. A fraction gives two."""
-        if tag not in self.entries or self.entries[tag].type not in WHOLE:
+    def numbers(self, tag: int, limit: int | None = None) -> tuple[int, ...]:
+        """A tag's integers, or none if it has another type. A rational gives two."""
+        if tag not in self.entries or self.entries[tag].type not in INTEGER_TYPES:
             return ()
         type, value, _ = self.entries[tag]
-        code = CODES[type][0]
+        code = STRUCT_CODES[type][0]
         count = len(value) // struct.calcsize(code)
-        return struct.unpack_from(f"{self.order}{min(count, most or count)}{code}", value)
+        return struct.unpack_from(f"{self.order}{min(count, limit or count)}{code}", value)
 
     def number(self, tag: int, default: int = 0) -> int:
         return next(iter(self.numbers(tag, 1)), default)
@@ -67,7 +75,7 @@ class Directory:
         return bytes(self.entries[tag].value) if tag in self.entries else None
 
     def set(self, tag: int, type: int, *numbers: int) -> None:
-        value = struct.pack(f"{self.order}{len(numbers)}{CODES[type][0]}", *numbers)
+        value = struct.pack(f"{self.order}{len(numbers)}{STRUCT_CODES[type][0]}", *numbers)
         self.entries[tag] = Entry(type, value)
 
     def drop(self, *tags: int) -> None:
@@ -75,12 +83,12 @@ class Directory:
             self.entries.pop(tag, None)
 
 
-class Reader:
-    """With `only`, it reads no other tags. A tag that points outside the data is left out."""
+class IfdReader:
+    """Parses a TIFF structure, or `only` some of its tags. Out-of-bounds tags are skipped."""
 
     def __init__(self, data: Sliceable, only: Collection[int] | None = None) -> None:
         self._data, self._only = data, only
-        self.budget = Budget(len(data), "tags")
+        self.budget = ReadBudget(len(data), "tags")
         self.order: Literal["<", ">"] = "<" if data[:2] == b"II" else ">"
         self.big = self._unpack("H", 2) == (43,)
         self._offset, self._count = ("Q", "Q") if self.big else ("I", "H")
@@ -89,54 +97,56 @@ class Reader:
 
     def _unpack(self, codes: str, start: int) -> tuple[int, ...]:
         layout = struct.Struct(self.order + codes)
-        return layout.unpack(take(self._data, start, layout.size))
+        return layout.unpack(slice_exact(self._data, start, layout.size))
 
     def fields(self, start: int) -> range:
-        """Where each tag of a directory stands. The link to the next one stands at `stop`."""
+        """The offsets of an IFD's entries. The link to the next IFD is at `stop`."""
         (count,) = self._unpack(self._count, start)
         first, step = start + struct.calcsize(self._count), 4 + 2 * self._size
         return range(first, first + count * step, step)
 
-    def pages(self) -> Iterator[Directory]:
+    def pages(self) -> Iterator[Ifd]:
         start, seen = self.first, set()
         while start and start not in seen:
             seen.add(start)
             yield self.directory(start)
             (start,) = self._unpack(self._offset, self.fields(start).stop)
 
-    def directory(self, start: int, depth: int = 0) -> Directory:
-        directory = Directory(self.order, start=start)
+    def directory(self, start: int, depth: int = 0) -> Ifd:
+        directory = Ifd(self.order, start=start)
         fields = self.fields(start)
-        table = take(self._data, fields.start, fields.stop - fields.start)
+        table = slice_exact(self._data, fields.start, fields.stop - fields.start)
         self.budget.spend(FIELD_COST * len(fields))
         rows = struct.iter_unpack(self.order + "HH" + 2 * self._offset, table)
         for position, (tag, type, count, offset) in zip(fields, rows, strict=True):
-            if type in CODES and (self._only is None or tag in self._only):
-                size = count * struct.calcsize(CODES[type])
-                where = offset if size > self._size else position + 4 + self._size
-                if where + size <= len(self._data):
+            if type in STRUCT_CODES and (self._only is None or tag in self._only):
+                size = count * struct.calcsize(STRUCT_CODES[type])
+                value_start = offset if size > self._size else position + 4 + self._size
+                if value_start + size <= len(self._data):
                     self.budget.spend(size)
-                    directory.entries[tag] = Entry(type, self._data[where : where + size], where)
+                    directory.entries[tag] = Entry(
+                        type, self._data[value_start : value_start + size], value_start
+                    )
         for tag in CHILDREN:
-            if (child := directory.number(tag)) > 0 and depth < DEEPEST:
-                with if_intact():
+            if (child := directory.number(tag)) > 0 and depth < MAX_DEPTH:
+                with ignore_damage():
                     directory.children[tag] = self.directory(child, depth + 1)
         directory.drop(*CHILDREN)
         return directory
 
 
 def write(
-    pages: Sequence[Directory],
+    pages: Sequence[Ifd],
     *,
     big: bool = False,
     source: bytes | None = None,
     compact: bool = False,
 ) -> Parts:
-    """A TIFF file, or EXIF if there are no segments. The pages share one byte order.
+    """Serialises a TIFF file, or EXIF if there are no segments. All pages have one byte order.
 
-    A maker's note holds offsets, not all of which anybody else knows. So it stays where it stood,
-    unless that leaves a wide gap or the result must be `compact`. Some notes reach beyond their
-    ends: the whole `source`, the EXIF from which the first page was read, stays if it is given.
+    A MakerNote holds undocumented offsets, so it keeps its position, unless that leaves a large gap
+    or the result must be `compact`. Some MakerNotes point beyond their own value. For those, pass
+    `source`, the EXIF that the first page was read from, and all of it is kept.
     """
     order = pages[0].order
     offset, count, pointer = ("Q", "Q", LONG8) if big else ("I", "H", LONG)
@@ -144,10 +154,10 @@ def write(
     parts: Parts = []
     end = 2 * width
     note = pages[0].maker_note
-    latest = sum(size_of(page.segments) for page in pages) + LONGEST_GAP
-    fixed = note if note and end <= note.start <= latest and not compact else None
+    max_note_start = sum(total_size(page.segments) for page in pages) + MAX_GAP
+    pinned = note if note and end <= note.start <= max_note_start and not compact else None
     if source := None if big else source:
-        fixed = Entry(BYTE, source[end:], end)
+        pinned = Entry(BYTE, source[end:], end)
 
     def append(part: Part) -> int:
         nonlocal end
@@ -156,57 +166,61 @@ def write(
         end += len(part) + padding
         return start
 
-    def pass_note(up_to: float) -> None:
-        if fixed and end <= fixed.start < up_to:
-            append(bytes(fixed.start - end) + fixed.value)
+    def write_pinned_before(up_to: float) -> None:
+        if pinned and end <= pinned.start < up_to:
+            append(bytes(pinned.start - end) + pinned.value)
 
-    def place(part: Part) -> int:
-        pass_note(end + len(part) + len(part) % 2)
+    def write_part(part: Part) -> int:
+        write_pinned_before(end + len(part) + len(part) % 2)
         return append(part)
 
-    def place_value(tag: int, entry: Entry) -> int:
-        if entry is fixed or (source and entry.start):
+    def write_value(tag: int, entry: Entry) -> int:
+        if entry is pinned or (source and entry.start):
             return entry.start
         if tag == Tag.MakerNote and entry.start:
-            pass_note(end + len(entry.value) + 1)
-            return append(maker_notes.moved(bytes(entry.value), entry.start, end))
-        return place(entry.value)
+            write_pinned_before(end + len(entry.value) + 1)
+            return append(maker_notes.relocate(bytes(entry.value), entry.start, end))
+        return write_part(entry.value)
 
-    def place_directory(given: Directory) -> tuple[int, memoryview]:
-        """Its start, and its link to the next. It goes before its values, as is usual."""
-        directory = Directory(order, dict(given.entries))
-        # What these lead to is not written.
+    def write_ifd(original: Ifd) -> tuple[int, memoryview]:
+        """Writes an IFD before its values. Returns its offset, and its link to the next."""
+        directory = Ifd(order, dict(original.entries))
+        # The data that these tags point to is not written.
         directory.drop(*POINTERS)
         if not source:
-            directory.drop(*(t for t, one in given.entries.items() if one.type in DIRECTORIES))
-        starts = Tag.TileOffsets if Tag.TileWidth in given.entries else Tag.StripOffsets
+            directory.drop(*(t for t, entry in original.entries.items() if entry.type in IFD_TYPES))
+        starts = Tag.TileOffsets if Tag.TileWidth in original.entries else Tag.StripOffsets
         tags = {
             *directory.entries,
-            *given.children,
-            *[starts, SEGMENTS[starts]] * bool(given.segments),
+            *original.children,
+            *[starts, SEGMENTS[starts]] * bool(original.segments),
         }
         fields = [struct.pack(order + count, len(tags))]
         table = memoryview(bytearray(len(fields[0]) + len(tags) * (4 + 2 * width) + width))
-        start = place(table)
-        for tag, child in given.children.items():
-            directory.set(tag, pointer, place_directory(child)[0])
-        if given.segments:
-            directory.set(starts, pointer, *map(place, given.segments))
-            directory.set(SEGMENTS[starts], pointer, *map(len, given.segments))
+        start = write_part(table)
+        for tag, child in original.children.items():
+            directory.set(tag, pointer, write_ifd(child)[0])
+        if original.segments:
+            directory.set(starts, pointer, *map(write_part, original.segments))
+            directory.set(SEGMENTS[starts], pointer, *map(len, original.segments))
         for tag, entry in sorted(directory.entries.items()):
             type, value, _ = entry
-            items = len(value) // struct.calcsize(CODES[type])
+            value_count = len(value) // struct.calcsize(STRUCT_CODES[type])
             fits = len(value) <= width
-            held = bytes(value) if fits else struct.pack(order + offset, place_value(tag, entry))
-            fields.append(struct.pack(f"{order}HH{offset}{width}s", tag, type, items, held))
+            inline_value = (
+                bytes(value) if fits else struct.pack(order + offset, write_value(tag, entry))
+            )
+            fields.append(
+                struct.pack(f"{order}HH{offset}{width}s", tag, type, value_count, inline_value)
+            )
         table[:-width] = b"".join(fields)
         return start, table[-width:]
 
     first = link = memoryview(bytearray(width))
     for page in pages:
-        start, next_link = place_directory(page)
+        start, next_link = write_ifd(page)
         link[:], link = struct.pack(order + offset, start), next_link
-    pass_note(math.inf)
-    mark = b"II" if order == "<" else b"MM"
+    write_pinned_before(math.inf)
+    byte_order = b"II" if order == "<" else b"MM"
     version = struct.pack(order + "HHH", 43, 8, 0) if big else struct.pack(order + "H", 42)
-    return [mark + version, first, *parts]
+    return [byte_order + version, first, *parts]

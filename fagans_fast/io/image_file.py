@@ -1,4 +1,4 @@
-"""A decoded image file, whose pixels can be changed and written back with nothing else lost."""
+"""`ImageFile`: an image file whose pixels can be edited and written back with its metadata."""
 
 import io
 import struct
@@ -22,7 +22,7 @@ from fagans_fast.io.tags import Tags
 
 
 def read_checked(file: IO[bytes], max_megapixels: float) -> bytes:
-    """The content, which is read only once the header has passed."""
+    """Reads a whole file, but only after its header has passed the format and size checks."""
     view = FileView(file if file.seekable() else io.BytesIO(file.read()))
     format_detection.identify(view, max_megapixels)
     return view[:]
@@ -32,7 +32,7 @@ class ImageFile:
     def __init__(self, data: bytes, max_megapixels: float, threads: int = 1) -> None:
         self.data = data
         self.format = format_detection.identify(data, max_megapixels)
-        with format_detection.reading(self.format):
+        with format_detection.translate_errors(self.format):
             self._file = self.format(data, threads)
             self.profile = self._file.tags.profile
             self._orientation = self._file.tags.orientation
@@ -60,16 +60,16 @@ class ImageFile:
 
     @property
     def has_mark(self) -> bool:
-        """Whether the file, as it was read, is one that we have retouched."""
+        """Whether the file, as it was read, carried our "retouched" mark."""
         return self._xmp.has_mark
 
     @property
     def notes(self) -> list[str]:
-        """What the user should know about the result of `encode`."""
+        """Warnings for the user about the result of `encode`."""
         return self._file.notes
 
     def will_change(self, boxes: list[Box]) -> None:
-        """Must come before `photo` is changed, with boxes that do not overlap."""
+        """Call this before changing `photo`. The boxes must not overlap."""
         self.changed |= bool(boxes)
         for box in boxes:
             self.photo.part(box)
@@ -78,7 +78,7 @@ class ImageFile:
         )
 
     def encode(self, format: type[Container] | None = None, *, strip: bool = False) -> Parts:
-        """In the source's format, unless another is given. Call it once."""
+        """Encodes the file in its own format, or in `format`. Call it only once."""
         file, format = self._file, format or self.format
         if format is self.format and not (self.changed or strip):
             return [self.data]
@@ -88,14 +88,14 @@ class ImageFile:
                 tags = tags.stripped()
             elif self.changed:
                 tags = tags.retouched(keep_gain_map=GAIN_MAP in file.extras)
-                file.lacks(*self._xmp.losses)
+                file.note_dropped(*self._xmp.losses)
             if format is self.format:
                 return file.rewrite(tags, changed=self.changed, strip=strip)
-            return self._converted(format, tags.portable())
+            return self._convert(format, tags.portable())
         except (OSError, ValueError, RuntimeError, struct.error) as error:
             raise ImageError(f"cannot encode it as {format.NAME}: {error}") from error
 
-    def _converted(self, format: type[Container], tags: Tags) -> Parts:
+    def _convert(self, format: type[Container], tags: Tags) -> Parts:
         self.photo.whole()
         file, stored, space = self._file, self._file.stored, self.photo.space
         white = np.iinfo(stored.dtype).max
@@ -116,18 +116,18 @@ class ImageFile:
             else:
                 colours = np.rint(space.to_srgb(colours).clip(0, 1) * white).astype(stored.dtype)
         stored = np.concatenate([colours, alpha], axis=2) if alpha.size else colours
-        if not format.DEEP:
+        if not format.HIGH_BIT_DEPTH:
             stored = rescaled(stored, 8 * stored.itemsize, 8)
-        file.lacks(*file.extras, *[CAPTIONS] * bool(tags.iptc and not format.IPTC))
-        if tags.exif and len(tags.exif) > format.LONGEST_EXIF:
-            fitted, lost = exif.within(tags.exif, format.LONGEST_EXIF)
+        file.note_dropped(*file.extras, *[CAPTIONS] * bool(tags.iptc and not format.IPTC))
+        if tags.exif and len(tags.exif) > format.MAX_EXIF_SIZE:
+            fitted, lost = exif.shrink_to_fit(tags.exif, format.MAX_EXIF_SIZE)
             tags = replace(tags, exif=fitted)
-            file.lacks(*(f"{tag}, for which {format.NAME} has no room" for tag in lost))
+            file.note_dropped(*(f"{tag}, for which {format.NAME} has no room" for tag in lost))
         return format.create(stored, tags, cmyk=cmyk, lossless=file.lossless)
 
 
 def read_mask(path: Path, max_megapixels: float) -> Pixels:
-    """A picture's brightness as it would show on black, 0 to 1."""
+    """An image's brightness from 0 to 1, composited on black."""
     photo = ImageFile.open(path, max_megapixels).photo
     pixels, white = photo.whole(), np.float32(np.iinfo(photo.pixels.dtype).max)
     if photo.is_cmyk:

@@ -1,4 +1,4 @@
-"""A JPEG's pixels are made only where they are looked at closely, which is round the faces."""
+"""Decodes a JPEG on demand: only the regions that are read at full resolution, around faces."""
 
 import math
 import threading
@@ -18,28 +18,28 @@ Value = TypeVar("Value")
 
 CELL = 64
 BLOCK = 8
-# A rough crop that shrinks the photo this much would average whole blocks anyway.
-PREVIEW_FROM = 12
+# At this downscale, a rough crop averages whole blocks anyway, so it reads the 1/8 preview.
+MIN_PREVIEW_SCALE = 12
 
 
 class LazyPixels:
-    """Thread-safe."""
+    """Decodes a JPEG into `stored`, cell by cell. Thread-safe."""
 
-    def __init__(self, coded: _core.Jpeg, stored: Pixels) -> None:
-        self._coded, self._stored = coded, stored
+    def __init__(self, jpeg: _core.Jpeg, stored: Pixels) -> None:
+        self._jpeg, self._stored = jpeg, stored
         self._missing = np.ones([-(-side // CELL) for side in stored.shape[:2]], bool)
         self._preview: Pixels | None = None
         self._lock = threading.Lock()
 
     def preview(self) -> Pixels:
-        """A pixel for each block."""
+        """The image at 1/8 scale: one pixel for each DCT block."""
         with self._lock:
             if self._preview is None:
-                self._preview = self._coded.preview()
+                self._preview = self._jpeg.preview()
             return self._preview
 
     def fill(self, box: Box) -> None:
-        """What has been filled before stays, since it may have been retouched."""
+        """Decodes the box's missing cells. Decoded ones are kept: they may have been retouched."""
         height, width, _ = self._stored.shape
         left, top, right, bottom = (
             box[0] // CELL,
@@ -58,7 +58,7 @@ class LazyPixels:
                             min(x_end * CELL, width),
                             min(y_end * CELL, height),
                         )
-                        self._coded.decode(part, self._stored)
+                        self._jpeg.decode(part, self._stored)
             cells[...] = False
 
 
@@ -79,9 +79,9 @@ class LazyPhoto(Photo):
         return super().part(box)
 
     def crop(self, scale: complex, shift: complex, size: int, **options: bool) -> Floats:
-        if options.get("rough") and abs(scale) >= PREVIEW_FROM:
+        if options.get("rough") and abs(scale) >= MIN_PREVIEW_SCALE:
             _, down, across = UPRIGHT[self.orientation]
-            # In a mirrored picture, the blocks that are cut short come first.
+            # Along a flipped axis, the partial blocks come first.
             overhang = complex(
                 -self.width % BLOCK * (across < 0), -self.height % BLOCK * (down < 0)
             )
@@ -96,7 +96,7 @@ class LazyPhoto(Photo):
         return super().crop(scale, shift, size, **options)
 
 
-def _span(places: list[float], margin: float, extent: int) -> tuple[int, int]:
-    """Beyond the photo, a crop repeats its edge."""
-    low, high = (min(max(place, 0), extent) for place in (min(places), max(places)))
+def _span(coordinates: list[float], margin: float, extent: int) -> tuple[int, int]:
+    """The pixel range that a crop reads. Outside the photo, a crop repeats the edge."""
+    low, high = (min(max(value, 0), extent) for value in (min(coordinates), max(coordinates)))
     return max(math.floor(low - margin), 0), min(math.ceil(high + margin), extent)

@@ -1,4 +1,4 @@
-"""The eight ways up that EXIF can store a picture."""
+"""Converts between stored and displayed pixels for the eight EXIF orientations."""
 
 from fagans_fast.base.arrays import Box, Pixels
 

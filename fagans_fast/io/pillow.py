@@ -1,4 +1,4 @@
-"""PIL images to upright pixels and back. They stay stored the way up that they came."""
+"""Converts a PIL image to an upright `Photo` and back, keeping its stored orientation."""
 
 import struct
 from contextlib import suppress
@@ -19,8 +19,8 @@ from fagans_fast.io.tags import Tags
 
 MODES = ("L", "LA", "RGB", "RGBA", "CMYK", "P", "PA", "1", "I;16", "I;16B", "F")
 PNG_XMP = "XML:com.adobe.xmp"
-# What `info` needs for the pixels to be displayed right.
-DISPLAY = ("icc_profile", "nclx_profile", "gamma", "chromaticity", "srgb", "transparency")
+# The keys of `info` that affect how the pixels are displayed.
+DISPLAY_KEYS = ("icc_profile", "nclx_profile", "gamma", "chromaticity", "srgb", "transparency")
 
 
 def _orientation(image: Image.Image) -> int:
@@ -47,15 +47,16 @@ def _holds_picture(value: object) -> bool:
     return holds_picture(value) if isinstance(value, bytes) else isinstance(value, Image.Image)
 
 
-def _without_pictures(key: object, value: Any) -> Any:
-    """A value of `info`, or None if it must go. EXIF and XMP go too, to be set anew."""
-    if key in (*DISPLAY, PNG_XMP):
+def _without_images(key: object, value: Any) -> Any:
+    """An `info` value without embedded images, or None to drop it. EXIF and XMP are set later."""
+    if key in (*DISPLAY_KEYS, PNG_XMP):
         return value
     if key == "photoshop":
         cleared = {
-            n: photoshop.cleared(n, v) if isinstance(v, bytes) else v for n, v in value.items()
+            n: photoshop.clean_resource(n, v) if isinstance(v, bytes) else v
+            for n, v in value.items()
         }
-        return {number: one for number, one in cleared.items() if one is not None}
+        return {number: resource for number, resource in cleared.items() if resource is not None}
     if isinstance(value, str) and (raw := raw_profiles.read(str(key), value)):
         name, data = raw
         return (
@@ -65,7 +66,7 @@ def _without_pictures(key: object, value: Any) -> Any:
 
 
 class PillowImage:
-    """Works on a copy."""
+    """An editable copy of a PIL image."""
 
     def __init__(self, image: Image.Image, max_megapixels: float, threads: int) -> None:
         if image.mode not in MODES:
@@ -95,7 +96,7 @@ class PillowImage:
             exif=(image.info.get("exif") or b"").removeprefix(exif.PREFIX) or raw.get("exif"),
             xmp=packet.encode() if isinstance(packet, str) else packet,
             implied_icc=_implied_profile(image),
-            own_orientation=_orientation(image),
+            container_orientation=_orientation(image),
         )
         space = colour_space(self._tags.profile, self._stored.shape[2], self._mode == "CMYK")
         self.photo = Photo(
@@ -107,7 +108,7 @@ class PillowImage:
         self._changed |= bool(boxes)
 
     def result(self, *, strip: bool) -> Image.Image:
-        """With the original's profile and tags. A palette that has been retouched becomes RGB."""
+        """The result, with the original's profile and metadata. A retouched palette becomes RGB."""
         info = dict(self._image.info)
         if self._changed:
             image = Image.frombytes(self._mode, self._image.size, self._stored.data)
@@ -118,9 +119,9 @@ class PillowImage:
                 return image
         tags = self._tags.stripped() if strip else self._tags.retouched()
         if strip:
-            info = {key: info[key] for key in DISPLAY if key in info}
+            info = {key: info[key] for key in DISPLAY_KEYS if key in info}
         else:
-            cleared = {key: _without_pictures(key, value) for key, value in info.items()}
+            cleared = {key: _without_images(key, value) for key, value in info.items()}
             info = {key: value for key, value in cleared.items() if value is not None}
         if PNG_XMP in info and tags.xmp:
             info[PNG_XMP] = tags.xmp.decode(errors="replace")

@@ -1,4 +1,4 @@
-"""ICC profiles for the colour spaces that files name without embedding one."""
+"""Builds ICC profiles for colour spaces that a file declares without embedding a profile."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -36,10 +36,14 @@ def _hlg(signal: Floats) -> Floats:
     return np.where(signal <= 0.5, signal**2 / 3, upper) / 0.265
 
 
-CURVES: dict[int, Callable[[Floats], Floats]] = {8: lambda signal: signal, 16: _pq, 18: _hlg}
+TRANSFER_CURVES: dict[int, Callable[[Floats], Floats]] = {
+    8: lambda signal: signal,
+    16: _pq,
+    18: _hlg,
+}
 
 
-def _profile(primaries: Sequence[float], light: Floats) -> bytes | None:
+def _build_profile(primaries: Sequence[float], light: Floats) -> bytes | None:
     import imagecodecs
 
     white, *rgb = ((*primaries[i : i + 2], 1.0) for i in range(0, 8, 2))
@@ -50,22 +54,27 @@ def _profile(primaries: Sequence[float], light: Floats) -> bytes | None:
             primaries=[number for colour in rgb for number in colour],
             transferfunction=light.clip(0, 1).astype(np.float32),
         )
-    except imagecodecs.CmsError:  # The primaries span no colours.
+    except imagecodecs.CmsError:  # The primaries are degenerate.
         return None
-    return profile[:24] + bytes(12) + profile[36:]  # Without a date, every run gives the same file.
+    return profile[:24] + bytes(12) + profile[36:]  # Zero the date, for reproducible output.
 
 
 @lru_cache(maxsize=16)
 def from_codes(primaries: int, transfer: int) -> bytes | None:
-    """None for sRGB, and for the television spaces that viewers show as sRGB."""
-    if PRIMARIES.get(primaries, SRGB_PRIMARIES) == SRGB_PRIMARIES and transfer not in CURVES:
+    """The profile for H.273 codes, or None for sRGB and the TV spaces that viewers show as sRGB."""
+    if (
+        PRIMARIES.get(primaries, SRGB_PRIMARIES) == SRGB_PRIMARIES
+        and transfer not in TRANSFER_CURVES
+    ):
         return None
-    return _profile(PRIMARIES.get(primaries, SRGB_PRIMARIES), CURVES.get(transfer, _srgb)(SIGNAL))
+    return _build_profile(
+        PRIMARIES.get(primaries, SRGB_PRIMARIES), TRANSFER_CURVES.get(transfer, _srgb)(SIGNAL)
+    )
 
 
 @lru_cache(maxsize=16)
 def from_gamma(primaries: tuple[float, ...], gamma: float | None) -> bytes | None:
-    """Without a gamma, it has sRGB's curve."""
+    """The profile for primaries and a gamma. A gamma of None means the sRGB curve."""
     if gamma is None and np.allclose(primaries, SRGB_PRIMARIES, atol=1e-3):
         return None
-    return _profile(primaries, _srgb(SIGNAL) if gamma is None else SIGNAL**gamma)
+    return _build_profile(primaries, _srgb(SIGNAL) if gamma is None else SIGNAL**gamma)

@@ -1,4 +1,4 @@
-"""A report's files: all from one run, and none in the place of a file that is the user's."""
+"""Writes a report's files together, without replacing the user's files or mixing two runs."""
 
 import hashlib
 import json
@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from filelock import FileLock
 
 from fagans_fast.errors import FagansError, saying
-from fagans_fast.io.atomic import destination, would_replace, write_atomically
+from fagans_fast.io.atomic import real_path, would_replace, write_atomically
 
 
 def _digest(path: Path) -> str:
@@ -24,30 +24,34 @@ class ReportFolder:
     path: Path
     kind: str
     marks: Mapping[str, bytes]
-    """By name, what the start of each file holds, without quotes. The first is always written."""
+    """For each file name, a signature that its first bytes contain, ignoring quotes.
+
+    The first file is part of every report.
+    """
     inputs: Sequence[Path]
     overwrite: bool
 
     @property
-    def _record(self) -> Path:
-        """The digests of what the last run wrote."""
+    def _digests_path(self) -> Path:
+        """The file with the digests of what the last run wrote."""
         return self.path / ".fagans" / f"{self.kind}.digests"
 
-    def _is_ours(self, name: str) -> bool:
+    def _is_unchanged_report_file(self, name: str) -> bool:
         with suppress(FileNotFoundError, ValueError, AttributeError):
             return bool(
-                json.loads(self._record.read_bytes()).get(name) == _digest(self.path / name)
+                json.loads(self._digests_path.read_bytes()).get(name) == _digest(self.path / name)
             )
-        # A report without a record is known by how its files start.
-        is_whole = (self.path / next(iter(self.marks))).is_file()
+        # Without digests, a report is recognised by its files' signatures.
+        has_report = (self.path / next(iter(self.marks))).is_file()
         with (self.path / name).open("rb") as file:
-            return is_whole and self.marks[name] in file.read(300).replace(b'"', b"")
+            return has_report and self.marks[name] in file.read(300).replace(b'"', b"")
 
     def _check_folder(self) -> None:
         if self.path.exists() and not self.path.is_dir():
             raise FagansError(f"{self.path} is a file, but the report needs a folder")
 
     def check(self) -> None:
+        """Raises `FagansError` if writing would replace an input, or a file that is not ours."""
         self._check_folder()
         for name in self.marks:
             with saying(f"reading {(path := self.path / name)}"):
@@ -60,7 +64,7 @@ class ReportFolder:
                         raise FagansError(
                             f"the report would replace {source}: choose another folder"
                         )
-                if not self.overwrite and not self._is_ours(name):
+                if not self.overwrite and not self._is_unchanged_report_file(name):
                     raise FagansError(
                         f"{path} is not from an earlier analysis, or was changed since: choose "
                         "another folder, or allow replacing it with --overwrite"
@@ -68,20 +72,22 @@ class ReportFolder:
 
     @contextmanager
     def writing(self) -> Iterator[Path]:
-        """Gives a folder to fill, whose files then take the place of all of the last run's."""
+        """Yields a temporary folder. On success, its files replace all those of the last run."""
         with saying(f"writing to {self.path}"):
             self._check_folder()
-            self._record.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(self._record.with_suffix(".lock")):
+            self._digests_path.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(self._digests_path.with_suffix(".lock")):
                 self.check()
-                with TemporaryDirectory(dir=self._record.parent) as scratch:
+                with TemporaryDirectory(dir=self._digests_path.parent) as scratch:
                     yield Path(scratch)
-                    self._put_in_place([*Path(scratch).iterdir()])
+                    self._move_into_place([*Path(scratch).iterdir()])
 
-    def _put_in_place(self, files: list[Path]) -> None:
-        # The old ones go first, so that not even a crash leaves files of two runs.
+    def _move_into_place(self, files: list[Path]) -> None:
+        # Delete the old files first, so that not even a crash leaves files of two runs.
         for name in reversed([*self.marks]):
-            destination(self.path / name).unlink(missing_ok=True)
-        write_atomically(self._record, json.dumps({f.name: _digest(f) for f in files}).encode())
+            real_path(self.path / name).unlink(missing_ok=True)
+        write_atomically(
+            self._digests_path, json.dumps({f.name: _digest(f) for f in files}).encode()
+        )
         for file in files:
-            shutil.move(file, destination(self.path / file.name))
+            shutil.move(file, real_path(self.path / file.name))

@@ -1,4 +1,4 @@
-"""Edits as files: NumPy's zip of arrays, with a versioned JSON description and no pickles."""
+"""Saves, loads and resizes edits. The file is an `.npz` with versioned JSON, and no pickles."""
 
 import io
 import json
@@ -27,21 +27,21 @@ from fagans_fast.retouch.edit import GAIN_PLANES, NO_MESH, Edit, Face, Reason, c
 
 FORMAT = 2
 TRANSFORMS = ("to_crop", "to_mesh", "to_gain")
-FAR = 100.0 * _core.MAX_SIDE
+MAX_COORDINATE = 100.0 * _core.MAX_SIDE
 ARRAYS = {
-    **dict.fromkeys(TRANSFORMS, ArraySpec((2, 3), -FAR, FAR)),
+    **dict.fromkeys(TRANSFORMS, ArraySpec((2, 3), -MAX_COORDINATE, MAX_COORDINATE)),
     "mesh": ArraySpec((2, "rows", "columns")),
     "gain": ArraySpec(("planes", "height", "width")),
 }
-# Format 1 has none of these, and a face of format 2 may lack them.
-NEIGHBOURS = ArraySpec(("faces", POINT_COUNT, 2), -FAR, FAR)
+# Optional in format 2, and absent from format 1.
+NEIGHBOURS = ArraySpec(("faces", POINT_COUNT, 2), -MAX_COORDINATE, MAX_COORDINATE)
 THUMBNAIL = ArraySpec((face_thumbnails.SIZE, face_thumbnails.SIZE), 0, 255, whole=True)
-SMALLEST_PLANE = min(NO_MESH.shape[1:])
-# In bytes: what the arrays may take, and how much more for each byte of the file.
-ROOM, ROOM_A_BYTE = 2**27, 50
-# RuntimeError is the zip reader's word for a flipped bit that reads as a password or a new codec.
-# An array's header is Python's syntax, and may ask for any amount of memory.
-DAMAGE = (
+MIN_PLANE_SIDE = min(NO_MESH.shape[1:])
+# The unpacked arrays may take this many bytes, plus this many for each byte of the file.
+BASE_LIMIT, LIMIT_PER_BYTE = 2**27, 50
+# What a damaged file can raise. zipfile raises RuntimeError if a flipped bit reads as encryption or
+# an unknown codec. An array's header is Python syntax, and can ask for any amount of memory.
+READ_ERRORS = (
     *(LookupError, ValueError, TypeError, ArithmeticError, EOFError, OSError, RuntimeError),
     *(MemoryError, SyntaxError, TokenError, BadZipFile, zlib.error),
 )
@@ -63,7 +63,7 @@ def load_edits(path: FilePath) -> list[Face]:
 
 
 def resize_edits(edits: Iterable[Face], size: tuple[int, int]) -> list[Face]:
-    """The edits for the same picture at another width and height."""
+    """Rescales edits for the same photo at another width and height."""
     sides = list(size) if np.iterable(size) else []
     if len(sides) != 2:
         raise ValueError(f"size must be (width, height), not {size!r}")
@@ -71,11 +71,11 @@ def resize_edits(edits: Iterable[Face], size: tuple[int, int]) -> list[Face]:
         check_number("a side of size", side, 1, whole=True)
         if side > _core.MAX_SIDE:
             raise ValueError(f"no side of size may pass {_core.MAX_SIDE} pixels")
-    return [_resized(face, *map(int, sides)) for face in checked_faces(edits)]
+    return [_resize_face(face, *map(int, sides)) for face in checked_faces(edits)]
 
 
 def pack(edits: Iterable[Face], photo: Photo | None = None) -> bytes:
-    """Without a face to be known by, the edits get a thumbnail of the whole `photo`."""
+    """Serialises edits. If there are no faces, a thumbnail of the whole `photo` identifies it."""
     faces, arrays = [], dict[str, Any]()
     for number, face in enumerate(edits):
         faces.append(
@@ -105,11 +105,11 @@ def pack(edits: Iterable[Face], photo: Photo | None = None) -> bytes:
 
 
 def unpack(data: bytes, name: str, photo: Photo | None = None) -> list[Face]:
-    """`photo` is checked against what `pack` was given. Rendering checks the faces."""
+    """Parses saved edits, and checks `photo` against a whole-photo thumbnail if there is one."""
     try:
         size = sum(entry.file_size for entry in ZipFile(io.BytesIO(data)).infolist())
         with np.lib.npyio.NpzFile(io.BytesIO(data)) as stored:
-            if size > ROOM + ROOM_A_BYTE * len(data):
+            if size > BASE_LIMIT + LIMIT_PER_BYTE * len(data):
                 raise ValueError("its arrays are too large")
             description = json.loads(np.asarray(stored["edits"]).tobytes())
             check_number("format", format := description["format"], 1, whole=True)
@@ -120,58 +120,62 @@ def unpack(data: bytes, name: str, photo: Photo | None = None) -> list[Face]:
                 )
             if not isinstance(listed := description["faces"], list):
                 raise TypeError("its faces are no list")
-            faces = [_face(face, stored, f"{n}/", name) for n, face in enumerate(listed)]
-            whole = _thumbnail(stored, "")
+            faces = [_read_face(face, stored, f"{n}/", name) for n, face in enumerate(listed)]
+            whole = _read_thumbnail(stored, "")
     except EditsError:
         raise
-    except DAMAGE as error:
+    except READ_ERRORS as error:
         cause = f"{error} is missing" if type(error) is KeyError else error
         raise EditsError(f"{name} is damaged, or is not a file of saved edits: {cause}") from None
     if photo and whole is not None:
-        face_thumbnails.check_shows(Region.whole(photo), whole, name)
+        face_thumbnails.check_thumbnail(Region.whole(photo), whole, name)
     return with_neighbours(faces) if format == 1 else faces
 
 
-def _array(stored: Any, key: str, form: ArraySpec) -> Any:
+def _read_array(stored: Any, key: str, spec: ArraySpec) -> Any:
     try:
-        return form.checked(np.asarray(stored[key]), {})
+        return spec.checked(np.asarray(stored[key]), {})
     except ValueError as error:
         raise ValueError(f"{key}: {error}") from None
 
 
-def _thumbnail(stored: Any, prefix: str) -> Any:
+def _read_thumbnail(stored: Any, prefix: str) -> Any:
     key = prefix + "thumbnail"
-    return _array(stored, key, THUMBNAIL).astype(np.uint8) if key in stored else None
+    return _read_array(stored, key, THUMBNAIL).astype(np.uint8) if key in stored else None
 
 
-def _face(face: dict[str, Any], stored: Any, prefix: str, name: str) -> Face:
-    def numbers(key: str, form: ArraySpec) -> Any:
-        return _array(face, key, form).tolist()
+def _read_face(face: dict[str, Any], stored: Any, prefix: str, name: str) -> Face:
+    def numbers(key: str, spec: ArraySpec) -> Any:
+        return _read_array(face, key, spec).tolist()
 
     has_edit = any(prefix + key in stored for key in ARRAYS)
     return Face(
-        index=numbers("index", ArraySpec((), 0, FAR, whole=True)),
-        box=tuple(numbers("box", ArraySpec((4,), -FAR, FAR, whole=True))),
-        size=numbers("size", ArraySpec((), 0, FAR)),
-        landmarks=_array(stored, prefix + "landmarks", ArraySpec((POINT_COUNT, 3), -FAR, FAR)),
+        index=numbers("index", ArraySpec((), 0, MAX_COORDINATE, whole=True)),
+        box=tuple(numbers("box", ArraySpec((4,), -MAX_COORDINATE, MAX_COORDINATE, whole=True))),
+        size=numbers("size", ArraySpec((), 0, MAX_COORDINATE)),
+        landmarks=_read_array(
+            stored,
+            prefix + "landmarks",
+            ArraySpec((POINT_COUNT, 3), -MAX_COORDINATE, MAX_COORDINATE),
+        ),
         pose=Pose(*numbers("pose", ArraySpec((3,)))),
         confidence=numbers("confidence", ArraySpec((), 0, 1)),
         image_size=tuple(numbers("image_size", ArraySpec((2,), 1, _core.MAX_SIDE, whole=True))),
-        edit=_edit(stored, prefix) if has_edit else None,
+        edit=_read_edit(stored, prefix) if has_edit else None,
         skipped=None if face["skipped"] is None else Reason[face["skipped"]],
         reduced=None if face["reduced"] is None else Reason[face["reduced"]],
-        thumbnail=_thumbnail(stored, prefix),
+        thumbnail=_read_thumbnail(stored, prefix),
         saved_in=name,
     )
 
 
-def _edit(stored: Any, prefix: str) -> Edit:
-    forms = ARRAYS | ({"neighbours": NEIGHBOURS} if prefix + "neighbours" in stored else {})
-    edit = Edit(**{key: _array(stored, prefix + key, form) for key, form in forms.items()})
+def _read_edit(stored: Any, prefix: str) -> Edit:
+    specs = ARRAYS | ({"neighbours": NEIGHBOURS} if prefix + "neighbours" in stored else {})
+    edit = Edit(**{key: _read_array(stored, prefix + key, spec) for key, spec in specs.items()})
     planes = (GAIN_PLANES, GAIN_PLANES + 4)
     if (
         len(edit.gain) not in planes
-        or min(*edit.gain.shape[1:], *edit.mesh.shape[1:]) < SMALLEST_PLANE
+        or min(*edit.gain.shape[1:], *edit.mesh.shape[1:]) < MIN_PLANE_SIDE
     ):
         raise ValueError(f"{prefix}gain or {prefix}mesh has the wrong shape")
     for key in TRANSFORMS:
@@ -182,7 +186,7 @@ def _edit(stored: Any, prefix: str) -> Edit:
     return edit
 
 
-def _resized(face: Face, width: int, height: int) -> Face:
+def _resize_face(face: Face, width: int, height: int) -> Face:
     old_width, old_height = face.image_size
     if (width, height) == face.image_size:
         return face
@@ -196,7 +200,7 @@ def _resized(face: Face, width: int, height: int) -> Face:
             * swapped
         )
     x, y = width / old_width, height / old_height
-    # Pixel centres lie on whole numbers, so the picture's corner is half a pixel further out.
+    # Pixel centres are at integers, so the image's corner is half a pixel further out.
     shift = np.array([x - 1, y - 1, 0]) / 2
     to_old = np.array([[1 / x, 0, -shift[0] / x], [0, 1 / y, -shift[1] / y], [0, 0, 1]])
     left, top, right, bottom = face.box

@@ -1,4 +1,4 @@
-"""Arrays, PIL images and files, each turned into a photo and back into its own kind."""
+"""Opens an array, a PIL image or a file as a `Photo`, and returns the result as the same type."""
 
 import os
 import warnings
@@ -45,13 +45,13 @@ class FileSettings(NamedTuple):
 class Source(Generic[PhotoType]):
     photo: PhotoType
     canvas: Callable[[], Any]
-    """Gives the array to render into, already holding the photo's pixels."""
+    """Returns the array to render into, which already holds the photo's pixels."""
     result: Callable[[], Any]
-    """What to return, after rendering."""
+    """Builds the call's return value, after rendering."""
     will_change: Callable[[list[Box]], None] | None = None
-    """Is told, before rendering, where the photo will change."""
+    """Called before rendering, with the boxes that will change."""
     copies: int = 0
-    """The bytes that `canvas` copies into an array of ours."""
+    """How many bytes `canvas` copies into a newly allocated array."""
 
 
 def open_source(
@@ -65,16 +65,16 @@ def open_source(
 
     from fagans_fast.io.image_file import ImageFile
 
-    own: PillowImage | ImageFile
+    decoded: PillowImage | ImageFile
     result: Callable[[], Any]
-    if isinstance(image, ImageFile):  # The command's way: it is changed in place.
-        own, result = image, lambda: image
+    if isinstance(image, ImageFile):  # From the command, which edits it in place.
+        decoded, result = image, lambda: image
     elif isinstance(image, str | os.PathLike):
-        own = ImageFile.open(Path(image), max_megapixels, threads)
-        result = partial(_encoded, own, strip)
+        decoded = ImageFile.open(Path(image), max_megapixels, threads)
+        result = partial(_encode_and_warn, decoded, strip)
     elif isinstance(image, bytes | bytearray | memoryview):
-        own = ImageFile(bytes(image), max_megapixels, threads)
-        result = partial(_encoded, own, strip)
+        decoded = ImageFile(bytes(image), max_megapixels, threads)
+        result = partial(_encode_and_warn, decoded, strip)
     else:
         from PIL import Image
 
@@ -85,16 +85,16 @@ def open_source(
                 "image must be a NumPy array, a PIL image, or the path or the bytes of an image "
                 f"file, not {type(image).__name__}"
             )
-        own = pillow.PillowImage(image, max_megapixels, threads)
-        result = partial(own.result, strip=strip)
+        decoded = pillow.PillowImage(image, max_megapixels, threads)
+        result = partial(decoded.result, strip=strip)
     if bgr:
         raise ValueError(
             "bgr is for arrays only: PIL images and files know their own channel order"
         )
-    return Source(own.photo, lambda: own.photo.pixels, result, own.will_change)
+    return Source(decoded.photo, lambda: decoded.photo.pixels, result, decoded.will_change)
 
 
-def _encoded(file: "ImageFile", strip: bool) -> bytes:
+def _encode_and_warn(file: "ImageFile", strip: bool) -> bytes:
     data = b"".join(file.encode(strip=strip))
     for note in file.notes:
         warnings.warn(note, stacklevel=4)

@@ -1,4 +1,4 @@
-"""CSV in which users' text stays text, even in a spreadsheet."""
+"""Writes CSV that is safe to open in a spreadsheet: text is never run as a formula."""
 
 import csv
 import io
@@ -11,11 +11,12 @@ from typing import TextIO
 
 from fagans_fast.io.atomic import write_atomically
 
-# Spreadsheets run what starts so, in quotes or not. East Asian ones take the wide signs too.
+# Spreadsheets evaluate cells that start like this, quoted or not. East Asian ones also accept the
+# full-width signs.
 FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
 
 
-def _cell(value: object) -> object:
+def _escape_cell(value: object) -> object:
     if value is None or (isinstance(value, Number) and value != value):
         return ""
     if isinstance(value, Number):
@@ -27,9 +28,9 @@ def _cell(value: object) -> object:
 def write_csv(
     target: str | os.PathLike[str] | TextIO, header: Iterable[str], rows: Iterable[Iterable[object]]
 ) -> None:
-    """Text that would run as a formula gets an apostrophe in front. None and NaN stay empty.
+    """Text that would run as a formula gets a leading apostrophe. None and NaN give empty cells.
 
-    A file is written whole or not at all, with the byte-order mark that Excel needs for UTF-8.
+    A file is written atomically, with the byte-order mark that Excel needs for UTF-8.
     """
     if isinstance(target, str | os.PathLike):
         content = io.StringIO()
@@ -37,5 +38,5 @@ def write_csv(
         write_atomically(Path(target), content.getvalue().encode("utf-8-sig", "backslashreplace"))
         return
     writer = csv.writer(target, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    writer.writerow(map(_cell, header))
-    writer.writerows(map(_cell, row) for row in rows)
+    writer.writerow(map(_escape_cell, header))
+    writer.writerows(map(_escape_cell, row) for row in rows)

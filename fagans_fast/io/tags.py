@@ -1,4 +1,4 @@
-"""What a file says about its picture, in a form that every format shares."""
+"""An image's metadata (ICC, EXIF, XMP, IPTC and DPI), independent of the file format."""
 
 from dataclasses import dataclass, replace
 
@@ -16,16 +16,16 @@ class Tags:
     iptc: bytes | None = None
     dpi: tuple[float, float] | None = None
     implied_icc: bytes | None = None
-    """For a colour space that the file's format names in its own way."""
-    own_orientation: int | None = None
-    """Of a format that does not go by EXIF."""
+    """A profile for a colour space that the format declares in its own way."""
+    container_orientation: int | None = None
+    """The orientation, in a format that does not take it from EXIF."""
     appended: tuple[slice, ...] = ()
-    """Where the file has further pictures, counted from the start of `exif`."""
+    """The spans of images appended to the file, relative to the start of `exif`."""
 
     @property
     def orientation(self) -> int:
-        if self.own_orientation:
-            return self.own_orientation
+        if self.container_orientation:
+            return self.container_orientation
         orientation = exif.read(self.exif).number(Tag.Orientation) or xmp.orientation(self.xmp)
         return orientation if orientation in UPRIGHT else 1
 
@@ -33,11 +33,11 @@ class Tags:
     def profile(self) -> bytes | None:
         if self.icc or self.implied_icc:
             return self.icc or self.implied_icc
-        adobe_rgb = exif.says_adobe_rgb(exif.read(self.exif))
+        adobe_rgb = exif.declares_adobe_rgb(exif.read(self.exif))
         return profiles.from_gamma(*profiles.ADOBE_RGB) if adobe_rgb else None
 
     def retouched(self, *, keep_gain_map: bool = False) -> "Tags":
-        """Marked as such, and without the previews, which would show the unretouched face."""
+        """Adds the "retouched" mark and removes previews, which would show the unretouched face."""
         return replace(
             self,
             exif=self.exif and exif.without_previews(self.exif, self.appended),
@@ -46,17 +46,17 @@ class Tags:
         )
 
     def stripped(self) -> "Tags":
-        """Only the colour space and the orientation."""
-        adobe_rgb = not self.icc and exif.says_adobe_rgb(exif.read(self.exif))
-        essentials = exif.essentials(self.orientation, adobe_rgb)
+        """Keeps only the colour space and the orientation."""
+        adobe_rgb = not self.icc and exif.declares_adobe_rgb(exif.read(self.exif))
+        essentials = exif.minimal(self.orientation, adobe_rgb)
         return replace(self, exif=essentials, xmp=None, iptc=None, dpi=None)
 
     def portable(self) -> "Tags":
-        """For another format: the colour space in `icc`, and the orientation in `exif`."""
+        """For converting: moves the colour space into `icc`, and the orientation into `exif`."""
         return Tags(
             self.profile,
             exif.with_orientation(self.exif, self.orientation),
-            self.xmp and xmp.without_listed_files(self.xmp),
+            self.xmp and xmp.without_part_references(self.xmp),
             self.iptc,
             self.dpi if self.dpi and all(1 <= dpi < 2**16 for dpi in self.dpi) else None,
         )

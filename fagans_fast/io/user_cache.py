@@ -1,4 +1,4 @@
-"""The user's folder for what can be deleted at any time."""
+"""Locates the user's cache folder, whose content can be deleted at any time."""
 
 import os
 from contextlib import suppress
@@ -12,7 +12,7 @@ def user_cache() -> Path:
         return Path(chosen)
     if parent := os.environ.get("XDG_CACHE_HOME"):  # On Windows too.
         return Path(parent, "fagans_fast")
-    # A service's user may have no home. Then nothing can be cached.
+    # A service account may have no home folder. Then nothing is cached.
     with suppress(RuntimeError):
         if (usual := user_cache_path("fagans_fast", appauthor=False)).is_absolute():
             return usual

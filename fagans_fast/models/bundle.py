@@ -1,4 +1,4 @@
-"""A model on disk: a folder with a versioned manifest, ONNX files and arrays, and no pickles."""
+"""Loads a model bundle: a folder with a versioned manifest, ONNX files and arrays. No pickles."""
 
 import hashlib
 import io
@@ -19,16 +19,16 @@ from fagans_fast.base.array_specs import ArraySpec
 from fagans_fast.errors import ModelError
 
 FORMAT = 2
-"""Format 1 lacks `methods`, and the networks' inputs and outputs that came with it."""
+"""Format 1 has no `methods`, nor the network inputs and outputs that were added with it."""
 METHODS = ("fa-gans", "two-step", "knn")
 LARGEST_ARRAYS = 256 * 10**6
-"""Bytes, of one file unpacked. The shipped ones take a thousandth of it."""
+"""The most bytes that one `.npz` may unpack to. The shipped ones take a thousandth of this."""
 MANIFEST = "manifest.json"
 SHIPPED = Path(__file__).parent
 BUILT_IN = {name: SHIPPED / name for name in ("natural", "starter", "classic")}
 # A build for commercial use has only the last.
 DEFAULT_MODEL = "natural" if BUILT_IN["natural"].is_dir() else "classic"
-# The build writes these beside the extension, which an editable install keeps elsewhere.
+# Built next to the extension, which an editable install keeps outside the source tree.
 FACE_MODELS = Path(_core.__file__).parent / "models" / "faces"
 
 ModelName = str | os.PathLike[str]
@@ -48,24 +48,24 @@ def model_folder(model: ModelName | None) -> Path:
 
 
 def _is_text(value: Any) -> bool:
-    """JSON allows signs that can be neither printed nor part of a path."""
+    """JSON allows characters that can be neither printed nor used in a path."""
     return isinstance(value, str) and not re.search(r"[\0\ud800-\udc7f\udd00-\udfff]", value)
 
 
-def _lists_files(files: Any) -> bool:
+def _is_file_table(files: Any) -> bool:
     return isinstance(files, dict) and all(
         _is_text(name) and _is_text(digest) and not {"/", ".."} & {*Path(name).parts}
         for name, digest in files.items()
     )
 
 
-# What each entry of a manifest must be, in words and as a test.
-ENTRIES: dict[str, tuple[str, Callable[[Any], bool]]] = {
+# For each manifest entry: a description for error messages, and a validator.
+MANIFEST_SCHEMA: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "format": ("a whole number from 1", lambda value: type(value) is int and value >= 1),
     "name": ("a text", _is_text),
     "terms": ("a text", _is_text),
     "commercial_use": ("true or false", lambda value: type(value) is bool),
-    "files": ("an object with the SHA-256 of each file within the folder", _lists_files),
+    "files": ("an object with the SHA-256 of each file within the folder", _is_file_table),
     "methods": (
         f"a list of some of {', '.join(METHODS)}",
         lambda value: value is None or (type(value) is list and all(m in METHODS for m in value)),
@@ -83,9 +83,9 @@ class Bundle:
     digests: dict[str, str]
     format: int
     methods: tuple[str, ...]
-    """The best comes first."""
+    """The supported methods, best first."""
     fixed_amount: float | None
-    """Stands in for every output of the appearance network, in a model that has none."""
+    """In a model without an appearance network, the constant used for all of its outputs."""
 
     @classmethod
     def open(cls, folder: Path) -> "Bundle":
@@ -103,9 +103,9 @@ class Bundle:
                     f"{path} has format {manifest['format']!r}, and this release reads formats "
                     f"1 to {FORMAT}: upgrade fagans_fast"
                 )
-            for key, (meaning, fits) in ENTRIES.items():
-                if key in manifest and not fits(manifest[key]):
-                    raise ValueError(f"{key} must be {meaning}, not {reprlib.repr(manifest[key])}")
+            for key, (expected, is_valid) in MANIFEST_SCHEMA.items():
+                if key in manifest and not is_valid(manifest[key]):
+                    raise ValueError(f"{key} must be {expected}, not {reprlib.repr(manifest[key])}")
             return cls(
                 folder,
                 manifest["name"],
@@ -152,12 +152,12 @@ class Bundle:
         except Exception as error:  # Those of zipfile, zlib and NumPy have no common base.
             raise self.error(name, f"must hold the arrays {', '.join(keys)}: {error}") from None
 
-    def checked_arrays(self, name: str, **forms: ArraySpec) -> list[NDArray[Any]]:
+    def checked_arrays(self, name: str, **specs: ArraySpec) -> list[NDArray[Any]]:
         sizes: dict[str, int] = {}
         arrays = []
-        for (key, form), array in zip(forms.items(), self.arrays(name, *forms), strict=True):
+        for (key, spec), array in zip(specs.items(), self.arrays(name, *specs), strict=True):
             try:
-                arrays.append(form.checked(array, sizes))
+                arrays.append(spec.checked(array, sizes))
             except ValueError as error:
                 raise self.error(name, f"has the wrong array {key!r}: {error}") from None
         return arrays

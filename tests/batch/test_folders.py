@@ -189,7 +189,7 @@ def test_a_record_of_the_first_format_still_opens():
         32,
     )
     assert (
-        Record.place(LocalPath(Path("out")), "a.jpg").name
+        Record.location(LocalPath(Path("out")), "a.jpg").name
         == "ae279d13a02c65a78a3eebe2e917fe3e.json"
     )
 

@@ -16,7 +16,7 @@ from PIL import Image, ImageDraw
 from fagans_fast import enhance
 from fagans_fast.batch import record_index
 from fagans_fast.batch.records import Record
-from fagans_fast.batch.same_picture import is_same_picture, is_same_recording
+from fagans_fast.batch.same_picture import is_same_picture, is_same_video
 from fagans_fast.batch.storage import LocalPath
 from fagans_fast.image.photo import Photo
 from fagans_fast.io.atomic import write_atomically
@@ -155,9 +155,9 @@ def test_a_straightened_profile_is_known_and_the_next_sitters_is_not():
 
 def test_the_black_frames_of_a_video_count_neither_way():
     black, scene = Photo(np.zeros_like(COFFEE)), Photo(COFFEE)
-    assert is_same_recording([black, scene], [black, scene])
-    assert not is_same_recording([black, scene], [scene, scene])
-    assert not is_same_recording([black], [black])
+    assert is_same_video([black, scene], [black, scene])
+    assert not is_same_video([black, scene], [scene, scene])
+    assert not is_same_video([black], [black])
 
 
 def test_a_video_is_replaced_by_its_new_export_and_not_by_another_clip(enhance_json):
@@ -266,7 +266,7 @@ def test_another_photos_layers_stay_when_its_output_is_gone(enhance_json):
 
 def test_records_of_the_first_format_still_say_what_is_finished_and_what_is_ours(enhance_json):
     def in_first_format():
-        path = Record.place(LocalPath(Path("out")), "a.jpg").path
+        path = Record.location(LocalPath(Path("out")), "a.jpg").path
         fields = json.loads(path.read_text()) | {"format": 1}
         del fields["beside"]
         assert fields.keys() == json.loads(golden.read_text()).keys()

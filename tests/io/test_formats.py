@@ -13,7 +13,7 @@ import tifffile
 from PIL import Image, PngImagePlugin
 
 from fagans_fast import enhance
-from fagans_fast.io.formats.isobmff import Item, Items, Property
+from fagans_fast.io.formats.isobmff import HeifFile, Item, Property
 from tests.support.measures import cheek, difference
 from tests.support.photos import portrait, resized
 from tests.support.samples import CAPTION, WALL, encoded, on_wall, opened, shown, tags, thumbnail
@@ -176,17 +176,17 @@ def test_a_tiled_heic_of_odd_size_loses_its_thumbnail(orientation):
     out = enhance(data)
     assert [pillow_heif.open_heif(file).info["thumbnails"] for file in (data, out)] == [[64], []]
     assert difference(heic_pixels(out), enhance(pixels)).mean() < 1.5
-    old_pictures = [item.data for item in Items(data).items.values() if item.kind == b"hvc1"]
+    old_pictures = [item.data for item in HeifFile(data).items.values() if item.type == b"hvc1"]
     assert not any(picture in out for picture in old_pictures)
 
 
 @pytest.mark.parametrize(("format", "module"), [("HEIF", "heic"), ("AVIF", "avif")])
 def test_a_large_picture_is_written_in_tiles(format, module, monkeypatch):
-    monkeypatch.setattr(f"fagans_fast.io.formats.{module}.LARGEST_PICTURE", 1000)
+    monkeypatch.setattr(f"fagans_fast.io.formats.{module}.MAX_UNTILED_PIXELS", 1000)
     monkeypatch.setattr(f"fagans_fast.io.formats.{module}.TILE", 192)
     data = encoded(np.rot90(portrait()), format, exif=tags(Orientation=6).tobytes(), quality=90)
     out = enhance(data)
-    assert len(Items(out).main.links[b"dimg"]) == 9
+    assert len(HeifFile(out).primary_item.references[b"dimg"]) == 9
     assert difference(shown(out), enhance(shown(data))).mean() < 1.5
 
 
@@ -195,10 +195,10 @@ def test_a_heic_keeps_its_depth_and_gain_maps():
     for factor in (0.5, 0.25):
         file.add_from_pillow(Image.fromarray(resized(portrait(), factor)).convert("L"))
     file.save(buffer := io.BytesIO(), enc_params={"preset": "ultrafast"})
-    items = Items(buffer.getvalue())
+    items = HeifFile(buffer.getvalue())
     purposes = [b"urn:mpeg:hevc:2015:auxid:2", b"urn:com:apple:photo:2020:aux:hdrgainmap"]
     for item, purpose in zip(list(items.items.values())[1:], purposes, strict=True):
-        item.links[b"auxl"] = [items.primary]
+        item.references[b"auxl"] = [items.primary_id]
         item.properties.append(Property(b"auxC", bytes(4) + purpose + b"\0", essential=True))
     data = b"".join(items.write())
 
@@ -231,9 +231,9 @@ def test_premultiplied_alpha_shows_as_it_did(format):
 
 
 def test_a_file_does_not_promise_a_gain_map_that_it_has_lost():
-    items = Items(encoded(portrait(), "AVIF"))
+    items = HeifFile(encoded(portrait(), "AVIF"))
     items.brands += b"tmap"
-    items.items[9] = Item(b"tmap", links={b"dimg": [items.primary]})
+    items.items[9] = Item(b"tmap", references={b"dimg": [items.primary_id]})
     assert b"".join(items.write()).count(b"tmap") == 2
     items.remove(9)
     assert np.array_equal(shown(b"".join(items.write())), shown(encoded(portrait(), "AVIF")))

@@ -8,7 +8,7 @@ import pytest
 import tifffile
 
 from fagans_fast import ImageError
-from fagans_fast.io.formats.isobmff import Item, Items, Property
+from fagans_fast.io.formats.isobmff import HeifFile, Item, Property
 from fagans_fast.io.image_file import ImageFile
 from tests.support.photos import DATA, needs_shared
 from tests.support.samples import encoded, measured, png_chunk, small_portrait
@@ -47,18 +47,18 @@ def png_of_bombs():
 
 
 def grid(side, tile_side):
-    file = Items(encoded(small_portrait(), "HEIF"))
-    tile = file.items[2] = file.main
-    file.items[1] = Item(b"grid", data=struct.pack(">4xHH", side, side), links={b"dimg": [2]})
-    for item, size in ((file.main, 60), (tile, tile_side)):
+    file = HeifFile(encoded(small_portrait(), "HEIF"))
+    tile = file.items[2] = file.primary_item
+    file.items[1] = Item(b"grid", data=struct.pack(">4xHH", side, side), references={b"dimg": [2]})
+    for item, size in ((file.primary_item, 60), (tile, tile_side)):
         item.properties = [Property(b"ispe", struct.pack(">4xII", size, size))] + [
-            one for one in item.properties if one.kind != b"ispe"
+            one for one in item.properties if one.type != b"ispe"
         ]
     return b"".join(file.write())
 
 
 def items_on_one_block():
-    file = Items(encoded(small_portrait(), "AVIF"))
+    file = HeifFile(encoded(small_portrait(), "AVIF"))
     file.items |= {n: Item(b"uri ") for n in range(2, 4000)}  # A size of 0 means all the rest.
     file.items[4000] = Item(b"uri ", data=bytes(2**19))
     return b"".join(file.write())

@@ -14,7 +14,7 @@ from PIL import ExifTags, Image, PngImagePlugin
 
 from fagans_fast import enhance
 from fagans_fast.io.embedded import holds_picture
-from fagans_fast.io.formats.isobmff import Item, Items, Property
+from fagans_fast.io.formats.isobmff import HeifFile, Item, Property
 from tests.support.photos import portrait, resized
 from tests.support.samples import (
     CAPTION,
@@ -115,9 +115,9 @@ def tiff(tag, value, page=0):
 
 
 def heif(item=None, *properties, format="AVIF"):
-    file = Items(encoded(small_portrait(), format))
-    file.main.properties += properties
-    file.items[20] = Item(b"uri ", b"\0urn:mine\0", HARMLESS, True, links={b"cdsc": [1]})
+    file = HeifFile(encoded(small_portrait(), format))
+    file.primary_item.properties += properties
+    file.items[20] = Item(b"uri ", b"\0urn:mine\0", HARMLESS, True, references={b"cdsc": [1]})
     file.items |= {21: item} if item else {}
     return b"".join(file.write())
 
@@ -282,10 +282,10 @@ def test_googles_depth_map_stays_and_its_unblurred_picture_goes():
 )
 @pytest.mark.parametrize("format", ["HEIF", "AVIF"])
 def test_an_auxiliary_picture_stays_only_as_a_map_or_a_matte(format, purpose, kept):
-    item = Items(encoded(resized(portrait(), 0.25), format)).main
+    item = HeifFile(encoded(resized(portrait(), 0.25), format)).primary_item
     item.hidden = True
     if purpose:
-        item.links[b"auxl"] = [1]
+        item.references[b"auxl"] = [1]
         item.properties.append(Property(b"auxC", bytes(4) + purpose + b"\0", True))
     out = rewritten(heif(item, format=format))
     assert (item.data in out) == kept
@@ -294,7 +294,7 @@ def test_an_auxiliary_picture_stays_only_as_a_map_or_a_matte(format, purpose, ke
 
 @pytest.mark.parametrize(("group", "kept"), [(b"altr", False), (b"ster", False), (b"brst", True)])
 def test_another_version_of_the_main_picture_goes_and_another_photo_stays(group, kept):
-    file = Items(heif(item := Items(encoded(resized(portrait(), 0.25), "AVIF")).main))
+    file = HeifFile(heif(item := HeifFile(encoded(resized(portrait(), 0.25), "AVIF")).primary_item))
     file._groups.append((group, struct.pack(">5I", 0, 99, 2, 1, 21)))
     assert (item.data in rewritten(b"".join(file.write()))) == kept
 

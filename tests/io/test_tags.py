@@ -10,7 +10,7 @@ from PIL import ExifTags, Image
 
 from fagans_fast import enhance
 from fagans_fast.io import profiles
-from fagans_fast.io.formats.isobmff import Items, Property
+from fagans_fast.io.formats.isobmff import HeifFile, Property
 from fagans_fast.io.image_file import ImageFile
 from tests.support.photos import DATA, needs_shared, portrait
 from tests.support.samples import (
@@ -35,17 +35,17 @@ def with_tiles_that_say(format, *properties):
     """As an iPhone writes it: the grid itself says nothing of colour."""
     with pytest.MonkeyPatch.context() as patch:
         in_tiles(patch)
-        file = Items(rewritten(encoded(portrait()[:256, :256], "PNG"), format, changed=False))
+        file = HeifFile(rewritten(encoded(portrait()[:256, :256], "PNG"), format, changed=False))
     for item in file.items.values():
-        item.properties = [one for one in item.properties if one.kind != b"colr"]
-        item.properties += properties * (item is not file.main)
+        item.properties = [one for one in item.properties if one.type != b"colr"]
+        item.properties += properties * (item is not file.primary_item)
     assert len(file.items) == 5
     return b"".join(file.write())
 
 
 def in_tiles(patch):
     for module in ("heic", "avif"):
-        patch.setattr(f"fagans_fast.io.formats.{module}.LARGEST_PICTURE", 1000)
+        patch.setattr(f"fagans_fast.io.formats.{module}.MAX_UNTILED_PIXELS", 1000)
         patch.setattr(f"fagans_fast.io.formats.{module}.TILE", 128)
 
 
@@ -59,7 +59,7 @@ def test_what_the_tiles_say_holds_for_the_picture(format, colour, tiled_again, m
         in_tiles(monkeypatch)
     assert ImageFile(data, 1).photo.space is not None
     for out in (rewritten(data), rewritten(data, strip=True)):
-        pictures = [item for item in Items(out).items.values() if item.property(b"ispe")]
+        pictures = [item for item in HeifFile(out).items.values() if item.property(b"ispe")]
         assert len(pictures) == (5 if tiled_again else 1)
         for item in pictures:
             assert said <= {replace(one, essential=False) for one in item.properties}
@@ -71,7 +71,7 @@ def test_what_the_tiles_say_holds_for_the_picture(format, colour, tiled_again, m
 @needs_shared
 def test_an_iphone_photo_keeps_display_p3():
     data = (DATA / "cases/profile_on_tiles.heic").read_bytes()
-    profile = Items(data).items[2].property(b"colr", b"prof")
+    profile = HeifFile(data).items[2].property(b"colr", b"prof")
     assert opened(enhance(data)).info["icc_profile"] == profile
     assert enhance(opened(data)).info["icc_profile"] == profile
     assert opened(rewritten(data, "jpeg")).info["icc_profile"] == profile
@@ -183,7 +183,7 @@ def test_no_tag_announces_a_part_that_is_gone(format, name):
 @pytest.mark.parametrize("format", ["JPEG", "HEIF"])
 def test_exif_in_heic_has_the_prefix_that_android_needs(format):
     out = rewritten(tagged(small_portrait(), format), "heic")
-    (item,) = (item for item in Items(out).items.values() if item.kind == b"Exif")
+    (item,) = (item for item in HeifFile(out).items.values() if item.type == b"Exif")
     assert item.data.startswith(b"\0\0\0\6Exif\0\0")
     assert Image.open(io.BytesIO(out)).getexif()[ExifTags.Base.Copyright] == "NASA"
 

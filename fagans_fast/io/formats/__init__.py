@@ -1,1 +1,1 @@
-"""One module for each file format. Libraries code the pixels; these keep all that is round them."""
+"""One module for each file format. Libraries code the pixels; these modules handle the rest."""

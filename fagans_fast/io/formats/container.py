@@ -1,4 +1,4 @@
-"""What every format offers."""
+"""`Container`, the interface of an image file format, and pixel utilities for the codecs."""
 
 import io
 from abc import ABC, abstractmethod
@@ -18,21 +18,21 @@ ANIMATED = "this {} file is animated: only still images are supported"
 
 
 class Container(ABC):
-    """One file, decoded. A damaged one raises whatever its library or `struct` raises."""
+    """One decoded file. A damaged one raises the errors of its codec or of `struct`."""
 
     NAME: ClassVar[str]
     # What `create` can store.
-    DEEP: ClassVar[bool] = False
+    HIGH_BIT_DEPTH: ClassVar[bool] = False
     ALPHA: ClassVar[bool] = True
     GREY: ClassVar[bool] = True
     CMYK: ClassVar[bool] = False
     IPTC: ClassVar[bool] = False
-    LONGEST_EXIF: ClassVar[int] = 2**31 - 1
+    MAX_EXIF_SIZE: ClassVar[int] = 2**31 - 1
 
     stored: Pixels
-    """(height, width, colours and perhaps alpha), the way up that the file has them."""
+    """(height, width, colours and any alpha), in the file's stored orientation."""
     lazy: LazyPixels | None = None
-    """If `stored` is filled only on demand."""
+    """Set if `stored` is decoded on demand."""
     tags: Tags
     cmyk = False
     premultiplied = False
@@ -40,40 +40,40 @@ class Container(ABC):
     def __init__(self, data: bytes, threads: int) -> None:
         self.threads = threads
         self.extras: list[str] = []
-        """What else the file holds, in words."""
+        """Descriptions of what the file holds besides the main image."""
         self.notes: list[str] = []
-        """What the user should know about the rewritten file."""
+        """Warnings for the user about the rewritten file."""
         self._read(data)
 
     @staticmethod
     @abstractmethod
-    def measure(data: Sliceable) -> tuple[int, int]:
+    def read_size(data: Sliceable) -> tuple[int, int]:
         """The width and height, from the header alone."""
 
     @abstractmethod
     def _read(self, data: bytes) -> None: ...
 
     def will_change(self, boxes: list[Box]) -> None:  # noqa: B027
-        """Comes before `stored` is changed within the boxes, which do not overlap."""
+        """Called before `stored` is changed within the boxes, which do not overlap."""
 
     @abstractmethod
     def rewrite(self, tags: Tags, *, changed: bool, strip: bool) -> Parts:
-        """This file with the EXIF and XMP of `tags`, and with `stored` if it has `changed`.
+        """Writes the file with the EXIF and XMP of `tags`. Re-encodes `stored` if it has `changed`.
 
-        `strip` leaves out all else that is not needed to display it.
+        `strip` leaves out everything else that is not needed to display the image.
         """
 
     @classmethod
     @abstractmethod
     def create(cls, stored: Pixels, tags: Tags, *, cmyk: bool, lossless: bool) -> Parts:
-        """A new file. `lossless` says whether the source was."""
+        """Encodes a new file. `lossless` says whether the source was lossless."""
 
     @property
     def lossless(self) -> bool:
         return False
 
-    def lacks(self, *things: str) -> None:
-        self.notes += [f"the output lacks the {thing}" for thing in dict.fromkeys(things)]
+    def note_dropped(self, *descriptions: str) -> None:
+        self.notes += [f"the output lacks the {thing}" for thing in dict.fromkeys(descriptions)]
 
 
 def rescaled(pixels: Pixels, bits: int, to_bits: int) -> Pixels:
@@ -84,20 +84,20 @@ def rescaled(pixels: Pixels, bits: int, to_bits: int) -> Pixels:
     return scaled
 
 
-def packed(stored: Pixels) -> Pixels:
-    """As the codecs take pixels."""
+def as_codec_array(stored: Pixels) -> Pixels:
+    """A contiguous array, 2-D if grey, as the codecs expect."""
     return np.ascontiguousarray(stored[..., 0] if stored.shape[2] == 1 else stored)
 
 
-def saved_by_pillow(stored: Pixels, mode: str, format: str, **options: Any) -> bytes:
+def encode_with_pillow(stored: Pixels, mode: str, format: str, **options: Any) -> bytes:
     from PIL import Image
 
     height, width = stored.shape[:2]
-    image = Image.frombuffer(mode, (width, height), packed(stored), "raw", mode, 0, 1)
+    image = Image.frombuffer(mode, (width, height), as_codec_array(stored), "raw", mode, 0, 1)
     file = io.BytesIO()
     image.save(file, format, **options)
     return file.getvalue()
 
 
-def refuse_raw() -> ImageError:
+def raw_file_error() -> ImageError:
     return ImageError("this is a camera RAW file: develop it, and export a JPEG or a TIFF")

@@ -1,4 +1,4 @@
-"""HEIC's pixels, through libheif."""
+"""Decodes and encodes HEIC pixels with libheif."""
 
 import io
 from importlib import import_module
@@ -9,11 +9,11 @@ import numpy as np
 from fagans_fast.base.arrays import Pixels
 from fagans_fast.errors import ImageError
 from fagans_fast.image.validation import with_channels
-from fagans_fast.io.formats.container import packed
-from fagans_fast.io.formats.heif import LARGEST_PICTURE, TILE, Heif
+from fagans_fast.io.formats.container import as_codec_array
+from fagans_fast.io.formats.heif import MAX_UNTILED_PIXELS, TILE, Heif
 from fagans_fast.io.orientation import as_stored
 
-# 44 dB on a portrait. The slower presets take up to seven times as long for a tenth less size.
+# 44 dB PSNR on a portrait. Slower presets take up to seven times as long for a tenth less size.
 QUALITY, PRESET = 70, "ultrafast"
 # A commercial build has pi-heif, which is pillow-heif without its encoder, x265.
 READS_ONLY = not find_spec("pillow_heif") and bool(find_spec("pi_heif"))
@@ -22,7 +22,7 @@ library = import_module("pi_heif" if READS_ONLY else "pillow_heif")
 
 class Heic(Heif):
     NAME = "HEIC"
-    CROPS = KEEPS_PREMULTIPLIED = True
+    APPLIES_CROP = KEEPS_PREMULTIPLIED = True
 
     def _decode(self, data: bytes, orientation: int) -> tuple[Pixels, int, int]:
         image = library.open_heif(io.BytesIO(data), convert_hdr_to_8bit=False, hdr_to_16bit=False)
@@ -41,11 +41,11 @@ class Heic(Heif):
         library.encode(
             ("L", "LA", "RGB", "RGBA")[channels - 1] + f";{bits}" * (bits > 8),
             (width, height),
-            packed(stored).data.cast("B"),
+            as_codec_array(stored).data.cast("B"),
             file,
             quality=QUALITY,
             chroma=chroma,
-            tile_size=TILE * (width * height > LARGEST_PICTURE),
+            tile_size=TILE * (width * height > MAX_UNTILED_PIXELS),
             save_nclx_profile=True,
             enc_params={"preset": PRESET},
         )

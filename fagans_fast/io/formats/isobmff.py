@@ -1,116 +1,126 @@
-"""The container of HEIC and AVIF (ISO/IEC 23008-12): numbered items, their properties and links."""
+"""Reads and writes the ISOBMFF boxes of HEIF (ISO/IEC 23008-12), the container of HEIC and AVIF.
+
+A file is a set of items, such as images, tiles and EXIF. Each has an ID, properties, and typed
+references to other items.
+"""
 
 import struct
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from fagans_fast.io.buffers import Budget, Part, Parts, Sliceable, size_of, take
+from fagans_fast.io.buffers import Part, Parts, ReadBudget, Sliceable, slice_exact, total_size
 
-# The links by which an item is about another, and is nothing without it.
-ABOUT = (b"cdsc", b"auxl", b"thmb")
-MADE_FROM = b"dimg"
+# Reference types that make an item depend on another: metadata, auxiliary image, thumbnail.
+DEPENDENT_REFERENCES = (b"cdsc", b"auxl", b"thmb")
+DERIVED_FROM = b"dimg"
 EXTENT_COST = 32
-"""In bytes of the budget: an extent may take none of the file, and still takes time."""
+"""Bytes charged to the read budget for each extent, since even an empty one takes time."""
 
 
 @dataclass(frozen=True)
 class Property:
-    kind: bytes
+    type: bytes
     value: bytes
     essential: bool = False
 
 
 @dataclass
 class Item:
-    kind: bytes
+    type: bytes
     label: bytes = b"\0"
-    """Its name, and the content type of a "mime" item."""
+    """The item's name, and for a "mime" item its content type."""
     data: Part = b""
     hidden: bool = False
     inline: bool = False
-    """Its data stands in the header, as a grid's does."""
+    """Whether the data is in the `idat` box, as a grid's is."""
     properties: list[Property] = field(default_factory=list)
-    links: dict[bytes, list[int]] = field(default_factory=dict)
+    references: dict[bytes, list[int]] = field(default_factory=dict)
 
-    def property(self, kind: bytes, prefix: bytes = b"") -> bytes | None:
-        values = (one.value for one in self.properties if one.kind == kind)
+    def property(self, fourcc: bytes, prefix: bytes = b"") -> bytes | None:
+        values = (prop.value for prop in self.properties if prop.type == fourcc)
         return next((value[len(prefix) :] for value in values if value.startswith(prefix)), None)
 
 
 def boxes(data: Sliceable, start: int = 0) -> Iterator[tuple[bytes, int, int]]:
-    """Each box's kind, where its payload starts, and its size."""
+    """Yields each box's type, and its payload's offset and size."""
     while start + 8 <= len(data):
-        size, kind = struct.unpack(">I4s", take(data, start, 8))
+        size, fourcc = struct.unpack(">I4s", slice_exact(data, start, 8))
         head = 16 if size == 1 else 8
-        size = int.from_bytes(take(data, start + 8, 8)) if size == 1 else size or len(data) - start
-        yield kind, start + head, size - head
+        size = (
+            int.from_bytes(slice_exact(data, start + 8, 8))
+            if size == 1
+            else size or len(data) - start
+        )
+        yield fourcc, start + head, size - head
         start += max(size, head)
 
 
 def _children(data: Sliceable, start: int = 0) -> list[tuple[bytes, bytes]]:
-    return [(kind, bytes(take(data, *span))) for kind, *span in boxes(data, start)]
+    return [(fourcc, bytes(slice_exact(data, *span))) for fourcc, *span in boxes(data, start)]
 
 
-def _box(kind: bytes, *payload: Part) -> bytes:
-    return struct.pack(">I4s", 8 + size_of(list(payload)), kind) + b"".join(payload)
+def _box(fourcc: bytes, *payload: Part) -> bytes:
+    return struct.pack(">I4s", 8 + total_size(list(payload)), fourcc) + b"".join(payload)
 
 
-def _shorts(*numbers: int) -> bytes:
+def _pack_uint16(*numbers: int) -> bytes:
     return struct.pack(f">{len(numbers)}H", *numbers)
 
 
-class _Fields:
-    """Reads a box's numbers, one after another."""
+class _FieldReader:
+    """Reads a box's big-endian integer fields in order."""
 
     def __init__(self, data: bytes, start: int = 4) -> None:
         self.data, self.position, self.version = data, start, data[0]
 
     def __call__(self, size: int) -> int:
         self.position += size
-        return int.from_bytes(take(self.data, self.position - size, size))
+        return int.from_bytes(slice_exact(self.data, self.position - size, size))
 
 
-class Items:
+class HeifFile:
+    """A HEIF file's items, by ID."""
+
     def __init__(self, data: Sliceable, *, header_only: bool = False) -> None:
-        spans = {kind: span for kind, *span in reversed(list(boxes(data)))}
+        spans = {fourcc: span for fourcc, *span in reversed(list(boxes(data)))}
         if b"meta" not in spans:
             raise ValueError("it has no header")
         self.other_boxes = spans.keys() - {b"ftyp", b"meta", b"mdat", b"free", b"skip"}
-        self.brands = bytes(take(data, *spans[b"ftyp"]))
-        meta = dict(_children(take(data, *spans[b"meta"]), 4))
+        self.brands = bytes(slice_exact(data, *spans[b"ftyp"]))
+        meta = dict(_children(slice_exact(data, *spans[b"meta"]), 4))
         self._handler = meta[b"hdlr"]
-        self.primary = int.from_bytes(meta[b"pitm"][4:])
+        self.primary_id = int.from_bytes(meta[b"pitm"][4:])
         self.items: dict[int, Item] = {}
         for _, entry in _children(meta[b"iinf"], 8 if meta[b"iinf"][0] else 6):
-            read = _Fields(entry)
-            number, rest = read(4 if read.version > 2 else 2), entry[read.position + 2 :]
-            self.items[number] = Item(rest[:4], rest[4:], hidden=bool(entry[3] & 1))
+            read = _FieldReader(entry)
+            item_id, rest = read(4 if read.version > 2 else 2), entry[read.position + 2 :]
+            self.items[item_id] = Item(rest[:4], rest[4:], hidden=bool(entry[3] & 1))
         self._read_properties(_children(meta[b"iprp"]))
-        links = meta.get(b"iref", bytes(4))
-        for kind, link in _children(links, 4):
-            read, width = _Fields(link, 0), 4 if links[0] else 2
-            targets = self.items[read(width)].links.setdefault(kind, [])
+        references = meta.get(b"iref", bytes(4))
+        for fourcc, reference in _children(references, 4):
+            read, width = _FieldReader(reference, 0), 4 if references[0] else 2
+            targets = self.items[read(width)].references.setdefault(fourcc, [])
             targets += [read(width) for _ in range(read(2))]
-        self._drop_loose_links()
+        self._drop_dangling_references()
         self._groups = _children(meta.get(b"grpl", b""))
         if not header_only:
-            self._read_data(_Fields(meta[b"iloc"]), data, meta.get(b"idat", b""))
+            self._read_data(_FieldReader(meta[b"iloc"]), data, meta.get(b"idat", b""))
 
     def _read_properties(self, children: list[tuple[bytes, bytes]]) -> None:
         known = _children(dict(children)[b"ipco"])
-        for read in (_Fields(value) for kind, value in children if kind == b"ipma"):
+        for read in (_FieldReader(value) for fourcc, value in children if fourcc == b"ipma"):
             bits = 15 if read.data[3] & 1 else 7
             for _ in range(read(4)):
                 item = self.items[read(4 if read.version else 2)]
                 for essential, index in (divmod(read(bits // 7), 2**bits) for _ in range(read(1))):
                     if index:
-                        kind, value = known[index - 1]
-                        item.properties.append(Property(kind, value, bool(essential)))
+                        fourcc, value = known[index - 1]
+                        item.properties.append(Property(fourcc, value, bool(essential)))
 
-    def _read_data(self, read: _Fields, file: Sliceable, inline: bytes) -> None:
+    def _read_data(self, read: _FieldReader, file: Sliceable, inline: bytes) -> None:
         (offset, length), (base, index) = divmod(read(1), 16), divmod(read(1), 16)
-        width, budget = 4 if read.version > 1 else 2, Budget(len(file), "items")
+        width, budget = 4 if read.version > 1 else 2, ReadBudget(len(file), "items")
         for _ in range(read(width)):
             item = self.items[read(width)]
             item.inline = bool(read.version and read(2) & 15)
@@ -119,99 +129,119 @@ class Items:
             for _ in range(read(2)):
                 read(index if read.version else 0)
                 start = origin + read(offset)
-                extents.append(take(source, start, read(length) or len(source) - start))
+                extents.append(slice_exact(source, start, read(length) or len(source) - start))
                 budget.spend(len(extents[-1]) + EXTENT_COST)
             item.data = extents[0] if len(extents) == 1 else b"".join(extents)
 
     @property
-    def main(self) -> Item:
-        return self.items[self.primary]
+    def primary_item(self) -> Item:
+        return self.items[self.primary_id]
 
-    def about(self, link: bytes, target: int) -> dict[int, Item]:
-        return {n: item for n, item in self.items.items() if target in item.links.get(link, [])}
+    def referring_to(self, reference_type: bytes, target: int) -> dict[int, Item]:
+        """The items that have a reference of this type to `target`."""
+        return {
+            n: item
+            for n, item in self.items.items()
+            if target in item.references.get(reference_type, [])
+        }
 
-    def parts(self, *numbers: int) -> set[int]:
-        """The items that these are made from, and those that they are made from in turn."""
+    def source_items(self, *item_ids: int) -> set[int]:
+        """The items that these are derived from, such as their tiles, recursively."""
         found: set[int] = set()
-        waiting = list(numbers)
-        while waiting:
-            new = set(self.items[waiting.pop()].links.get(MADE_FROM, [])) - found
+        stack = list(item_ids)
+        while stack:
+            new = set(self.items[stack.pop()].references.get(DERIVED_FROM, [])) - found
             found |= new
-            waiting += new
+            stack += new
         return found
 
     def groups(self) -> Iterator[tuple[bytes, bytes, list[int]]]:
-        """The kind of each, its box, and its members."""
-        for kind, group in self._groups:
-            read = _Fields(group, 8)
-            yield kind, group, [read(4) for _ in range(read(4))]
+        """Yields each entity group's type, its payload and its members."""
+        for fourcc, group in self._groups:
+            read = _FieldReader(group, 8)
+            yield fourcc, group, [read(4) for _ in range(read(4))]
 
-    def unused_number(self) -> int:
-        return 1 + max([*self.items, *(_Fields(group)(4) for _, group in self._groups)])
+    def unused_id(self) -> int:
+        return 1 + max([*self.items, *(_FieldReader(group)(4) for _, group in self._groups)])
 
-    def remove(self, *numbers: int) -> None:
-        """With all that is only about them, and the tiles that only they are made from."""
-        uses = Counter(n for item in self.items.values() for n in item.links.get(MADE_FROM, []))
-        subjects = {
-            n: {t for kind in ABOUT for t in item.links.get(kind, [])}
+    def remove(self, *item_ids: int) -> None:
+        """Removes items, with those that depend only on them and the tiles that only they use."""
+        uses = Counter(
+            n for item in self.items.values() for n in item.references.get(DERIVED_FROM, [])
+        )
+        depends_on = {
+            n: {t for fourcc in DEPENDENT_REFERENCES for t in item.references.get(fourcc, [])}
             for n, item in self.items.items()
         }
-        about = defaultdict(list)
-        for number, targets in subjects.items():
+        dependents = defaultdict(list)
+        for item_id, targets in depends_on.items():
             for target in targets:
-                about[target].append(number)
-        waiting = list(numbers)
-        while waiting:
-            if (number := waiting.pop()) == self.primary or number not in self.items:
+                dependents[target].append(item_id)
+        stack = list(item_ids)
+        while stack:
+            if (item_id := stack.pop()) == self.primary_id or item_id not in self.items:
                 continue
-            for tile in self.items.pop(number).links.get(MADE_FROM, []):
+            for tile in self.items.pop(item_id).references.get(DERIVED_FROM, []):
                 uses[tile] -= 1
-                waiting += [tile] * (not uses[tile])
-            for other in about[number]:
-                subjects[other].remove(number)
-                waiting += [other] * (not subjects[other])
-        self._drop_loose_links()
+                stack += [tile] * (not uses[tile])
+            for other in dependents[item_id]:
+                depends_on[other].remove(item_id)
+                stack += [other] * (not depends_on[other])
+        self._drop_dangling_references()
 
-    def _drop_loose_links(self) -> None:
+    def _drop_dangling_references(self) -> None:
         for item in self.items.values():
-            left = {kind: [n for n in to if n in self.items] for kind, to in item.links.items()}
-            item.links = {kind: targets for kind, targets in left.items() if targets}
+            left = {
+                fourcc: [n for n in to if n in self.items] for fourcc, to in item.references.items()
+            }
+            item.references = {fourcc: targets for fourcc, targets in left.items() if targets}
 
     def write(self) -> Parts:
-        # A brand promises its item, and readers refuse a file that does not keep the promise.
-        has_gain_map = any(item.kind == b"tmap" for item in self.items.values())
+        # Readers reject a file that has the `tmap` brand but no such item.
+        has_gain_map = any(item.type == b"tmap" for item in self.items.values())
         brands = _box(b"ftyp", self.brands if has_gain_map else self.brands.replace(b"tmap", b""))
         data = [item.data for item in self.items.values() if not item.inline]
         start = len(brands) + len(self._meta(0)) + 8
-        return [brands, self._meta(start), struct.pack(">I4s", 8 + size_of(data), b"mdat"), *data]
+        return [
+            brands,
+            self._meta(start),
+            struct.pack(">I4s", 8 + total_size(data), b"mdat"),
+            *data,
+        ]
 
     def _meta(self, start: int) -> bytes:
-        entries, places, uses, links, groups = [], [], [], [], []
+        entries, locations, uses, references, groups = [], [], [], [], []
         known: dict[tuple[bytes, bytes], int] = {}
         inline = bytearray()
-        for number, item in sorted(self.items.items()):
+        for item_id, item in sorted(self.items.items()):
             flags = bytes([2, 0, 0, item.hidden])
-            entries.append(_box(b"infe", flags, _shorts(number, 0), item.kind, item.label))
+            entries.append(_box(b"infe", flags, _pack_uint16(item_id, 0), item.type, item.label))
             indices = [
-                known.setdefault((one.kind, one.value), len(known) + 1) | one.essential << 15
-                for one in item.properties
+                known.setdefault((prop.type, prop.value), len(known) + 1) | prop.essential << 15
+                for prop in item.properties
             ]
-            uses += [_shorts(number) + bytes([len(indices)]) + _shorts(*indices)] * bool(indices)
-            links += [_box(kind, _shorts(number, len(to), *to)) for kind, to in item.links.items()]
-        for number, item in self.items.items():
+            if indices:
+                uses.append(_pack_uint16(item_id) + bytes([len(indices)]) + _pack_uint16(*indices))
+            references += [
+                _box(fourcc, _pack_uint16(item_id, len(to), *to))
+                for fourcc, to in item.references.items()
+            ]
+        for item_id, item in self.items.items():
             offset = len(inline) if item.inline else start
-            places.append(struct.pack(">4HII", number, item.inline, 0, 1, offset, len(item.data)))
+            locations.append(
+                struct.pack(">4HII", item_id, item.inline, 0, 1, offset, len(item.data))
+            )
             if item.inline:
                 inline += item.data
             else:
                 start += len(item.data)
-        for kind, group, members in self.groups():
+        for fourcc, group, members in self.groups():
             if all(member in self.items for member in members):
-                groups.append(_box(kind, group))
-        count = _shorts(len(self.items))
-        properties = _box(b"ipco", *(_box(*one) for one in known))
+                groups.append(_box(fourcc, group))
+        count = _pack_uint16(len(self.items))
+        properties = _box(b"ipco", *(_box(*prop) for prop in known))
         optional = {
-            b"iref": links and [bytes(4), *links],
+            b"iref": references and [bytes(4), *references],
             b"idat": inline and [bytes(inline)],
             b"grpl": groups,
         }
@@ -219,9 +249,9 @@ class Items:
             b"meta",
             bytes(4),
             _box(b"hdlr", self._handler),
-            _box(b"pitm", bytes(4), _shorts(self.primary)),
-            _box(b"iloc", b"\1\0\0\0\x44\0", count, *places),
+            _box(b"pitm", bytes(4), _pack_uint16(self.primary_id)),
+            _box(b"iloc", b"\1\0\0\0\x44\0", count, *locations),
             _box(b"iinf", bytes(4), count, *entries),
             _box(b"iprp", properties, _box(b"ipma", struct.pack(">II", 1, len(uses)), *uses)),
-            *(_box(kind, *payload) for kind, payload in optional.items() if payload),
+            *(_box(fourcc, *payload) for fourcc, payload in optional.items() if payload),
         )
