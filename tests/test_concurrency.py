@@ -29,8 +29,8 @@ def test_the_count_of_threads_does_not_change_the_result(enhancer):
 
 @pytest.mark.parametrize("threads", [1, 2, 3, 16])
 @pytest.mark.parametrize("count", [0, 1, 7])
-def test_shared_work_comes_back_in_order(threads, count):
-    assert parallel_map([lambda i=i: i for i in range(count)], threads) == list(range(count))
+def test_parallel_map_keeps_the_order(threads, count):
+    assert parallel_map(str, range(count), threads) == list(map(str, range(count)))
 
 
 def test_the_renderer_releases_the_gil():

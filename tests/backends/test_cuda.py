@@ -4,6 +4,7 @@ import gc
 import io
 import multiprocessing
 import pickle
+import re
 import sys
 import time
 import weakref
@@ -119,7 +120,7 @@ def test_half_precision_stays_within_two_levels(half, enhancer):
     st.booleans(),
 )
 def test_the_crop_kernel_shows_the_networks_what_the_cpu_does(scale, angle, shift, bgr, detector):
-    def looking():
+    def search():
         roi = Roi(complex(shift + 70, 110), 50 * scale, angle)
         (answer,) = yield Requests(
             [DetectionRequest(NEAR, roi) if detector else LandmarkRequest(roi)]
@@ -127,10 +128,10 @@ def test_the_crop_kernel_shows_the_networks_what_the_cpu_does(scale, angle, shif
         return np.array([seen.roi.centre for seen in answer]) if detector else answer.points
 
     photo, gpu = Photo(small(), bgr), cuda.shared("stand-in")
-    with gpu.backend.session(2) as processor:
+    with gpu.backend.session(2) as session:
         (ours,), (expected,) = (
-            processor.run_searches([(photo, looking())]),
-            [gpu.finder.networks.run(photo, looking())],
+            session.run_searches([(photo, search())]),
+            [gpu.finder.networks.run(photo, search())],
         )
     assert ours == pytest.approx(expected, abs=0.02 * scale)
 
@@ -146,15 +147,15 @@ def test_a_plan_holds_the_cpus_gain_and_renders_anywhere(kind, gpu, enhancer):
 
 
 def test_maps_of_an_earlier_frame_replace_the_network(gpu, enhancer, aligned):
-    def gains(processor):
-        subject = AlignedFace(Photo(portrait()), aligned, share=0.8)
-        look = next(processor.run_appearance(enhancer.planner.appearance, [subject]))[0]
-        weaker = look.output._replace(amounts=look.output.amounts / 3)
-        carried = next(
-            processor.run_appearance(enhancer.planner.appearance, [subject._replace(output=weaker)])
+    def gains(session):
+        face = AlignedFace(Photo(portrait()), aligned, share=0.8)
+        result = next(session.run_appearance(enhancer.planner.appearance, [face]))[0]
+        weaker = result.output._replace(amounts=result.output.amounts / 3)
+        reused = next(
+            session.run_appearance(enhancer.planner.appearance, [face._replace(output=weaker)])
         )[0]
-        found = look.gain(1), look.gain(1, weaker), carried.gain(1)
-        return [abs(gain.download().planes[:3]).sum() for gain in found] + [look.covered + 1]
+        found = result.gain(1), result.gain(1, weaker), reused.gain(1)
+        return [abs(gain.download().planes[:3]).sum() for gain in found] + [result.covered + 1]
 
     with gpu.backend.session(2) as on_gpu, enhancer.backend.session(2) as on_cpu:
         ours, expected = gains(on_gpu), gains(on_cpu)
@@ -316,7 +317,7 @@ def test_a_gpu_that_gives_wrong_results_is_not_used(monkeypatch):
         return lambda stream: (run(stream), views.get("amounts", np.zeros(1)).fill(0))[0]
 
     monkeypatch.setattr(cuda, "with_onnx_runtime", wrong)
-    assert on_device(device_choice="auto").device_report.startswith("cpu, because on a trial face")
+    assert on_device(device_choice="auto").device_report.startswith("cpu, because in its self-test")
     with pytest.raises(DeviceError, match="differs from the CPU"):
         on_device()
 
@@ -366,7 +367,20 @@ def test_the_gpus_benchmark_runs_on_the_stand_in():
 
     assert [frame.shape for frame in gpu.frames().values()] == [(224, 224, 3), (2160, 3840, 3)]
     rows = gpu.rows("stand-in", {"224 px": small()}, batch=2, rounds=1)
-    assert [row[-1] for row in rows if "ms" in row[2] or "faces" in row[2]] == ["NO", "NO"]
+    measured = {work: float(re.match(r"[\d.]+", figure)[0]) for work, figure, *_ in rows}
+    assert measured["224 px, fast"] > 0
+    assert measured["batches of 2"] > 0
+
+
+@pytest.mark.parametrize(("milliseconds", "met"), [(0.1, "yes"), (100, "NO")])
+def test_the_gpus_benchmark_compares_its_times_with_the_targets(monkeypatch, milliseconds, met):
+    pytest.importorskip("torch")
+    from benchmarks import gpu
+
+    monkeypatch.setattr(gpu, "milliseconds", lambda work, rounds: milliseconds)
+    rows = gpu.rows("stand-in", {"224 px": small()}, batch=2, rounds=1)
+    verdicts = {work: verdict for work, *_, verdict in rows}
+    assert verdicts["224 px, fast"] == verdicts["batches of 2"] == met
 
 
 def test_a_folders_files_share_batches_and_not_their_faults():
@@ -377,12 +391,12 @@ def test_a_folders_files_share_batches_and_not_their_faults():
         release.wait()
         return [1 / number for number in numbers]
 
-    gathering = DynamicBatcher(invert_all)
+    batcher = DynamicBatcher(invert_all)
     with ThreadPoolExecutor(4) as pool:
         futures = []
         for waiting, number in enumerate([1, 2, 0, 4]):
-            futures.append(pool.submit(gathering, number))
-            while not batches or len(gathering._waiting) < waiting:
+            futures.append(pool.submit(batcher, number))
+            while not batches or len(batcher._waiting) < waiting:
                 time.sleep(0.001)
         release.set()
     assert batches[:2] == [[1], [2, 0, 4]]

@@ -1,11 +1,12 @@
-"""Odd sizes, strides and numbers, straight into the extension. `make sanitize` gives them teeth."""
+"""Odd sizes, strides and numbers, straight into the extension. Run `make sanitize` too."""
 
 import ast
-from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -62,35 +63,47 @@ def test_wild_landmarks_give_masks_in_range(aligned, value, seed):
     assert ((masks >= 0) & (masks <= 1)).all()
 
 
-@given(WILD, SEEDS, st.sampled_from(["points", "moves"]))
-def test_wild_or_folded_landmarks_give_a_mesh_or_a_refusal(enhancer, aligned, value, seed, part):
+def dense_mesh(enhancer, aligned, seed, **wild):
+    """For large random offsets, with a twentieth of the `points` or `offsets` set to a value."""
     branch = enhancer.planner.geometry
-    arrays = {
-        "points": aligned.points,
-        "moves": np.random.default_rng(seed).normal(0, 30, (len(branch.points), 2)),
-    }
-    arrays[part] = spoiled(arrays[part], value, seed)
-    with suppress(ValueError):
-        ((_, mesh),) = branch.mesher(
-            [(replace(aligned, points=arrays["points"]), arrays["moves"], (480, 512))]
-        )
-        assert not (abs(np.diff(mesh, axis=2)) > 0.34).any()
+    offsets = np.random.default_rng(seed).normal(0, 30, (len(branch.points), 2))
+    arrays = {"points": aligned.points, "offsets": offsets}
+    arrays |= {part: spoiled(arrays[part], value, seed) for part, value in wild.items()}
+    face = replace(aligned, points=arrays["points"])
+    ((_, mesh),) = branch.mesher([(face, arrays["offsets"], (480, 512))])
+    return mesh
+
+
+@given(st.sampled_from([("points", 0), ("offsets", 0), ("offsets", 3e4), ("offsets", -1e7)]), SEEDS)
+def test_folded_landmarks_and_huge_offsets_give_a_gentle_mesh(enhancer, aligned, wild, seed):
+    mesh = dense_mesh(enhancer, aligned, seed, **dict([wild]))
+    assert 0 < abs(np.diff(mesh, axis=2)).max() <= 0.34
+
+
+@pytest.mark.parametrize(
+    ("part", "value", "message"),
+    [
+        *product(["points", "offsets"], [np.nan, np.inf, -np.inf, 1e30], ["finite"]),
+        *product(["points"], [3e4, -1e7], ["no face"]),
+    ],
+)
+def test_impossible_landmarks_or_offsets_are_refused(enhancer, aligned, part, value, message):
+    with pytest.raises(ValueError, match=message):
+        dense_mesh(enhancer, aligned, 0, **{part: value})
 
 
 @settings(max_examples=12)
 @given(WILD, SEEDS, st.sampled_from(["amounts", "strengths", "masks"]), st.booleans())
 def test_wild_maps_leave_a_photo_in_range(enhancer, aligned, value, seed, part, on_device):
     image = (portrait() / 255).astype(np.float32)
-    subject = AlignedFace(Photo(image), aligned)
-    decision = enhancer.planner.appearance(subject).output
-    wild = decision._replace(**{part: spoiled(getattr(decision, part), value, seed)})
-    with (cuda.shared("stand-in") if on_device else enhancer).backend.session(2) as processor:
-        (batch,) = processor.run_appearance(
-            enhancer.planner.appearance, [subject._replace(output=wild)]
-        )
+    face = AlignedFace(Photo(image), aligned)
+    output = enhancer.planner.appearance(face).output
+    wild = output._replace(**{part: spoiled(getattr(output, part), value, seed)})
+    with (cuda.shared("stand-in") if on_device else enhancer).backend.session(2) as session:
+        (batch,) = session.run_appearance(enhancer.planner.appearance, [face._replace(output=wild)])
         to_gain, gain = batch[0].gain(2).download()
-        processor.render(
-            [RenderJob(subject.photo, image, [(to_gain, NO_MESH, to_gain, gain, [1] * 4)], None)]
+        session.render(
+            [RenderJob(face.photo, image, [(to_gain, NO_MESH, to_gain, gain, [1] * 4)], None)]
         )
     assert ((image >= 0) & (image <= 1)).all()
 

@@ -145,11 +145,14 @@ def test_a_face_cut_by_the_border(enhancer, face, side):
     expected = face.landmarks[:, :2] - box[:2]
     visible = ((expected > 0) & (expected < image.shape[1::-1])).all(1)
     error = np.linalg.norm(cut.landmarks[:, :2] - expected, axis=1)[visible].mean()
-    assert cut.skipped == Reason.CUT_OFF or error < 0.03 * face.size
+    assert cut.skipped is None
+    assert error < 0.03 * face.size
     moved = enhancer.render(image, [cut], appearance=0)
     edge = (np.s_[:, 0], np.s_[0], np.s_[:, -1], np.s_[-1])[side]
     assert np.array_equal(moved[edge], image[edge])
-    assert enhancer.render(image, [cut]).min() > 25
+    retouched = enhancer.render(image, [cut])
+    assert difference(retouched, image).max() > 5
+    assert retouched.min() > 25
 
 
 @needs_shared

@@ -135,8 +135,9 @@ def test_the_retouching_models_stay_under_ten_megabytes():
 
 def test_a_commercial_build_uses_classic_and_names_what_it_lacks(tmp_path):
     package = Path(fagans_fast.__file__).parent
-    left_out = {path.name for path in SHIPPED.iterdir() if not Bundle.open(path).commercial_use}
-    assert left_out == {path.name for path in SHIPPED.iterdir()} - {"classic", "faces"}
+    folders = [manifest.parent for manifest in SHIPPED.glob("*/manifest.json")]
+    left_out = {path.name for path in folders if not Bundle.open(path).commercial_use}
+    assert left_out == {path.name for path in folders} - {"classic", "faces"}
     copy = shutil.copytree(
         package,
         tmp_path / "fagans_fast",

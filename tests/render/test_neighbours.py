@@ -14,6 +14,7 @@ from fagans_fast.faces import anatomy
 from fagans_fast.image.photo import Photo
 from fagans_fast.options import CEILINGS
 from fagans_fast.render.neighbours import spared
+from fagans_fast.retouch.edit import FacePlan
 from fagans_fast.stream import Stream
 from fagans_fast.web.preview import Screen
 from fagans_fast.web.schemas import Look
@@ -80,8 +81,10 @@ def test_a_part_that_is_at_zero_does_not_come_from_next_door(enhancer, faces, fi
 
 def test_the_edit_fades_out_without_a_fold_or_a_step(faces):
     whole = faces[1].edit
-    _, edit = spared(faces, [[0] * 4, [1] * 4], lambda edit: edit)
-    (y_down, y_across), (x_down, x_across) = (np.gradient(CEILINGS[0] * m) for m in edit.mesh[::-1])
+    _, edit = spared([*map(FacePlan.of, faces)], [[0] * 4, [1] * 4])
+    (y_down, y_across), (x_down, x_across) = (
+        np.gradient(CEILINGS["shape"] * m) for m in edit.mesh[::-1]
+    )
     assert ((1 + x_across) * (1 + y_down) - x_down * y_across).min() > 0.5
     assert not np.array_equal(edit.mesh, whole.mesh)
     felt = abs(whole.shading) > 1e-4

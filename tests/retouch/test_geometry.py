@@ -21,8 +21,8 @@ def branch(enhancer):
     return enhancer.planner.geometry
 
 
-def warped(branch, aligned, face, moves):
-    ((to_mesh, mesh),) = branch.mesher([(aligned, moves, face.image_size)])
+def warped(branch, aligned, face, offsets):
+    ((to_mesh, mesh),) = branch.mesher([(aligned, offsets, face.image_size)])
     return replace(face, edit=replace(face.edit, to_mesh=to_mesh, mesh=mesh))
 
 
@@ -73,22 +73,22 @@ def test_a_bad_problem_never_reaches_ceres(edge, length):
         )
 
 
-def test_a_mild_move_arrives(instruction_set, branch, aligned, face):
-    moves = np.zeros((len(branch.points), 2))
-    moves[np.isin(branch.points, [149, 148, 152, 377, 378])] = (0, -0.8)
+def test_a_small_offset_is_applied_in_full(instruction_set, branch, aligned, face):
+    offsets = np.zeros((len(branch.points), 2))
+    offsets[np.isin(branch.points, [149, 148, 152, 377, 378])] = (0, -0.8)
     chin = face.landmarks[[152], :2]
-    move = complex(*(carried(warped(branch, aligned, face, moves).edit, chin) - chin)[0])
+    move = complex(*(carried(warped(branch, aligned, face, offsets).edit, chin) - chin)[0])
     assert move / aligned.scale == pytest.approx(-0.8j, abs=0.1)
 
 
 @given(st.floats(0.1, 30), st.integers(0, 999))
 def test_the_rails_hold_whatever_the_model_asks(branch, aligned, face, size, seed):
-    moves = np.random.default_rng(seed).normal(0, size, (len(branch.points), 2))
-    result = warped(branch, aligned, face, moves)
+    offsets = np.random.default_rng(seed).normal(0, size, (len(branch.points), 2))
+    result = warped(branch, aligned, face, offsets)
     assert_within_rails(result)
 
     # No triangle turns over, even at the highest strength.
-    mesh = result.edit.mesh * CEILINGS[0]
+    mesh = result.edit.mesh * CEILINGS["shape"]
     x, y = np.indices(mesh.shape[1:])[::-1] + mesh
     z = x + 1j * y
     diagonal = z[1:, 1:] - z[:-1, :-1]

@@ -1,5 +1,6 @@
-"""What goes from a face, and what stays because it belongs to the person."""
+"""Blemishes are removed, and what belongs to the person stays."""
 
+from functools import partial
 from itertools import islice
 
 import cv2
@@ -9,16 +10,32 @@ import pytest
 from fagans_fast import Reason
 from fagans_fast.faces import anatomy
 from tests.support.measures import carried, cheek, difference, fine_contrast, mean_lab, outline_mask
-from tests.support.photos import DATA, london, needs_shared, photo, resized
+from tests.support.photos import DATA, london, needs_shared, photo, readme_portrait, resized
 
-pytestmark = needs_shared
 LIGHT, MEDIUM, DARK = "001", "005", "025"
-every_tone = pytest.mark.parametrize("person", [LIGHT, MEDIUM, DARK])
 NOSE_WING, FOREHEAD, CHIN, UNDER_EYE = 48, 151, 152, [229, 230, 231, 449, 450, 451]
 
 
+def portraits(readme, london_set, view="neutral_front"):
+    """Sets `image` to each of those faces. Every clone has the README's; the others are sharper."""
+    loaders = [pytest.param(partial(readme_portrait, i), id=f"readme-{i}") for i in readme]
+    loaders += [
+        pytest.param(partial(london, person, view), id=person, marks=needs_shared)
+        for person in london_set
+    ]
+    return pytest.mark.parametrize("image", loaders, indirect=True)
+
+
+@pytest.fixture
+def image(request):
+    return request.param()
+
+
+every_tone = portraits(range(3), [LIGHT, MEDIUM, DARK])
+
+
 def share_left(enhancer, image, landmark, radius, depth, power=2, shift=(0, 0)):
-    """How much of a round mark outlasts the retouch. Sizes are shares of the face's height."""
+    """How much of a round mark is left after retouching. Sizes are shares of the face's height."""
     (face,) = enhancer.plan(image)
     x, y = face.landmarks[landmark, :2] + face.size * np.array(shift)
     rows, columns = np.ogrid[: image.shape[0], : image.shape[1]]
@@ -32,8 +49,8 @@ def share_left(enhancer, image, landmark, radius, depth, power=2, shift=(0, 0)):
 
 @every_tone
 @pytest.mark.parametrize("scale", [0.5, 1, 2.5])
-def test_a_pimple_is_removed_not_faded(enhancer, person, scale):
-    assert share_left(enhancer, resized(london(person), scale), 50, 0.012, (0.07, 0.24, 0.2)) < 0.3
+def test_a_pimple_is_removed_not_faded(enhancer, image, scale):
+    assert share_left(enhancer, resized(image, scale), 50, 0.012, (0.07, 0.24, 0.2)) < 0.3
 
 
 @every_tone
@@ -42,23 +59,26 @@ def test_a_pimple_is_removed_not_faded(enhancer, person, scale):
     [(50, 0.008, (0.45, 0.6, 0.7)), (9, 0.02, (0.3, 1.5, 1.4)), (280, 0.04, (1.2, 0.6, 0))],
     ids=["mole", "bindi", "paint"],
 )
-def test_a_mark_of_ones_own_stays(enhancer, person, landmark, radius, depth):
-    assert share_left(enhancer, london(person), landmark, radius, depth, power=4) > 0.85
+def test_a_permanent_or_deliberate_mark_stays(enhancer, image, landmark, radius, depth):
+    assert share_left(enhancer, image, landmark, radius, depth, power=4) > 0.85
 
 
-@pytest.mark.parametrize("person", [LIGHT, "013", DARK])
+@portraits([2, 3], [LIGHT, "013", DARK])
 @pytest.mark.parametrize(
     ("landmark", "shift"), [(10, (0, -0.03)), (CHIN, (0, 0.13))], ids=["forehead", "neck"]
 )
-def test_skin_beyond_the_face_mesh_is_evened(enhancer, person, landmark, shift):
-    assert (
-        share_left(enhancer, london(person), landmark, 0.012, (0.04, 0.14, 0.12), shift=shift) < 0.6
-    )
+def test_skin_beyond_the_face_mesh_is_evened(enhancer, image, landmark, shift):
+    assert share_left(enhancer, image, landmark, 0.012, (0.04, 0.14, 0.12), shift=shift) < 0.6
 
 
-def test_blue_eyes_and_a_nose_stud_stay(enhancer):
-    image = london("123")
+@portraits([3], ["123"])
+def test_a_nose_stud_stays(enhancer, image):
     assert share_left(enhancer, image, NOSE_WING, 0.006, (-0.6, -0.7, -0.8), power=4) > 0.85
+
+
+@needs_shared
+def test_blue_eyes_stay_blue(enhancer):
+    image = london("123")
     (face,) = enhancer.plan(image)
     lab = cv2.cvtColor(image.astype(np.float32) / 255, cv2.COLOR_RGB2Lab)
     eyes = sum(outline_mask(face, eye, image.shape) for eye in anatomy.EYES) > 0
@@ -69,8 +89,9 @@ def test_blue_eyes_and_a_nose_stud_stay(enhancer):
     assert np.linalg.norm(after[1:] - before[1:]) < 1
 
 
+@needs_shared
 @pytest.mark.parametrize("person", ["C000537", "K000009"])
-def test_frames_stay_straight(enhancer, person):
+def test_the_frames_of_glasses_stay_straight(enhancer, person):
     (face,) = enhancer.plan(photo(f"portraits/congress/{person}.jpg"))
     assert abs(face.edit.mesh).max() > 0.1
     # The rims run from a temple to the nose, above and below each eye.
@@ -80,9 +101,8 @@ def test_frames_stay_straight(enhancer, person):
         assert abs((rim - rim.mean(0)) @ across).max() < 0.003 * face.size
 
 
-@pytest.mark.parametrize("person", ["037", "123"])
-def test_stubble_keeps_its_texture(enhancer, person):
-    image = london(person)
+@portraits([], ["037", "123"])
+def test_stubble_keeps_its_texture(enhancer, image):
     (face,) = enhancer.plan(image)
     out = enhancer.render(image, [face], geometry=0)
     for x, y in face.landmarks[[169, 175, 394, 164], :2].astype(int):
@@ -91,8 +111,7 @@ def test_stubble_keeps_its_texture(enhancer, person):
 
 
 @every_tone
-def test_freckled_skin_stays_freckled(enhancer, person):
-    image = london(person)
+def test_freckled_skin_stays_freckled(enhancer, image):
     (face,) = enhancer.plan(image)
     dots = np.random.default_rng(0).random(image.shape[:2]) < 0.006
     freckles = 6 * cv2.GaussianBlur(dots.astype(np.float32), (0, 0), 2)
@@ -104,9 +123,8 @@ def test_freckled_skin_stays_freckled(enhancer, person):
     assert np.vdot(before, after) / np.vdot(before, before) > 0.6
 
 
-@pytest.mark.parametrize("person", ["013", "037", DARK])
-def test_dark_circles_lift_and_teeth_brighten_a_little(enhancer, person):
-    image = london(person, "smiling_front")
+@portraits([2], ["013", "037", DARK], "smiling_front")
+def test_dark_circles_lift_and_teeth_brighten_a_little(enhancer, image):
     (face,) = enhancer.plan(image)
     mouth = outline_mask(face, anatomy.MOUTH, image.shape) > 0
     teeth = mouth & (image[..., 1] > np.median(image[mouth][:, 1]))
@@ -121,11 +139,23 @@ def test_dark_circles_lift_and_teeth_brighten_a_little(enhancer, person):
     assert 1.05 < out[circles > 0].mean() / image[circles > 0].mean() < 1.2
 
 
-@pytest.mark.parametrize("view", ["neutral_left_3quarter", "neutral_front"])
-@pytest.mark.parametrize("light", [(1, 1, 1), (0.3, 0.3, 0.3), (1, 0.75, 0.5), (0.6, 0.7, 1)])
-def test_a_turned_head_and_poor_light_get_their_skin_work(enhancer, view, light):
-    image = (london(LIGHT, view) * light).astype(np.uint8)
-    assert share_left(enhancer, image, FOREHEAD, 0.012, (0.07, 0.24, 0.2)) < 0.35
+every_light = pytest.mark.parametrize(
+    "light", [(1, 1, 1), (0.3, 0.3, 0.3), (1, 0.75, 0.5), (0.6, 0.7, 1)]
+)
+
+
+@portraits([0], [LIGHT])
+@every_light
+def test_a_pimple_is_removed_in_poor_light(enhancer, image, light):
+    lit = (image * light).astype(np.uint8)
+    assert share_left(enhancer, lit, FOREHEAD, 0.012, (0.07, 0.24, 0.2)) < 0.35
+
+
+@needs_shared
+@every_light
+def test_a_pimple_is_removed_from_a_turned_head(enhancer, light):
+    lit = (london(LIGHT, "neutral_left_3quarter") * light).astype(np.uint8)
+    assert share_left(enhancer, lit, FOREHEAD, 0.012, (0.07, 0.24, 0.2)) < 0.35
 
 
 def frames(name):
@@ -134,6 +164,7 @@ def frames(name):
         yield frame[..., ::-1]
 
 
+@needs_shared
 def test_a_real_hand_is_neither_smoothed_nor_bent(enhancer):
     fingers, brow = np.s_[103:118, 310:328], np.s_[62:72, 290:310]
     changes = []
@@ -146,6 +177,7 @@ def test_a_real_hand_is_neither_smoothed_nor_bent(enhancer):
     assert on_hand.max() < 0.5 < on_skin.mean()
 
 
+@needs_shared
 def test_the_edit_does_not_jump_as_a_hand_crosses_the_chin(enhancer):
     open_face, with_hand = (next(islice(frames("asl_bird.mkv"), at, None)) for at in (2, 20))
     outline = np.array(

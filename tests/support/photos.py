@@ -9,7 +9,8 @@ import pytest
 import skimage.data
 from PIL import Image
 
-SHARED = Path(__file__).parents[3] / "shared"
+REPOSITORY = Path(__file__).parents[2]
+SHARED = REPOSITORY.parent / "shared"
 DATA = SHARED / "data"
 needs_shared = pytest.mark.skipif(not DATA.is_dir(), reason="needs the ../shared folder")
 
@@ -28,6 +29,13 @@ def resized(image, factor):
 def portrait():
     """NASA's public-domain portrait at 480 x 512, its face 220 pixels tall."""
     return frozen(resized(skimage.data.astronaut()[:256, 105:345], 2))
+
+
+@cache
+def readme_portrait(index):
+    """One of the four unretouched London Set faces in the README, at about the set's own scale."""
+    picture = np.array(Image.open(REPOSITORY / "docs/before_after.jpg"))
+    return frozen(resized(picture[:322, 244 * index : 244 * (index + 1)], 2.7))
 
 
 @cache
