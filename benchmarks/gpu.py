@@ -55,18 +55,18 @@ def milliseconds(work: Callable[[], object], rounds: int) -> float:
 
 
 class Eager:
-    """The networks, crops and rendering alone. It is spared decoding, the masks, the gain's moves
+    """The networks, crops and rendering alone. It is spared decoding, the masks, the gain
     and the fit, so the ratio errs on its side."""
 
     def __init__(self, enhancer: Enhancer, image: torch.Tensor) -> None:
         wanted = network_specs(enhancer.model, enhancer.planner.appearance)
-        near, _, mesh, planner, *_ = wanted
+        near, _, mesh, appearance, *_ = wanted
         self.image, self.device = image, image.device
         self.steps = [
             (TorchNetwork(in_precision(network), self.device), network.inputs)
-            for network in (near, mesh, planner)
+            for network in (near, mesh, appearance)
         ]
-        self.regions = torch.ones(1, *planner.inputs["regions"], device=self.device)
+        self.regions = torch.ones(1, *appearance.inputs["regions"], device=self.device)
         self.identity = torch.eye(2, 3, device=self.device)[None]
         self.grid = self.grid_of(*image.shape[:2])
         self.gain = torch.ones(1, 3, *image.shape[:2], device=self.device)

@@ -18,11 +18,11 @@ def fit(start: Floats, edges: Pixels, lengths: Floats, weights: Floats, anchor: 
     return fitted.reshape(-1, 2)
 
 
-def map_texture(image: Pixels, points: Floats, moves: Floats) -> Floats:
+def map_texture(image: Pixels, points: Floats, offsets: Floats) -> Floats:
     height, width = image.shape[:2]
     corners = np.array([[0, 0], [width, 0], [0, height], [width, height]])
     transform = PiecewiseAffineTransform()
-    transform.estimate(np.vstack([points + moves, corners]), np.vstack([points, corners]))
+    transform.estimate(np.vstack([points + offsets, corners]), np.vstack([points, corners]))
     warped: Floats = warp(image, transform)
     return warped
 

@@ -47,7 +47,7 @@ class Stages:
         self.aligned = self.find()
         self.start, self.lengths, self.weights = self.planner.geometry.targets(self.aligned)
         self.problem = (self.start, self.planner.geometry.edges, self.lengths, self.weights)
-        self.moves = self.fit()
+        self.offsets = self.fit()
         self.canvas = image.copy()
 
     def find(self):
@@ -57,10 +57,10 @@ class Stages:
     def fit(self):
         return self.planner.geometry.fit(self.aligned, self.start, self.lengths, self.weights)
 
-    def draw(self, moves):
+    def draw(self, offsets):
         """The dense mesh, then the renderer in place: the work of the reference's `render`."""
         ((to_mesh, mesh),) = self.planner.geometry.mesher(
-            [(self.aligned, moves, self.face.image_size)]
+            [(self.aligned, offsets, self.face.image_size)]
         )
         face = replace(self.face, edit=replace(self.face.edit, to_mesh=to_mesh, mesh=mesh))
         return self.enhancer.render(self.canvas, [face], out=self.canvas)
@@ -108,9 +108,9 @@ def test_renderer(timed, stages, reference, size, contender):
     source = stage.aligned.points[stage.planner.geometry.points, :2]
     gain = np.full((224, 224, 3), 1.01, np.float32)
     work = {
-        "ours": lambda: stage.draw(stage.moves),
+        "ours": lambda: stage.draw(stage.offsets),
         "reference.py": lambda: reference.render(
-            stage.canvas, stage.face.edit.to_crop, gain, source, source + stage.moves
+            stage.canvas, stage.face.edit.to_crop, gain, source, source + stage.offsets
         ),
     }
     timed(
@@ -141,8 +141,8 @@ def test_code_to_image(timed, stages, contender):
     points = stage.face.landmarks[stage.planner.geometry.points, :2]
 
     def papers_way():
-        moves = paper.fit(*stage.problem, ANCHOR_WEIGHT) - stage.start
-        return paper.map_texture(stage.image, points, moves)
+        offsets = paper.fit(*stage.problem, ANCHOR_WEIGHT) - stage.start
+        return paper.map_texture(stage.image, points, offsets)
 
     work = {"ours": lambda: stage.draw(stage.fit()), "paper's way": papers_way}
     result = timed(

@@ -34,7 +34,7 @@ BASELINES = {"reference.py": 5, "enhance": 2, "enhance, fast": 2}
 MIN_RATE = 150
 MAX_TAIL = 2
 MAX_COST_OF_A_FILE = 1.3
-MIN_STEADYING = 4
+MIN_FLICKER_REDUCTION = 4
 MAX_LAG = 0.01
 MAX_GROWTH = 1.1
 
@@ -56,13 +56,13 @@ def talking(scale: float = 3.75) -> list[Pixels]:
     return grainy([np.pad(frame, ((0, 0), (side, side), (0, 0)), "edge") for frame in frames])
 
 
-def to_and_fro(frames: Sequence[Pixels]) -> Iterator[Pixels]:
+def ping_pong(frames: Sequence[Pixels]) -> Iterator[Pixels]:
     return cycle([*frames, *frames[-2:0:-1]])
 
 
 def latencies(contenders: dict[str, tuple[Callable, Sequence[Pixels]]]) -> dict[str, Pixels]:
     """In milliseconds. The contenders take turns, and each goes on where it stopped."""
-    feeds = {name: to_and_fro(frames) for name, (_, frames) in contenders.items()}
+    feeds = {name: ping_pong(frames) for name, (_, frames) in contenders.items()}
     times: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(TURNS):
         for name, (work, _) in contenders.items():
@@ -106,7 +106,7 @@ def streams(enhancer: Enhancer, scene: str, frames: Sequence[Pixels]) -> list[Ro
     return rows
 
 
-def steadiness(enhancer: Enhancer, still: Pixels) -> list[Row]:
+def flicker_and_lag(enhancer: Enhancer, still: Pixels) -> list[Row]:
     (face,) = enhancer.plan(still, quality="fast")
     left, top, right, bottom = face.box
     frames, inside = grainy([still] * RATE), np.s_[top:bottom, left:right]
@@ -117,12 +117,19 @@ def steadiness(enhancer: Enhancer, still: Pixels) -> list[Row]:
     ]
     ratio = flicker(alone) / flicker(ours)
     measure = f"{ratio:.1f}x ({flicker(ours):.2f} levels, {flicker(alone):.2f})"
-    rows = [["less flicker", measure, f"{MIN_STEADYING}x", verdict(ratio >= MIN_STEADYING)]]
+    rows = [
+        [
+            "less flicker",
+            measure,
+            f"{MIN_FLICKER_REDUCTION}x",
+            verdict(ratio >= MIN_FLICKER_REDUCTION),
+        ]
+    ]
 
-    # To and fro across the frame, at up to three and a half widths of the face a second.
-    places = 500 * np.sin(np.arange(2 * RATE) * np.pi / RATE * 0.85)
+    # Back and forth across the frame, at up to three and a half widths of the face a second.
+    positions = 500 * np.sin(np.arange(2 * RATE) * np.pi / RATE * 0.85)
     stream, centres = Stream(enhancer), []
-    for number, x in enumerate(places):
+    for number, x in enumerate(positions):
         stream(shifted(frames[number % RATE], x), number / RATE)
         (seen,) = stream.faces
         centres.append(complex(*seen.landmarks.mean(0)[:2]) - x)
@@ -137,7 +144,7 @@ def files(scratch: Path) -> list[Row]:
     source, output, rows = scratch / "a.mp4", scratch / "out", []
     baseline = Path(__file__).with_name("transcode.py")
     for name, scale, length in (("1080p", 3.75, 300), ("360p", 1.25, 900)):
-        frames = islice(to_and_fro(talking(scale)), length)
+        frames = islice(ping_pong(talking(scale)), length)
         write_video(source, frames, options={"crf": "18", "preset": "veryfast"})
         commands = [
             [sys.executable, baseline, source, scratch / "plain.mp4"],
@@ -152,7 +159,7 @@ def files(scratch: Path) -> list[Row]:
 def memory(scratch: Path) -> list[Row]:
     source, frames, peaks = scratch / "a.mp4", talking(1.25), []
     for length in (300, 3000):
-        write_video(source, islice(to_and_fro(frames), length), sounds=["aac"])
+        write_video(source, islice(ping_pong(frames), length), sounds=["aac"])
         peak, errors = measured(source, "-o", scratch / "b.mp4")
         assert not errors
         peaks.append(peak)
@@ -168,7 +175,7 @@ def print_targets(parts: Sequence[str] = ()) -> bool:
         works = {
             "swaying": lambda: streams(enhancer, "swaying", grainy(swaying(40, still))),
             "talking": lambda: streams(enhancer, "talking", talking()),
-            "steadiness": lambda: steadiness(enhancer, still),
+            "flicker": lambda: flicker_and_lag(enhancer, still),
             "files": lambda: files(Path(scratch)),
             "memory": lambda: memory(Path(scratch)),
         }

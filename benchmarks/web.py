@@ -89,8 +89,8 @@ def sliders(link: str, server: psutil.Process) -> bool:
                         f"{middle:.0f}",
                         f"{slow:.0f}",
                     ]
-                    most = MAX_SLIDER_MILLISECONDS
-                    rows.append([*row, f"{most} ms", verdict(slow <= most)])
+                    limit = MAX_SLIDER_MILLISECONDS
+                    rows.append([*row, f"{limit} ms", verdict(slow <= limit)])
     print_table(["Slider", "Window", "Zoom", "Median, ms", "95%, ms", "Target", "Met"], rows)
     return all(row[-1] == verdict(True) for row in rows)
 
