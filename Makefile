@@ -5,7 +5,7 @@ CPP := $(filter %.h %.cc %.cu %.inc,$(SOURCES)) $(wildcard tests/native/*.cc)
 
 .PHONY: demo test lint format benchmark gpu-check sanitize wheel
 
-demo: .venv/installed-demo
+demo: .venv/installed
 	.venv/bin/python docs/demo.py $(if $(PHOTO),"$(PHOTO)")
 
 test: .venv/installed-test
@@ -15,6 +15,7 @@ lint: .venv/installed-lint .venv/installed-train
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+	.venv/bin/lint-imports
 	.venv/bin/clang-format --dry-run --Werror $(CPP)
 
 format: .venv/installed-lint
@@ -30,11 +31,12 @@ gpu-check: .venv/installed-test+train
 	.venv/bin/python -m benchmarks.gpu_check
 
 # The extension's tests, on a build of their own under AddressSanitizer and UBSan.
-NATIVE_TESTS := appearance colour crop geometry gpu jpeg native_properties render video_kernels
-sanitize: export CMAKE_ARGS += -DFAGANS_SANITIZE=ON -DFAGANS_CUDA=OFF
+NATIVE_TESTS := $(addprefix tests/,backends/test_cuda.py core/test_properties.py image io/test_jpeg.py \
+  render/test_renderer.py retouch/test_appearance.py retouch/test_geometry.py stream/test_kernels.py)
+sanitize: export CMAKE_ARGS += -DFAGANS_SANITIZE=ON -DFAGANS_CUDA=OFF -DFAGANS_ALL_INSTRUCTION_SETS=ON
 sanitize: .venv-sanitize/installed-test
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
-	  ASAN_OPTIONS=detect_leaks=0 .venv-sanitize/bin/python -m pytest --capture=sys $(NATIVE_TESTS:%=tests/test_%.py)
+	  ASAN_OPTIONS=detect_leaks=0 .venv-sanitize/bin/python -m pytest --capture=sys $(NATIVE_TESTS)
 
 # The sdist, and from it a wheel that needs no library of the system's.
 wheel: .venv-release/pyvenv.cfg
@@ -59,9 +61,12 @@ wheel: .venv-release/pyvenv.cfg
 comma := ,
 define install
 	$(@D)/bin/python -m pip install --quiet --no-build-isolation --config-settings build-dir=$(@D)/build \
-	  --editable ".[$(subst +,$(comma),$*)]" $(PINS)
-	touch $@ $(addprefix $(@D)/installed-,$(subst +, ,$*))
+	  --editable ".$(if $*,[$(subst +,$(comma),$*)])" $(PINS)
+	touch $@ $(@D)/installed $(addprefix $(@D)/installed-,$(subst +, ,$*))
 endef
+
+.venv/installed: $(SOURCES) .venv/build-tools
+	$(install)
 
 .venv/installed-%: $(SOURCES) .venv/build-tools
 	$(install)

@@ -4,9 +4,9 @@ python docs/demo.py [PHOTO]
 """
 
 import sys
+from pathlib import Path
 
 from PIL import Image, ImageOps
-from skimage.data import astronaut
 
 import fagans_fast
 
@@ -16,9 +16,9 @@ if len(sys.argv) > 1:
     except OSError as error:
         sys.exit(f"The photo cannot be opened: {error}")
 else:
-    # NASA's public-domain portrait, which scikit-image ships.
-    portrait = Image.fromarray(astronaut()).crop((115, 0, 335, 240))
-    before = portrait.resize((550, 600), Image.Resampling.LANCZOS)
+    # The first unretouched portrait of the README's picture. NOTICE has its credit.
+    portrait = Image.open(Path(__file__).with_name("before_after.jpg")).crop((4, 4, 240, 320))
+    before = portrait.resize((472, 632), Image.Resampling.LANCZOS)
 
 after = fagans_fast.enhance(before)
 

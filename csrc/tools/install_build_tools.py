@@ -18,7 +18,8 @@ def install(requirements: list[str]) -> None:
 
 def main() -> None:
     project = tomllib.loads(Path("pyproject.toml").read_text(encoding="utf-8"))
-    install(project["build-system"]["requires"])
+    # The flag also applies to requirements that have no wheel, and those are built by setuptools.
+    install([*project["build-system"]["requires"], "setuptools>=70.1"])
 
     importlib.invalidate_caches()
     backend = importlib.import_module(project["build-system"]["build-backend"])
