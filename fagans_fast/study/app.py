@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from fastapi import FastAPI, HTTPException, Query, Response
+from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field
 
 from fagans_fast.errors import FagansError
@@ -56,7 +57,8 @@ def create_app(study: Study, access: Access) -> FastAPI:
             if not (path := store.picture_path(study.folder, pair, a_on_left)).is_file():
                 raise FagansError(f"{path} is missing: serve the whole folder that create made")
     static = Path(__file__).with_name("static")
-    app = guarded_app(access, LIMITS, static, {"/": "study.html"}, openapi_url=None)
+    pages = {"/": HTMLResponse((static / "study.html").read_bytes())}
+    app = guarded_app(access, LIMITS, pages, {"/static/": static}, openapi_url=None)
     chance = random.SystemRandom()
 
     @contextmanager

@@ -114,10 +114,7 @@ def routes(workshop: Workshop, limits: Limits) -> APIRouter:
         options = _read(schemas.EnhanceOptions, request)
 
         def work(enhancer: Enhancer, file: ImageFile) -> Response:
-            chosen = options.face_numbers()
-            faces = enhancer.plan(
-                file, quality=options.quality, min_face=options.min_face, faces=chosen
-            )
+            faces = enhancer.plan(file, faces=options.face_numbers(), **options.search_options())
             enhancer.render(file, faces, **options.sliders())
             format = format_detection.container(options.format) if options.format else file.format
             data = b"".join(file.encode(format, strip=options.strip_metadata))
@@ -142,7 +139,7 @@ def routes(workshop: Workshop, limits: Limits) -> APIRouter:
         options = _read(schemas.FaceOptions, request)
 
         def work(enhancer: Enhancer, file: ImageFile) -> schemas.FoundFaces:
-            faces = enhancer.plan(file, quality=options.quality, min_face=options.min_face)
+            faces = enhancer.plan(file, **options.search_options())
             return found(file, faces, landmarks=options.landmarks)
 
         return await workshop.work_on(await uploaded(request), work)

@@ -14,17 +14,17 @@ from fagans_fast.web.admission import Capacity, Claim
 
 MEGABYTE = 10**6
 PIECE = 2**18
-POLICY = (
+CONTENT_SECURITY_POLICY = (
     "default-src 'self'; img-src 'self' blob: data:; base-uri 'none'; form-action 'self'; "
     "frame-ancestors 'none'"
 )
-HEADERS = [
-    (b"content-security-policy", POLICY.encode()),
-    (b"cache-control", b"no-store"),  # Or the browser would keep faces on its disk.
-    (b"cross-origin-resource-policy", b"same-origin"),
-    (b"referrer-policy", b"same-origin"),
-    (b"x-content-type-options", b"nosniff"),
-]
+DEFAULT_HEADERS = {
+    b"content-security-policy": CONTENT_SECURITY_POLICY.encode(),
+    b"cache-control": b"no-store",  # Keeps photos out of the browser's disk cache.
+    b"cross-origin-resource-policy": b"same-origin",
+    b"referrer-policy": b"same-origin",
+    b"x-content-type-options": b"nosniff",
+}
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,9 @@ class _Exchange:
         claim, self._uploading = self._claim, False
         if message["type"] == "http.response.start":
             claim.restart_clock()
-            headers = [*message["headers"], *HEADERS]
+            own = dict(message["headers"])
+            defaults = [(name, value) for name, value in DEFAULT_HEADERS.items() if name not in own]
+            headers = [*message["headers"], *defaults]
             return await claim.wait_for_client(self._send({**message, "headers": headers}))
         body = message.get("body", b"")
         # In pieces, so that an answer that nobody reads is counted, and does not pile up unseen in

@@ -2,7 +2,7 @@
 
 import mimetypes
 import socket
-from collections.abc import Callable
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ import uvicorn
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
-from starlette.responses import HTMLResponse, Response
+from starlette.responses import Response
 from starlette.staticfiles import StaticFiles
 
 from fagans_fast.errors import FagansError
@@ -39,41 +39,38 @@ async def _invalid(request: Request, error: RequestValidationError) -> Response:
 def guarded_app(
     access: Access,
     limits: Limits,
-    static: Path,
-    pages: dict[str, str],
+    pages: Mapping[str, Response],
+    folders: Mapping[str, Path],
     *,
     health: str | None = None,
-    **about: Any,
+    **settings: Any,
 ) -> FastAPI:
-    """`pages` gives the file in `static` for each path. `health` is a path that does no work."""
+    """An app behind `Guard` that serves `pages` and `folders`, which are keyed by URL path.
+
+    These, and the `health` path, bypass the request queue. `settings` go to `FastAPI`.
+    """
     app = FastAPI(
-        docs_url=None,  # The stock pages load their scripts from other hosts.
+        docs_url=None,  # The built-in pages load their scripts from a CDN.
         redoc_url=None,
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
         exception_handlers={RequestValidationError: _invalid},
-        **about,
+        **settings,
     )
+    folders = {"/common/": Path(__file__).with_name("common"), **folders}
 
     def is_light(path: str) -> bool:
-        return path == health or path in pages or path.startswith(("/common/", "/static/"))
+        return path == health or path in pages or path.startswith(tuple(folders))
 
     app.add_middleware(Guard, access=access, limits=limits, is_light=is_light)
     app.state.limits = limits
-    # Windows' registry often calls these plain text, which browsers then refuse.
+    # The Windows registry often maps these to text/plain, which browsers then reject.
     mimetypes.add_type("text/javascript", ".js")
     mimetypes.add_type("text/css", ".css")
-    app.mount("/common", StaticFiles(directory=Path(__file__).with_name("common")))
-    app.mount("/static", StaticFiles(directory=static))
-    for path, name in pages.items():
-        app.add_route(path, _page((static / name).read_bytes()), include_in_schema=False)
+    for path, folder in folders.items():
+        app.mount(path, StaticFiles(directory=folder))
+    for path, page in pages.items():
+        app.add_route(path, page, ["GET"], include_in_schema=False)  # type: ignore[arg-type]
     return app
-
-
-def _page(html: bytes) -> Callable[[Request], Any]:
-    async def page(request: Request) -> Response:
-        return HTMLResponse(html)
-
-    return page
 
 
 class Server:

@@ -15,13 +15,14 @@ from fagans_fast.options import CEILINGS, Sliders
 from fagans_fast.retouch.edit import Face
 from fagans_fast.web.mesh import draw_meshes
 from fagans_fast.web.pictures import as_shown, fitted
-from fagans_fast.web.schemas import Look
+from fagans_fast.web.schemas import Look as Look
+from fagans_fast.web.schemas import RetouchOptions
 
 # In pixels: how far the renderer's kernel looks.
 KERNEL = 4
 
 
-def switched_on(faces: list[Face], look: Look) -> list[Face]:
+def switched_on(faces: list[Face], look: RetouchOptions) -> list[Face]:
     if (numbers := look.face_numbers()) is None:
         return faces
     chosen = check_face_numbers("faces", numbers, range(len(faces)))
@@ -53,11 +54,11 @@ class Screen:
         self._whole = lru_cache(1)(partial(as_shown, photo, None))
         self._part = lru_cache(1)(partial(as_shown, photo))
 
-    def whole(self, long_side: int, look: Look, *, mesh: bool = False) -> Pixels:
+    def whole(self, long_side: int, look: RetouchOptions, *, mesh: bool = False) -> Pixels:
         size = fitted(self._width, self._height, long_side)
         return self._rendered(self._whole(size), resize_edits(self._faces, size), look, mesh)
 
-    def part(self, box: Box, look: Look, *, mesh: bool = False) -> Pixels:
+    def part(self, box: Box, look: RetouchOptions, *, mesh: bool = False) -> Pixels:
         """At the photo's own size. The warp takes pixels from a margin round `box`."""
         left, top, right, bottom = box
         if right > self._width or bottom > self._height:
@@ -73,7 +74,9 @@ class Screen:
         picture = self._rendered(self._part(wider), faces, look, mesh)
         return within(picture, (left - x, top - y, right - x, bottom - y))
 
-    def _rendered(self, before: Pixels, faces: list[Face], look: Look, mesh: bool) -> Pixels:
+    def _rendered(
+        self, before: Pixels, faces: list[Face], look: RetouchOptions, mesh: bool
+    ) -> Pixels:
         chosen = switched_on(faces, look)
         picture: Pixels = self._enhancer.render(before, chosen, **look.sliders())
         if mesh:

@@ -1,44 +1,59 @@
-"""What the API takes and gives. The OpenAPI description is made from these."""
+"""The query options and JSON responses of the HTTP API, from which OpenAPI is generated."""
 
-from typing import Any, Literal
+from collections.abc import Callable, Iterable
+from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from fagans_fast.options import OPTIONS, SLIDERS, SMALLEST_SEARCH, face_numbers
+from fagans_fast.options import OPTIONS, SLIDERS, SearchOptions, declared, face_numbers
 from fagans_fast.retouch.edit import Reason
 
 Format = Literal["jpeg", "png", "webp", "tiff", "heic", "avif"]
+Model = TypeVar("Model", bound=BaseModel)
 
 
-def _slider(name: str) -> Any:
-    return Field(1.0, ge=0, description=SLIDERS[name].help.capitalize())
+def _field(name: str, help_suffix: str = "") -> Any:
+    """The default, range and help of the option that `options.py` declares under this name."""
+    option = OPTIONS[name]
+    return Field(option.default, ge=option.minimum, description=option.help + help_suffix)
+
+
+def _annotation(name: str) -> Any:
+    option = OPTIONS[name]
+    kind: Any = Literal[option.choices] if option.choices else option.kind
+    return kind | None if option.default is None else kind
+
+
+def _with_options(names: Iterable[str]) -> Callable[[type[Model]], type[Model]]:
+    """A class decorator that adds a field for each of these options."""
+    fields: dict[str, Any] = {name: (_annotation(name), _field(name)) for name in names}
+    return lambda model: create_model(model.__name__, __base__=model, **fields)
 
 
 class Options(BaseModel):
-    """A misspelt option is an error, since the default would silently stand in for it."""
+    """Unknown names are rejected, or a misspelt option would silently get its default."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-class Search(Options):
-    quality: Literal["best", "fast"] = Field("best", description="fast leaves out the finer work")
-    min_face: float | None = Field(
-        None, ge=SMALLEST_SEARCH, description="Search down to faces this tall, and skip smaller"
-    )
+@_with_options(declared(SearchOptions))
+class SearchFields(Options):
+    def search_options(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in declared(SearchOptions)}
 
 
-class FaceOptions(Search):
-    landmarks: bool = Field(False, description="Include each face's 468 points")
+@_with_options(SLIDERS)
+class SliderFields(Options):
+    def sliders(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in SLIDERS}
 
 
-class Look(Options):
-    strength: float = _slider("strength")
-    geometry: float = _slider("geometry")
-    appearance: float = _slider("appearance")
-    skin: float = _slider("skin")
-    eyes: float = _slider("eyes")
-    lips: float = _slider("lips")
-    faces: str | None = Field(None, description="Only these, such as 0,2, numbered from the left")
+class FaceOptions(SearchFields):
+    landmarks: bool = Field(False, description="include each face's 468 landmarks")
+
+
+class RetouchOptions(SliderFields):
+    faces: str | None = _field("faces", f", as in {OPTIONS['faces'].metavar}")
 
     def face_numbers(self) -> list[int] | None:
         try:
@@ -46,16 +61,16 @@ class Look(Options):
         except ValueError as error:
             raise ValueError(f"faces: {error}") from None
 
-    def sliders(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in SLIDERS}
+
+class DownloadOptions(RetouchOptions):
+    strip_metadata: bool = _field("strip_metadata")
 
 
-class Delivery(Look):
-    strip_metadata: bool = Field(False, description=OPTIONS["strip_metadata"].help.capitalize())
+class EnhanceOptions(SearchFields, DownloadOptions):
+    format: Format | None = Field(None, description="the output format; the default is the input's")
 
 
-class EnhanceOptions(Search, Delivery):
-    format: Format | None = Field(None, description="The default is the upload's own")
+Look = RetouchOptions
 
 
 class FoundFace(BaseModel):

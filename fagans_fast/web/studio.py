@@ -6,6 +6,7 @@ import json
 import re
 import zipfile
 from collections.abc import Callable
+from dataclasses import asdict
 from itertools import count
 from pathlib import PureWindowsPath
 from typing import Annotated, Any
@@ -19,11 +20,12 @@ from fagans_fast.enhancer import Enhancer
 from fagans_fast.errors import ImageError
 from fagans_fast.io.image_file import ImageFile
 from fagans_fast.models.bundle import BUILT_IN
+from fagans_fast.options import OPTIONS, SLIDERS
 from fagans_fast.web import api
 from fagans_fast.web.photo_cache import Kept, Shelf
 from fagans_fast.web.pictures import jpeg
 from fagans_fast.web.preview import Screen, switched_on
-from fagans_fast.web.schemas import Delivery, Look, Options
+from fagans_fast.web.schemas import DownloadOptions, Options, RetouchOptions
 from fagans_fast.web.worker_pool import Workshop
 
 THUMBNAIL_QUALITY = 75
@@ -31,12 +33,12 @@ Side = Annotated[int, Field(ge=1, le=8192)]
 """No screen is larger."""
 
 
-class Whole(Look):
+class Whole(RetouchOptions):
     side: Side
     mesh: bool = False
 
 
-class Part(Look):
+class Part(RetouchOptions):
     left: int = Field(ge=0)
     top: int = Field(ge=0)
     width: Side
@@ -46,7 +48,7 @@ class Part(Look):
 
 class Entry(Options):
     name: str = Field(max_length=1000)
-    options: Delivery
+    options: DownloadOptions
 
 
 def _thumbnail(file: ImageFile, boxes: list[Box]) -> str:
@@ -63,7 +65,7 @@ def _free_name(name: str, taken: set[str]) -> str:
     return free
 
 
-def preset(enhancer: Enhancer, options: Delivery) -> str:
+def preset(enhancer: Enhancer, options: DownloadOptions) -> str:
     """TOML for `fagans enhance --preset`. Face numbers belong to one photo, so they stay out."""
     names = {folder: name for name, folder in BUILT_IN.items()}
     settings = options.sliders() | {
@@ -73,6 +75,21 @@ def preset(enhancer: Enhancer, options: Delivery) -> str:
     }
     lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in settings.items()]
     return "\n".join(["# fagans enhance PHOTOS -o out/ --preset THIS_FILE", *lines, ""])
+
+
+def options_script() -> Response:
+    """A JavaScript module that gives the page its options, as `options.py` declares them."""
+
+    def describe(name: str) -> dict[str, Any]:
+        fields = asdict(OPTIONS[name]).items()
+        return {"name": name} | {key: value for key, value in fields if key != "kind"}
+
+    exports = {
+        "SLIDERS": [describe(name) for name, slider in SLIDERS.items() if slider.label],
+        "STRIP_METADATA": describe("strip_metadata"),
+    }
+    lines = [f"export const {name} = {json.dumps(value)};\n" for name, value in exports.items()]
+    return Response("".join(lines), media_type="text/javascript")
 
 
 def routes(workshop: Workshop, shelf: Shelf) -> APIRouter:
@@ -94,7 +111,7 @@ def routes(workshop: Workshop, shelf: Shelf) -> APIRouter:
             shelf.looked_at(photo)
         return Response(data, media_type="image/jpeg")
 
-    async def finished(photo: Kept, options: Delivery) -> tuple[bytes, str, list[str]]:
+    async def finished(photo: Kept, options: DownloadOptions) -> tuple[bytes, str, list[str]]:
         def work(enhancer: Enhancer, file: ImageFile) -> tuple[bytes, str, list[str]]:
             enhancer.render(file, switched_on(photo.faces, options), **options.sliders())
             data = b"".join(file.encode(strip=options.strip_metadata))
@@ -129,7 +146,7 @@ def routes(workshop: Workshop, shelf: Shelf) -> APIRouter:
         return await show(key, lambda screen: screen.part(box, view, mesh=view.mesh))
 
     @router.get("/photos/{key}/file")
-    async def file(key: str, options: Annotated[Delivery, Query()]) -> Response:
+    async def file(key: str, options: Annotated[DownloadOptions, Query()]) -> Response:
         data, media_type, notes = await finished(shelf.get(key), options)
         return Response(data, headers=api.notes_header(notes), media_type=media_type)
 
@@ -153,7 +170,7 @@ def routes(workshop: Workshop, shelf: Shelf) -> APIRouter:
         return Response(buffer.getbuffer(), headers=headers, media_type="application/zip")
 
     @router.get("/preset")
-    async def save_preset(options: Annotated[Delivery, Query()]) -> Response:
+    async def save_preset(options: Annotated[DownloadOptions, Query()]) -> Response:
         return Response(preset(workshop.enhancer, options), media_type="application/toml")
 
     return router

@@ -9,6 +9,7 @@ import numpy as np
 import psutil
 import pytest
 
+from fagans_fast.options import OPTIONS, SLIDERS, ChoiceOptions, declared
 from tests.support.photos import portrait, resized
 from tests.support.samples import FORMATS, encoded, opened, segment, tagged
 from tests.support.serving import PATIENCE, client_of, command, studio
@@ -116,6 +117,18 @@ def test_the_description_covers_the_api_alone(client):
     paths = client.get("/openapi.json").json()["paths"]
     assert list(paths) == ["/api/enhance", "/api/faces", "/api/about"]
     assert {"200", "413", "415", "422", "503"} <= paths["/api/enhance"]["post"]["responses"].keys()
+
+
+def test_openapi_has_the_declared_defaults_ranges_and_help(client):
+    parameters = client.get("/openapi.json").json()["paths"]["/api/enhance"]["post"]["parameters"]
+    schemas = {parameter["name"]: parameter["schema"] for parameter in parameters}
+    assert schemas.keys() == {*SLIDERS, *declared(ChoiceOptions), "strip_metadata", "format"}
+    for name in schemas.keys() - {"format"}:
+        option, schema = OPTIONS[name], schemas[name]
+        assert schema["description"].startswith(option.help)
+        assert schema.get("default") == option.default
+        assert schema.get("anyOf", [schema])[0].get("minimum") == option.minimum
+        assert tuple(schema.get("enum", ())) == option.choices
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="counts a process's writes")

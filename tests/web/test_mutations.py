@@ -22,8 +22,8 @@ OPTIONS = {
     "/api/faces": schemas.FaceOptions,
     "{photo}/whole": Whole,
     "{photo}/part": Part,
-    "{photo}/file": schemas.Delivery,
-    "/studio/preset": schemas.Delivery,
+    "{photo}/file": schemas.DownloadOptions,
+    "/studio/preset": schemas.DownloadOptions,
 }
 HEADERS = {
     "Host": b"[::1]:80",

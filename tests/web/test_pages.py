@@ -1,5 +1,6 @@
 """The Studio, the API's page and the raters' page, in a real browser."""
 
+import base64
 import io
 import re
 import zipfile
@@ -9,21 +10,40 @@ from pathlib import Path
 import numpy as np
 import pytest
 from playwright.sync_api import expect
+from starlette.responses import Response
 
 from fagans_fast.cli import main
+from fagans_fast.options import OPTIONS, SLIDERS, Slider
 from fagans_fast.study.app import create_app
 from fagans_fast.study.store import Study
+from fagans_fast.web import app as web_app
 from fagans_fast.web.access import Access
 from fagans_fast.web.guard import Limits
 from fagans_fast.web.photo_cache import Kept
 from tests.support.photos import london, needs_shared, portrait, resized
 from tests.support.samples import encoded, opened, shoot, shown, tagged
-from tests.support.serving import OPEN, add_photos, chromium, page_at, serving, settle, studio
+from tests.support.serving import (
+    OPEN,
+    add_photos,
+    chromium,
+    page_at,
+    serving,
+    settle,
+    studio,
+    workshop,
+)
 
 PHOTO = tagged(portrait(), "JPEG")
 COUPLE = tagged(np.hstack([portrait(), portrait()[:, ::-1]]), "JPEG")
 LARGE = encoded(resized(portrait(), 3), "JPEG", quality=90)
 PHONE = {"width": 360, "height": 740, "is_mobile": True, "has_touch": True}
+IMAGE_AS_DATA_URL = """async image => {
+    await image.decode();
+    const size = { width: image.naturalWidth, height: image.naturalHeight };
+    const canvas = Object.assign(document.createElement("canvas"), size);
+    canvas.getContext("2d").drawImage(image, 0, 0);
+    return canvas.toDataURL();
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -95,6 +115,20 @@ def test_what_is_set_is_shown_downloaded_and_saved_as_a_preset(page, enhancer, t
     settle(page)
     assert abs(on_screen(page)[faces] - before)[70:200, 660:780].mean() < 1.2
     assert downloaded(page, "#download")[1] == enhancer(COUPLE, faces=[0])
+
+
+def test_each_labelled_slider_gets_a_control(browser, monkeypatch):
+    added = Slider("scales the teeth", float, default=0.5, minimum=0.25, label="Teeth")
+    for table in (SLIDERS, OPTIONS):
+        monkeypatch.setitem(table, "teeth", added)
+    labelled = [slider for slider in SLIDERS.values() if slider.label]
+    with studio() as client, page_at(browser, client.base_url) as page:
+        expect(page.locator("#sliders label")).to_have_text([each.label for each in labelled])
+        for slider in labelled:
+            control = page.locator("#sliders").get_by_label(slider.label, exact=True)
+            expect(control).to_have_value(f"{100 * slider.default:g}")
+            expect(control).to_have_attribute("min", f"{100 * slider.minimum:g}")
+            expect(control).to_have_attribute("aria-description", slider.help)
 
 
 def test_dropped_files_are_opened_or_explained(page):
@@ -214,16 +248,42 @@ def test_a_phone_with_a_token_gets_more_photos_than_the_server_can_hold(browser,
     assert sorted(files) == sorted(map(enhancer, photos))
 
 
-def test_the_api_can_be_tried_from_its_page(browser, url):
-    with page_at(browser, url.join("/docs")) as page:
-        form = page.locator("section", has_text="POST /api/enhance")
-        form.get_by_label("strength").fill("0.5")
-        form.get_by_label("Photo").set_input_files(
-            {"name": "a", "mimeType": "a/b", "buffer": PHOTO}
-        )
-        form.get_by_text("Try it").click()
-        expect(form.locator("output")).to_contain_text("enhance?strength=0.5")
-        expect(form.locator("output img")).to_have_js_property("naturalWidth", 480)
+def behind_prefix(app, prefix):
+    """Acts as a reverse proxy that strips `prefix` without telling the app."""
+
+    async def proxy(scope, receive, send):
+        path = scope["path"].removeprefix(prefix)
+        target = app if scope["path"].startswith(prefix) else Response(status_code=404)
+        await target(scope | {"path": path}, receive, send)
+
+    proxy.state = app.state
+    return proxy
+
+
+@pytest.mark.parametrize("prefix", ["", "/behind/a/proxy"])
+def test_try_it_out_retouches_an_upload_with_a_token(browser, enhancer, prefix):
+    access = Access(token="a-token-for-the-tests")
+    app = web_app.create_app(workshop(), access, Limits())
+    with (
+        serving(behind_prefix(app, prefix), access) as client,
+        page_at(browser, client.base_url.join(f"{prefix}/?token={access.token}")) as page,
+    ):
+        failures = []
+        page.on("response", lambda response: response.ok or failures.append(response.url))
+        expect(page.locator("#sliders input").first).to_be_attached()
+        policy = page.goto(f"{page.url}docs").headers["content-security-policy"]
+        assert "default-src 'self'" in policy
+        assert "unsafe" not in policy
+        page.get_by_text("Retouch a photo").click()
+        page.get_by_role("button", name="Try it out").click()
+        page.get_by_placeholder("strength").fill("0.5")
+        upload = {"name": "a.png", "mimeType": "image/png", "buffer": encoded(portrait(), "PNG")}
+        page.set_input_files("[type=file]", upload)
+        page.get_by_role("button", name="Execute").click()
+        result = page.locator(".live-responses-table img").evaluate(IMAGE_AS_DATA_URL)
+        pixels = shown(base64.b64decode(result.partition(",")[2]))
+        assert np.array_equal(pixels[..., :3], enhancer(portrait(), 0.5))
+        assert not failures
 
 
 @pytest.fixture

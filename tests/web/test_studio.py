@@ -10,16 +10,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from scipy import spatial
 
+from fagans_fast.faces.finder import FaceFinder
 from fagans_fast.image.photo import Photo
 from fagans_fast.io.image_file import ImageFile
 from fagans_fast.io.orientation import as_stored
 from fagans_fast.web.guard import Limits
-from fagans_fast.web.mesh import moved_landmarks
+from fagans_fast.web.mesh import COLOUR, draw_meshes, mesh_edges, warped_landmarks
 from fagans_fast.web.photo_cache import DECODED, Kept, Shelf
 from fagans_fast.web.pictures import as_shown
 from fagans_fast.web.preview import Screen
-from fagans_fast.web.schemas import Look
+from fagans_fast.web.schemas import RetouchOptions
 from tests.support.photos import portrait, resized
 from tests.support.samples import PROFILE as SRGB
 from tests.support.samples import converted, encoded, rgb_profile, shown, tagged, tags
@@ -45,25 +47,49 @@ def strong(enhancer, face):
 @given(left=st.integers(0, 400), top=st.integers(0, 400), side=st.integers(1, 300))
 def test_any_part_at_full_size_is_that_part_of_the_result(screen, strong, left, top, side):
     right, bottom = min(left + side, 480), min(top + side, 512)
-    part = screen.part((left, top, right, bottom), Look(strength=2))
+    part = screen.part((left, top, right, bottom), RetouchOptions(strength=2))
     # Shifted coordinates round differently.
     np.testing.assert_allclose(part.astype(int), strong[top:bottom, left:right], atol=1)
 
 
 def test_the_fitted_picture_is_like_the_result_made_small(screen, strong):
-    fitted, truth = screen.whole(256, Look(strength=2)), resized(strong, 0.5)
+    fitted, truth = screen.whole(256, RetouchOptions(strength=2)), resized(strong, 0.5)
     assert distance(fitted, truth) < 0.2 * distance(resized(portrait(), 0.5), truth)
-    assert np.array_equal(screen.whole(2000, Look(faces="")), portrait())
+    assert np.array_equal(screen.whole(2000, RetouchOptions(faces="")), portrait())
 
 
 def test_the_mesh_goes_where_the_warp_takes_the_pixels(enhancer, face):
     face = replace(face, edit=replace(face.edit, mesh=face.edit.mesh * 2))
     rows, columns = np.indices((512, 480), np.float32) / 512
     sources = enhancer.render(np.dstack([columns, rows, rows]), [face], appearance=0) * 512
-    moved = moved_landmarks(face, 1).astype(np.float32)
+    moved = warped_landmarks(face, 1).astype(np.float32)
     came_from = cv2.remap(sources, moved[None], None, cv2.INTER_LINEAR)[0, :, :2]
     points = face.landmarks[:, :2]
     assert distance(came_from, points) < 0.15 * distance(moved, points)
+
+
+def test_the_overlay_joins_every_landmark_by_delaunay_edges():
+    triangles = np.sort(spatial.Delaunay(FaceFinder().template.points).simplices).tolist()
+    delaunay = {edge for a, b, c in triangles for edge in ((a, b), (b, c), (a, c))}
+    edges = mesh_edges()
+    assert set(map(tuple, edges.tolist())) <= delaunay
+    assert np.bincount(edges.ravel(), minlength=468).min() >= 2
+
+
+def test_the_overlay_is_clipped_to_the_picture(face):
+    x, y = face.landmarks[1, :2].astype(int)
+    whole, part, corner = (np.zeros((*size, 3), np.uint8) for size in [(512, 480), (y, x), (9, 9)])
+    for picture in (whole, part, corner):
+        draw_meshes(picture, [face], [1])
+    assert (part == COLOUR).all(2).any()
+    assert np.array_equal(part, whole[:y, :x])
+    assert not corner.any()
+
+
+def test_the_overlay_is_not_drawn_into_the_cached_picture(screen):
+    untouched = RetouchOptions(faces="")
+    assert (screen.whole(2000, untouched, mesh=True) != portrait()).any()
+    assert np.array_equal(screen.whole(2000, untouched), portrait())
 
 
 def every_kind():

@@ -2,13 +2,14 @@
 
 import { byId, element, sentence } from "../common/page.js";
 import { ask } from "../common/requests.js";
+import { SLIDERS, STRIP_METADATA } from "../studio/options.js";
 import { saveAll, savePhoto, savePreset } from "./downloads.js";
 import { listFaces } from "./faces.js";
 import { say } from "./messages.js";
 import { Photo } from "./photo.js";
 import { Viewer } from "./viewer.js";
 
-const SLIDERS = { strength: "Strength", geometry: "Shape", skin: "Skin", eyes: "Eyes", lips: "Lips" };
+// The options have no upper limit, but their effect levels off.
 const MOST_PERCENT = 200;
 
 /** Each photo, with its button in the strip. */
@@ -27,8 +28,8 @@ const viewer = new Viewer({
   },
 });
 
-const look = () => Object.fromEntries(Object.keys(SLIDERS).map((name) => [name, byId(name).value / 100]));
-const settings = () => ({ ...look(), strip_metadata: !byId("metadata").checked });
+const look = () => Object.fromEntries(SLIDERS.map(({ name }) => [name, byId(name).value / 100]));
+const settings = () => ({ ...look(), [STRIP_METADATA.name]: !byId("metadata").checked });
 const ready = () => [...photos.keys()].filter((photo) => photo.found);
 
 function render() {
@@ -113,22 +114,23 @@ async function saveWith(work, done) {
   saving = false;
 }
 
-function makeSlider([id, label]) {
-  const input = element("input", { id, type: "range", min: 0, max: MOST_PERCENT, value: 100 });
+function makeSlider({ name, label, help, minimum, default: initial }) {
+  const input = element("input", { id: name, type: "range", min: 100 * minimum, max: MOST_PERCENT, value: 100 * initial });
+  input.ariaDescription = help;
   const amount = element("span", { ariaHidden: true });
   const describe = () => {
     amount.textContent = input.ariaValueText = `${input.value}%`;
-    input.style.setProperty("--filled", `${(100 * input.value) / MOST_PERCENT}%`);
+    input.style.setProperty("--filled", `${(100 * (input.value - input.min)) / (input.max - input.min)}%`);
   };
   input.oninput = () => {
     describe();
     render();
   };
   describe();
-  return element("div", { className: "slider" }, element("label", { htmlFor: id }, label), amount, input);
+  return element("div", { className: "slider", title: sentence(help) }, element("label", { htmlFor: name }, label), amount, input);
 }
 
-const resetSliders = () => byId("sliders").replaceChildren(...Object.entries(SLIDERS).map(makeSlider));
+const resetSliders = () => byId("sliders").replaceChildren(...SLIDERS.map(makeSlider));
 
 const CLICKS = {
   add: () => byId("files").click(),
@@ -160,6 +162,8 @@ const KEYS = {
 };
 
 resetSliders();
+byId("metadata").checked = !STRIP_METADATA.default;
+byId("metadata").parentElement.title = `When off: ${STRIP_METADATA.help}`;
 for (const [id, action] of Object.entries(CLICKS)) byId(id).onclick = action;
 byId("files").onchange = ({ target }) => {
   add(target.files);

@@ -106,7 +106,7 @@ export class Viewer {
   }
 
   #wanted({ side, kind }) {
-    const look = side === "after" ? this.#look : { strength: 0 };
+    const look = side === "after" ? this.#look : { faces: "" }; // "Before" retouches no face.
     return { ...(kind === "part" ? this.#window : { side: this.#fitted }), ...look, mesh: this.#mesh };
   }
 
