@@ -87,7 +87,8 @@ else()
   endif()
   if(CMAKE_CROSSCOMPILING)
     list(APPEND jpeg_options -DCMAKE_SYSTEM_NAME=${CMAKE_SYSTEM_NAME}
-                             -DCMAKE_SYSTEM_PROCESSOR=${CMAKE_SYSTEM_PROCESSOR})
+                             -DCMAKE_SYSTEM_PROCESSOR=${CMAKE_SYSTEM_PROCESSOR}
+                             -DCMAKE_INSTALL_PREFIX=${jpeg_BINARY_DIR})  # Its default is c:/.
   endif()
   # Visual Studio's generator is handed its compiler as a toolset.
   if(NOT MSVC_IDE)
