@@ -11,6 +11,7 @@ from fagans_fast.cli.arguments import add_options, given
 from fagans_fast.enhancer import Enhancer
 from fagans_fast.errors import needing
 from fagans_fast.options import MAX_MEGAPIXELS, EngineOptions, declared
+from fagans_fast.web.limits import MEGABYTE, Limits
 
 if TYPE_CHECKING:
     from fagans_fast.web.access import Access
@@ -19,21 +20,21 @@ if TYPE_CHECKING:
 def add_address_arguments(parser: argparse.ArgumentParser, port: int) -> None:
     address = parser.add_argument_group(
         "address",
-        "A server that other machines can reach asks for a token, which is in the link that it "
+        "A server that other machines can reach requires a token, which is in the link that it "
         "prints. The variable FAGANS_TOKEN sets your own.",
     )
     address.add_argument(
-        "--host", default="127.0.0.1", help="0.0.0.0 for other machines; the default is %(default)s"
+        "--host", default="127.0.0.1", help="0.0.0.0 for other machines (default: %(default)s)"
     )
     address.add_argument(
-        "--port", type=int, default=port, help="0 for any free one; the default is %(default)s"
+        "--port", type=int, default=port, help="0 for any free port (default: %(default)s)"
     )
     address.add_argument(
         "--allow-host",
         action="append",
         default=[],
         metavar="NAME",
-        help="another name by which it is reached, such as a proxy's",
+        help="another host name to accept, such as a proxy's",
     )
 
 
@@ -50,20 +51,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_address_arguments(parser, 8421)
     limits = parser.add_argument_group("limits")
     for name, kind, default, meaning in [
-        ("max-upload", float, 256, "megabytes of one file"),
-        ("max-megapixels", float, MAX_MEGAPIXELS, "megapixels of one photo"),
-        ("queue", int, 64, "requests that wait or are worked on"),
-        ("memory", float, 2000, "megabytes of uploads and answers, and again in the Studio"),
+        ("max-upload", float, Limits.upload / MEGABYTE, "megabytes in one upload"),
+        ("queue", int, Limits.queue, "requests waiting or being processed"),
+        (
+            "memory",
+            float,
+            Limits.memory / MEGABYTE,
+            "megabytes of uploads and responses; the Studio may cache as much again",
+        ),
     ]:
-        meaning = f"the most {meaning}; the default is {default:g}"
+        meaning += f" (default: {default:g})"
         limits.add_argument(f"--{name}", type=kind, default=default, metavar="N", help=meaning)
+    add_options(limits, ["max_megapixels"])
+    parser.set_defaults(max_megapixels=MAX_MEGAPIXELS)
     add_options(parser.add_argument_group("engine"), declared(EngineOptions))
 
 
 def _has_desktop() -> bool:
     """Without one, Linux would start a text browser in the server's own terminal."""
-    screen = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()
-    return bool(screen) and sys.stdout.isatty()
+    has_display = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()
+    return bool(has_display) and sys.stdout.isatty()
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -73,9 +80,8 @@ def run(arguments: argparse.Namespace) -> int:
     with needing("web"):
         from fagans_fast.web.access import new_token
         from fagans_fast.web.app import create_app
-        from fagans_fast.web.guard import MEGABYTE, Limits
         from fagans_fast.web.hosting import Server
-        from fagans_fast.web.worker_pool import Workshop
+        from fagans_fast.web.worker_pool import WorkerPool
 
     check_number("--max-upload", arguments.max_upload, 0.001)
     check_number("--max-megapixels", arguments.max_megapixels, 0.001)
@@ -86,7 +92,7 @@ def run(arguments: argparse.Namespace) -> int:
     )
     access = access_from(arguments, new_token)
     enhancer = Enhancer(**given(arguments, declared(EngineOptions)))
-    app = create_app(Workshop(enhancer, arguments.max_megapixels), access, limits)
+    app = create_app(WorkerPool(enhancer, arguments.max_megapixels), access, limits)
     server = Server(app, access, arguments.port)
     print(f"The Studio is at {server.link}", flush=True)
     print("The API is described at /docs. Ctrl+C stops the server.", flush=True)

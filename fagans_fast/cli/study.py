@@ -53,10 +53,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     create.add_argument("--question", default="Which picture do you find more attractive?")
     for name, default, meaning in [
         ("raters-per-pair", 40, "the answers that each pair gets"),
-        ("pairs-per-rater", 50, "the most answers that one rater gives"),
-        ("size", 1024, "the most pixels on a picture's long side"),
+        ("pairs-per-rater", 50, "the maximum answers from one rater"),
+        ("size", 1024, "the maximum pixels on a picture's long side"),
     ]:
-        meaning += "; the default is %(default)s"
+        meaning += " (default: %(default)s)"
         create.add_argument(f"--{name}", type=int, default=default, metavar="N", help=meaning)
 
     serve = step("serve", "Show the pairs to raters, and store their answers.")
@@ -81,21 +81,21 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _named_folder(text: str) -> tuple[str, Path]:
+def _parse_folder(text: str) -> tuple[str, Path]:
     name, equals, path = text.partition("=")
     if equals and not Path(text).is_dir():
         return name, Path(path).expanduser()
     return Path(text).resolve().name, Path(text)
 
 
-def _named_method(text: str) -> tuple[str, Enhancer]:
+def _parse_method(text: str) -> tuple[str, Enhancer]:
     name, _, rest = text.partition("=")
     method, _, model = (rest or name).partition(":")
     return name, Enhancer(method, model or None, threads=1)
 
 
-def _planned(names: list[str], asked: list[list[str]] | None) -> list[tuple[int, int]]:
-    """Each condition is compared with the original anyway."""
+def _planned_comparisons(names: list[str], asked: list[list[str]] | None) -> list[tuple[int, int]]:
+    """Omits comparisons with the original, which are always made."""
     if asked is None:
         return list(combinations(range(1, len(names)), 2))
     planned = {}
@@ -114,10 +114,10 @@ def _create(arguments: argparse.Namespace) -> None:
     from tqdm import tqdm
 
     from fagans_fast.study.conditions import Folder, Method, list_photos
-    from fagans_fast.study.creation import Maker
+    from fagans_fast.study.creation import StudyBuilder
     from fagans_fast.study.store import ORIGINAL, Design, Study
 
-    def left_out(cause: str) -> None:
+    def on_skip(cause: str) -> None:
         tqdm.write(one_line(f"left out: {cause}"), sys.stderr)
 
     quotas = arguments.raters_per_pair, arguments.pairs_per_rater
@@ -127,8 +127,8 @@ def _create(arguments: argparse.Namespace) -> None:
         raise FagansError(f"--size must be from {SMALLEST_SIZE} to {LARGEST_SIZE}")
     if not arguments.question.strip():
         raise FagansError("the question is empty")
-    named = [*map(_named_folder, arguments.folder)]
-    methods = [Method(*_named_method(text)) for text in arguments.method]
+    named = [*map(_parse_folder, arguments.folder)]
+    methods = [Method(*_parse_method(text)) for text in arguments.method]
     names = [ORIGINAL, *(name for name, _ in named), *(method.name for method in methods)]
     if len(names) == 1:
         raise FagansError("there is nothing to compare the photos with: pass --folder or --method")
@@ -136,25 +136,27 @@ def _create(arguments: argparse.Namespace) -> None:
         if not name or names.count(name) > 1:
             raise FagansError(f"each condition needs a name of its own, not {name!r}: write NAME=")
     paths = [arguments.photos, *(path for _, path in named)]
-    originals = list_photos(arguments.photos, paths, left_out)
-    folders = [Folder(name, list_photos(path, paths, left_out), originals) for name, path in named]
+    originals = list_photos(arguments.photos, paths, on_skip)
+    folders = [Folder(name, list_photos(path, paths, on_skip), originals) for name, path in named]
     design = Design(
         one_line(arguments.question),
         *quotas,
         [*map(one_line, names)],
-        _planned(names, arguments.compare),
+        _planned_comparisons(names, arguments.compare),
     )
     for path in (path for folder in folders for path in folder.unmatched):
-        left_out(f"{path}: no original has its name")
+        on_skip(f"{path}: no original has its name")
     options = arguments.size, arguments.close_up, arguments.head_to_head
-    Maker(design, originals, [*folders, *methods], *options, left_out).create(arguments.output)
+    StudyBuilder(design, originals, [*folders, *methods], *options, on_skip).create(
+        arguments.output
+    )
 
     study = Study(arguments.output)
-    pairs, each = Counter(pair.face for pair in study.pairs), study.design.pairs_per_rater
-    raters = max(math.ceil(study.answers_wanted / each), max(pairs.values()) * quotas[0])
+    pairs, per_rater = Counter(pair.face for pair in study.pairs), study.design.pairs_per_rater
+    raters = max(math.ceil(study.answers_wanted / per_rater), max(pairs.values()) * quotas[0])
     print(
         f"{len(study.pairs):,} pairs of {len(pairs):,} photos. Their {study.answers_wanted:,} "
-        f"answers need at least {raters:,} raters, who each see up to {each} pairs."
+        f"answers need at least {raters:,} raters, who each see up to {per_rater} pairs."
     )
 
 
@@ -162,11 +164,11 @@ def _serve(arguments: argparse.Namespace) -> None:
     from fagans_fast.study.store import Study
 
     with needing("web"):
-        from fagans_fast.study.app import create_app, lasting_token
+        from fagans_fast.study.app import create_app, persistent_token
         from fagans_fast.web.hosting import Server
 
     study = Study(arguments.study)
-    access = access_from(arguments, lambda: lasting_token(study))
+    access = access_from(arguments, lambda: persistent_token(study))
     server = Server(create_app(study, access), access, arguments.port)
     progress = f"{len(study.answers()):,} of {study.answers_wanted:,} answers are in"
     print(f"Raters open {server.link}\n{progress}. Ctrl+C stops the server.", flush=True)

@@ -1,4 +1,4 @@
-"""The raters' server. Nothing that it sends names a photo, a pair or a condition."""
+"""The server for raters. To keep the study blind, no response names a photo or a condition."""
 
 import logging
 import random
@@ -15,36 +15,36 @@ from pydantic import BaseModel, Field
 from fagans_fast.errors import FagansError
 from fagans_fast.io.atomic import write_atomically
 from fagans_fast.study import store
-from fagans_fast.study.pair_assignment import Dealer
+from fagans_fast.study.pair_assignment import PairAssigner
 from fagans_fast.study.store import Study
 from fagans_fast.web.access import Access, new_token
-from fagans_fast.web.guard import Limits
-from fagans_fast.web.hosting import guarded_app
+from fagans_fast.web.hosting import create_base_app
+from fagans_fast.web.limits import Limits
 
 LIMITS = Limits(upload=4000, queue=512)
 
 
-class Visit(BaseModel):
+class RaterRequest(BaseModel):
     rater: str = Field(pattern=r"^[^\W_][\w.@+-]*$", max_length=100)
 
 
-class Look(Visit):
+class TrialRequest(RaterRequest):
     number: int
 
 
-class Choice(Look):
+class AnswerRequest(TrialRequest):
     choice: Literal["left", "right"]
     milliseconds: int = Field(ge=0, lt=2**53)
 
 
 class Progress(BaseModel):
     number: int | None
-    """Of the trial to show. None at the end."""
+    """The number of the next trial, or None when there are no more."""
     answered: int
 
 
-def lasting_token(study: Study) -> str:
-    """The link that raters were given must outlive a restart."""
+def persistent_token(study: Study) -> str:
+    """The token is stored with the study, so that the raters' link survives a restart."""
     path = study.folder / store.TOKEN
     if not path.exists():
         write_atomically(path, new_token().encode(), 0o600)
@@ -58,48 +58,48 @@ def create_app(study: Study, access: Access) -> FastAPI:
                 raise FagansError(f"{path} is missing: serve the whole folder that create made")
     static = Path(__file__).with_name("static")
     pages = {"/": HTMLResponse((static / "study.html").read_bytes())}
-    app = guarded_app(access, LIMITS, pages, {"/static/": static}, openapi_url=None)
-    chance = random.SystemRandom()
+    app = create_base_app(access, LIMITS, pages, {"/static/": static}, openapi_url=None)
+    rng = random.SystemRandom()
 
     @contextmanager
-    def dealing(visit: Visit) -> Iterator[Dealer]:
+    def assigner_for(request: RaterRequest) -> Iterator[PairAssigner]:
         try:
             with study.transaction() as db:
-                yield Dealer(db, study.design, visit.rater, time.time(), chance)
+                yield PairAssigner(db, study.design, request.rater, time.time(), rng)
         except FagansError as error:
             logging.getLogger(__name__).error("fagans: %s", error)
             raise HTTPException(500, "the study cannot store answers just now") from None
 
-    def progress(dealer: Dealer) -> Progress:
-        trial = dealer.next_trial()
-        return Progress(number=trial.number if trial else None, answered=dealer.answered())
+    def progress(assigner: PairAssigner) -> Progress:
+        trial = assigner.next_trial()
+        return Progress(number=trial.number if trial else None, answered=assigner.answered())
 
     @app.get("/welcome")
-    def welcome(visit: Annotated[Visit, Query()]) -> dict[str, str | int]:
-        """It deals nothing, so a link's preview takes no place in the quota."""
-        with dealing(visit) as dealer:
-            answered = dealer.answered()
+    def welcome(request: Annotated[RaterRequest, Query()]) -> dict[str, str | int]:
+        """Assigns no pair, so that a link preview does not use up quota."""
+        with assigner_for(request) as assigner:
+            answered = assigner.answered()
         design = study.design
         return {"question": design.question, "pairs": design.pairs_per_rater, "answered": answered}
 
     @app.post("/next")
-    def next_trial(visit: Visit) -> Progress:
-        with dealing(visit) as dealer:
-            return progress(dealer)
+    def next_trial(request: RaterRequest) -> Progress:
+        with assigner_for(request) as assigner:
+            return progress(assigner)
 
     @app.post("/answer")
-    def answer(choice: Choice) -> Progress:
-        with dealing(choice) as dealer:
-            dealer.record(choice.number, choice.choice, choice.milliseconds)
-            return progress(dealer)
+    def answer(request: AnswerRequest) -> Progress:
+        with assigner_for(request) as assigner:
+            assigner.record(request.number, request.choice, request.milliseconds)
+            return progress(assigner)
 
     @app.get("/pair")
-    def picture(look: Annotated[Look, Query()]) -> Response:
-        with dealing(look) as dealer:
-            trial = dealer.open_trial()
-        if trial is None or trial.number != look.number:
+    def picture(query: Annotated[TrialRequest, Query()]) -> Response:
+        with assigner_for(query) as assigner:
+            trial = assigner.open_trial()
+        if trial is None or trial.number != query.number:
             raise HTTPException(409, "this pair is no longer the one to answer")
-        # Not as a file, which would add its date and a tag of its own.
+        # A FileResponse would add Last-Modified and ETag, which could identify the pair.
         data = store.picture_path(study.folder, trial.pair, trial.a_on_left).read_bytes()
         return Response(data, media_type="image/jpeg")
 

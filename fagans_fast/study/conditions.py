@@ -1,4 +1,4 @@
-"""Where each version of a photo comes from: a folder, or a method of retouching."""
+"""A study's conditions. Each supplies a version of every photo, from a folder or by retouching."""
 
 import unicodedata
 from collections import Counter, defaultdict
@@ -20,17 +20,17 @@ class Condition(Protocol):
     name: str
 
     def version(self, name: str, original: ImageFile) -> Photo:
-        """Of the photo with that name. If there is none, a `FagansError` says why."""
+        """This condition's version of the named photo. Raises `FagansError` if it has none."""
 
 
 def list_photos(
-    folder: Path, but_for: list[Path], left_out: Callable[[str], None]
+    folder: Path, exclude: list[Path], on_skip: Callable[[str], None]
 ) -> dict[str, Path]:
-    """By their paths within it. The folders in `but_for` may lie inside it, and are passed over."""
+    """The photos by relative path, skipping any folders in `exclude` that lie inside `folder`."""
     if not folder.is_dir():
         raise FagansError(f"{folder} is not a folder")
     root = folder.resolve()
-    inner = [path for other in but_for if root in (path := other.resolve()).parents]
+    inner = [path for other in exclude if root in (path := other.resolve()).parents]
     photos = {}
     for job in find_jobs([LocalPath(folder)], LocalPath(folder)):
         path = Path(str(job.source))
@@ -42,29 +42,33 @@ def list_photos(
         if path.suffix.lower() in SUFFIXES:
             photos[name.as_posix()] = path
         else:
-            left_out(f"{path}: only {SUPPORTED}")
+            on_skip(f"{path}: only {SUPPORTED}")
     if not photos:
         raise FagansError(f"there are no photos in {folder}")
     return photos
 
 
 def _stem(name: str) -> str:
-    """Programs change a file's ending, its letter case and the coding of its accents."""
+    """The name without suffix, case or Unicode form, all of which other programs may change."""
     return unicodedata.normalize("NFC", str(PurePosixPath(name).with_suffix(""))).casefold()
 
 
 class Folder:
     def __init__(self, name: str, photos: dict[str, Path], originals: dict[str, Path]) -> None:
         self.name, self._photos = name, photos
-        self._claims = Counter(map(_stem, originals))
-        self._namesakes = defaultdict[str, list[str]](list)
-        for one in photos:
-            self._namesakes[_stem(one)].append(one)
-        self.unmatched = [path for one, path in photos.items() if _stem(one) not in self._claims]
+        self._original_counts = Counter(map(_stem, originals))
+        self._names_by_stem = defaultdict[str, list[str]](list)
+        for path_name in photos:
+            self._names_by_stem[_stem(path_name)].append(path_name)
+        self.unmatched = [
+            path
+            for path_name, path in photos.items()
+            if _stem(path_name) not in self._original_counts
+        ]
 
     def version(self, name: str, original: ImageFile) -> Photo:
-        found = [name] if name in self._photos else self._namesakes.get(_stem(name), [])
-        if not found or (found != [name] and self._claims[_stem(name)] > 1):
+        found = [name] if name in self._photos else self._names_by_stem.get(_stem(name), [])
+        if not found or (found != [name] and self._original_counts[_stem(name)] > 1):
             raise FagansError("the folder has no photo of this name")
         if len(found) > 1:
             raise FagansError(f"the folder has {' and '.join(found)}, and either might be meant")

@@ -1,4 +1,4 @@
-"""Makes a study's folder: all of it, or nothing."""
+"""Creates a study's folder atomically: its pair images and its database."""
 
 import tempfile
 from collections.abc import Callable
@@ -23,16 +23,16 @@ from fagans_fast.study.store import Design, Pair
 
 
 @dataclass
-class Maker:
+class StudyBuilder:
     design: Design
     originals: dict[str, Path]
     conditions: list[Condition]
-    """Those of the design, but for the original."""
+    """The design's conditions, except the original."""
     long_side: int
     close_up: bool
     head_to_head: bool
-    left_out: Callable[[str], None]
-    """Is told of each version or pair that cannot be shown, and why."""
+    on_skip: Callable[[str], None]
+    """Called with the reason for each version or pair that is skipped."""
 
     def create(self, folder: Path) -> None:
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
@@ -41,7 +41,7 @@ class Maker:
         with saying(f"cannot write {folder}"):
             target.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(prefix=".fagans-", dir=target.parent) as scratch:
-                # It holds faces, and which picture is which.
+                # Private, since it holds faces and the key to which picture is which.
                 (draft := Path(scratch, "study")).mkdir(0o700)
                 self._fill(draft)
                 if target.exists():
@@ -53,11 +53,11 @@ class Maker:
         pairs: list[Pair] = []
         pool = ThreadPoolExecutor(usable_cores())
         try:
-            made = pool.map(self._pairs_of, self.originals)
+            made = pool.map(self._make_pairs, self.originals)
             total = len(self.originals)
             for pictures in tqdm(made, total=total, unit="photo", leave=False, disable=None):
-                for pair, ways in pictures.items():
-                    for a_on_left, data in ways.items():
+                for pair, orders in pictures.items():
+                    for a_on_left, data in orders.items():
                         store.picture_path(folder, len(pairs), a_on_left).write_bytes(data)
                     pairs.append(pair)
         finally:
@@ -66,8 +66,8 @@ class Maker:
         for number, condition in enumerate(self.conditions, 1):
             if number not in used:
                 raise FagansError(f"no pair could be made for {condition.name}")
-        each = min(self.design.pairs_per_rater, len({pair.face for pair in pairs}))
-        store.write_design(folder, replace(self.design, pairs_per_rater=each), pairs)
+        per_rater = min(self.design.pairs_per_rater, len({pair.face for pair in pairs}))
+        store.write_design(folder, replace(self.design, pairs_per_rater=per_rater), pairs)
 
     @cached_property
     def _finder(self) -> FaceFinder:
@@ -75,11 +75,11 @@ class Maker:
 
     def _region(self, photo: Photo) -> stimuli.Region:
         if self.close_up:
-            return stimuli.round_largest_face(self._finder, photo)
-        return stimuli.EVERYTHING
+            return stimuli.largest_face_region(self._finder, photo)
+        return stimuli.WHOLE_PHOTO
 
-    def _pairs_of(self, name: str) -> dict[Pair, dict[bool, bytes]]:
-        """Each with its picture, both ways round."""
+    def _make_pairs(self, name: str) -> dict[Pair, dict[bool, bytes]]:
+        """A photo's pairs, each with its JPEG in both left-right orders."""
         try:
             original = ImageFile.open(self.originals[name], MAX_MEGAPIXELS)
             photos, regions = {0: original.photo}, [self._region(original.photo)]
@@ -90,10 +90,12 @@ class Maker:
                     regions.append(self._region(photo))
                     photos[number] = photo
                 except FagansError as error:
-                    self.left_out(f"{name}, {condition.name}: {error}")
-            shown = stimuli.alike(list(photos.values()), stimuli.round_all(regions), self.long_side)
+                    self.on_skip(f"{name}, {condition.name}: {error}")
+            shown = stimuli.at_common_size(
+                list(photos.values()), stimuli.bounding_region(regions), self.long_side
+            )
         except FagansError as error:
-            self.left_out(f"{name}: {error}")
+            self.on_skip(f"{name}: {error}")
             return {}
         pairs = {}
         for (b, second), (a, first) in combinations(zip(photos, shown, strict=True), 2):
@@ -101,7 +103,7 @@ class Maker:
                 continue
             if np.array_equal(first, second):
                 names = self.design.conditions
-                self.left_out(f"{name}: {names[a]} and {names[b]} are the same picture")
+                self.on_skip(f"{name}: {names[a]} and {names[b]} are the same picture")
                 continue
             pairs[Pair(one_line(name), a, b)] = {
                 True: stimuli.side_by_side(first, second),

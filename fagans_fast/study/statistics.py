@@ -1,7 +1,7 @@
-"""Preferences by logistic regression, with errors clustered by rater and by face.
+"""Estimates preferences by logistic regression, with errors clustered by rater and by face.
 
 The log odds of choosing the left picture are a bias for that side, plus the left condition's
-worth, less the right one's (Bradley and Terry's model). The original's worth is 0.
+worth, minus the right one's (the Bradley-Terry model). The original's worth is 0.
 """
 
 import warnings
@@ -25,8 +25,8 @@ from fagans_fast.study.store import Answer, Design
 ALPHA = 0.05
 # With fewer raters or faces than this, clustered errors are themselves too uncertain to rely on.
 FEW_CLUSTERS = 20
-# Log odds beyond this mean that the fit has run off towards infinity.
-RUNAWAY = 12
+# Log odds beyond this mean that the fit has diverged (separation).
+MAX_LOG_ODDS = 12
 TOO_FEW = "there are too few answers, or too one-sided ones, to estimate anything"
 
 
@@ -58,7 +58,7 @@ class Findings:
     raters: int
     faces: int
     left_side: Estimate | None
-    """None where there are only counts."""
+    """The bias towards the left side. None if the findings are only counts."""
     against_original: list[Comparison]
     planned: list[Comparison]
 
@@ -66,8 +66,8 @@ class Findings:
 class _Fit:
     def __init__(self, chose_left: NDArray[Any], terms: NDArray[Any], *clusters: Any) -> None:
         raters, faces = (np.unique(names, return_inverse=True)[1] for names in clusters)
-        self._freedom = min(raters.max(), faces.max())
-        if not self._freedom:
+        self._degrees_of_freedom = min(raters.max(), faces.max())
+        if not self._degrees_of_freedom:
             raise FagansError("the errors need answers from two raters or more, on two faces")
         if len(terms) <= terms.shape[1] or np.linalg.matrix_rank(terms) < terms.shape[1]:
             raise FagansError(TOO_FEW)
@@ -77,22 +77,22 @@ class _Fit:
         except np.linalg.LinAlgError:
             raise FagansError(TOO_FEW) from None
         self._values = fit.params
-        if not fit.mle_retvals["converged"] or abs(self._values).max() > RUNAWAY:
+        if not fit.mle_retvals["converged"] or abs(self._values).max() > MAX_LOG_ODDS:
             raise FagansError(TOO_FEW)
-        # The two-way variance is a difference, and can come out too small or negative. So the
-        # largest is taken of it, the two one-way ones, and that of independent answers.
+        # The two-way variance is a difference, and can come out too small or negative. So
+        # `estimate` uses the largest of the two-way, both one-way and the unclustered variances.
         self._covariances = [*cov_cluster_2groups(fit, raters, faces), fit.cov_params()]
 
     def estimate(self, weights: NDArray[Any]) -> Estimate:
         value = float(weights @ self._values)
         error = float(np.sqrt(max(weights @ each @ weights for each in self._covariances)))
-        margin = stats.t.isf(ALPHA / 2, self._freedom) * error
+        margin = stats.t.isf(ALPHA / 2, self._degrees_of_freedom) * error
         preference, low, high = expit([value, value - margin, value + margin]).tolist()
-        p = float(2 * stats.t.sf(abs(value) / error, self._freedom))
+        p = float(2 * stats.t.sf(abs(value) / error, self._degrees_of_freedom))
         return Estimate(value, error, preference, low, high, p)
 
 
-def _planned(design: Design) -> list[tuple[int, int]]:
+def _planned_comparisons(design: Design) -> list[tuple[int, int]]:
     return [(number, 0) for number in range(1, len(design.conditions))] + design.comparisons
 
 
@@ -103,11 +103,11 @@ def _wins(design: Design, answers: Sequence[Answer]) -> NDArray[Any]:
 
 
 def counts(design: Design, answers: Sequence[Answer]) -> Findings:
-    """What can be said of any answers, however few."""
+    """Findings with counts but no estimates, which need no minimum of answers."""
     names, wins = design.conditions, _wins(design, answers).tolist()
     rows = [
         Comparison(names[a], names[b], wins[a][b] + wins[b][a], wins[a][b], None, None)
-        for a, b in _planned(design)
+        for a, b in _planned_comparisons(design)
     ]
     raters, faces = {one.rater for one in answers}, {one.face for one in answers}
     edits = len(names) - 1
@@ -123,7 +123,7 @@ def analyze(design: Design, answers: Sequence[Answer]) -> Findings:
     chose_left = np.array([one.choice == "left" for one in answers])
     raters, faces = np.array([(one.rater, one.face) for one in answers]).T
 
-    # A worth is finite only if wins lead both from the original to it, and from it back.
+    # A worth is finite only if the graph of wins connects it with the original both ways.
     _, groups = connected_components(_wins(design, answers), connection="strong")
     bounded = groups == groups[0]
     used = bounded[left] & bounded[right]
@@ -136,11 +136,11 @@ def analyze(design: Design, answers: Sequence[Answer]) -> Findings:
     terms = side + worth[left] - worth[right]
     fit = _Fit(chose_left[used], terms[used], raters[used], faces[used])
 
-    planned, found = _planned(design), counts(design, answers)
+    planned, found = _planned_comparisons(design), counts(design, answers)
     estimates = {
         (a, b): fit.estimate(worth[a] - worth[b]) for a, b in planned if bounded[a] and bounded[b]
     }
-    # What has no estimate still counts as a test that was planned.
+    # A planned comparison without an estimate still counts in Holm's correction.
     raw = [estimates[pair].p if pair in estimates else 1 for pair in planned]
     corrected = multipletests(raw, method="holm")[1].tolist()
     rows = [

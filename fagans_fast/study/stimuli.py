@@ -1,4 +1,4 @@
-"""The pictures that raters see. Only their pixels can tell one version from another."""
+"""Prepares the pictures that raters see, so that versions differ only in their pixels."""
 
 import numpy as np
 
@@ -7,18 +7,18 @@ from fagans_fast.batch.pictures import ZOOM_OUT
 from fagans_fast.errors import FagansError
 from fagans_fast.faces.finder import FaceFinder
 from fagans_fast.image.photo import Photo
-from fagans_fast.web.pictures import as_shown, fitted, jpeg
+from fagans_fast.web.pictures import encode_jpeg, fit_size, to_display_pixels
 
 BLOCK = 8
-"""JPEG's. With whole blocks in a picture's width, it is coded alike on either side."""
+"""The JPEG block size. A picture that is whole blocks wide is coded the same on either side."""
 SHAPE_TOLERANCE = 0.01
 
 Region = tuple[float, float, float, float]
-"""Left, top, right and bottom, as shares of the photo's width and height."""
-EVERYTHING: Region = (0, 0, 1, 1)
+"""Left, top, right and bottom, as fractions of the photo's width and height."""
+WHOLE_PHOTO: Region = (0, 0, 1, 1)
 
 
-def round_largest_face(finder: FaceFinder, photo: Photo) -> Region:
+def largest_face_region(finder: FaceFinder, photo: Photo) -> Region:
     rois = [face.roi for face in finder(photo)]
     if not rois:
         raise FagansError("no face was found for the close-up")
@@ -29,8 +29,8 @@ def round_largest_face(finder: FaceFinder, photo: Photo) -> Region:
     return left, top, right, bottom
 
 
-def round_all(regions: list[Region]) -> Region:
-    """If a face has moved, a crop round the original's would show that one better centred."""
+def bounding_region(regions: list[Region]) -> Region:
+    """Covers every version's face. A crop around only the original's would centre that one."""
     left, top = np.min(regions, axis=0)[:2]
     right, bottom = np.max(regions, axis=0)[2:]
     return left, top, right, bottom
@@ -46,25 +46,25 @@ def check_same_shape(photo: Photo, original: Photo) -> None:
 
 def _box(photo: Photo, region: Region) -> Box:
     left, top, right, bottom = (
-        round(share * side)
-        for share, side in zip(region, (photo.width, photo.height) * 2, strict=True)
+        round(fraction * side)
+        for fraction, side in zip(region, (photo.width, photo.height) * 2, strict=True)
     )
     return left, top, right, bottom
 
 
-def alike(photos: list[Photo], region: Region, long_side: int) -> list[Pixels]:
-    """All at the size of the smallest, so that none is sharper for being larger."""
+def at_common_size(photos: list[Photo], region: Region, long_side: int) -> list[Pixels]:
+    """Crops each to `region` and scales it to the smallest, so that none looks sharper."""
     boxes = [_box(photo, region) for photo in photos]
     width, height = np.min([(box[2] - box[0], box[3] - box[1]) for box in boxes], axis=0).tolist()
-    width, height = fitted(width, height, long_side)
+    width, height = fit_size(width, height, long_side)
     if width < BLOCK:
         raise FagansError(f"it would be less than {BLOCK} pixels wide")
     return [
-        as_shown(photo, box, (width, height))[:, : width - width % BLOCK]
+        to_display_pixels(photo, box, (width, height))[:, : width - width % BLOCK]
         for photo, box in zip(photos, boxes, strict=True)
     ]
 
 
 def side_by_side(left: Pixels, right: Pixels) -> bytes:
-    """One file, so that neither picture has a length, a header or a moment of its own."""
-    return jpeg(np.hstack([left, right]))
+    """One JPEG, so that file size, headers and load order cannot tell the two apart."""
+    return encode_jpeg(np.hstack([left, right]))

@@ -11,13 +11,13 @@ from typing import NamedTuple
 from fagans_fast.errors import FagansError
 
 FORMAT = 1
-APPLICATION = int.from_bytes(b"FAGS")
+APPLICATION_ID = int.from_bytes(b"FAGS")
 DATABASE, PICTURES, TOKEN = "study.sqlite", "pairs", "token"
 ORIGINAL = "original"
 BUSY_SECONDS = 30
 
 SCHEMA = f"""
-PRAGMA application_id = {APPLICATION};
+PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT};
 CREATE TABLE study (question TEXT NOT NULL, raters_per_pair INTEGER NOT NULL,
     pairs_per_rater INTEGER NOT NULL);
@@ -34,7 +34,7 @@ CREATE TABLE trials (rater TEXT NOT NULL, number INTEGER NOT NULL,
 CREATE INDEX trials_of_pair ON trials (pair);
 CREATE INDEX open_trials ON trials (time) WHERE state = 'open';
 """
-ANSWERS = """
+ANSWERS_QUERY = """
 SELECT rater, number, face, on_left.name, on_right.name, state, milliseconds,
     strftime('%Y-%m-%dT%H:%M:%SZ', time, 'unixepoch')
 FROM trials JOIN pairs ON pairs.id = pair
@@ -52,7 +52,7 @@ class Design:
     conditions: list[str]
     """The first is the original."""
     comparisons: list[tuple[int, int]]
-    """Those between two other conditions that were planned before any answer came."""
+    """Comparisons between two non-original conditions, planned before any answers."""
 
 
 class Pair(NamedTuple):
@@ -88,10 +88,10 @@ def write_design(folder: Path, design: Design, pairs: Sequence[Pair]) -> None:
 
 
 class Study:
-    """Thread-safe, and safe beside other processes.
+    """An open study. Safe to use from several threads and processes.
 
-    SQLite's default journal is kept, and not its write-ahead log, so that a copy of the one file
-    holds every answer.
+    It uses SQLite's rollback journal rather than a write-ahead log, so that a copy of the database
+    file holds every answer.
     """
 
     def __init__(self, path: Path) -> None:
@@ -102,7 +102,7 @@ class Study:
             raise FagansError(f"there is no study at {path}: fagans study create makes one")
         self._lock = threading.Lock()
         with self.transaction(writing=False) as db:
-            if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION:
+            if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
                 raise FagansError(f"{self.path} is not a study")
             if (format := db.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
                 raise FagansError(
@@ -118,9 +118,9 @@ class Study:
 
     @contextmanager
     def transaction(self, *, writing: bool = True) -> Iterator[sqlite3.Connection]:
-        """What it wrote is on the disk when it ends."""
+        """Commits to disk on exit."""
         try:
-            # SQLite's own wait for a lock sleeps, so the threads queue here.
+            # SQLite polls a busy database with sleeps, so threads wait on a lock instead.
             with self._lock, closing(sqlite3.connect(self.path, BUSY_SECONDS)) as db, db:
                 db.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
                 yield db
@@ -133,4 +133,4 @@ class Study:
 
     def answers(self) -> list[Answer]:
         with self.transaction(writing=False) as db:
-            return [Answer(*row) for row in db.execute(ANSWERS)]
+            return [Answer(*row) for row in db.execute(ANSWERS_QUERY)]

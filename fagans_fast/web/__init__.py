@@ -1,1 +1,1 @@
-"""The Studio and the HTTP API, and what the study's server shares with them."""
+"""The Studio and the HTTP API, and the server code that they share with the rating study."""

@@ -1,4 +1,4 @@
-"""Who may talk to a server: by which names, from which pages, and with which token."""
+"""Access control: checks a request's Host and Origin headers and its token."""
 
 import hashlib
 import ipaddress
@@ -25,7 +25,7 @@ def new_token() -> str:
     return secrets.token_urlsafe(24)
 
 
-def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+def _parse_ip(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     try:
         return ipaddress.ip_address(name)
     except ValueError:
@@ -33,17 +33,17 @@ def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
 
 
 def _is_loopback(name: str) -> bool:
-    return name == "localhost" or bool((address := _address(name)) and address.is_loopback)
+    return name == "localhost" or bool((address := _parse_ip(name)) and address.is_loopback)
 
 
-def _name_in(authority: str) -> str:
-    """Empty if it makes no sense. The port is passed over, since a tunnel changes it."""
+def _host_name(authority: str) -> str:
+    """Empty if malformed. The port is ignored, since a tunnel changes it."""
     found = AUTHORITY.fullmatch(authority.lower())
     return found[1] or found[2] if found else ""
 
 
 def is_shared(host: str, names: tuple[str, ...]) -> bool:
-    """Whether other machines can reach it. A proxy's name opens up even a loopback address."""
+    """Whether other machines can reach it. A proxy exposes even a loopback address."""
     return bool(names) or not _is_loopback(host)
 
 
@@ -52,7 +52,7 @@ class Access:
     host: str = "127.0.0.1"
     """The address to listen on."""
     names: tuple[str, ...] = ()
-    """More names by which the server is reached."""
+    """Further host names to accept, such as a proxy's."""
     token: str | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
@@ -61,49 +61,52 @@ class Access:
         if self.token is not None and not TOKEN.fullmatch(self.token):
             raise FagansError("the token must be 16 or more letters, digits or signs of .~+/=-_")
         for name in self.names:
-            if not _name_in(name):
+            if not _host_name(name):
                 raise FagansError(f"--allow-host takes a name such as photos.lan, not {name!r}")
 
     @cached_property
-    def _proxies(self) -> set[str]:
-        return set(map(_name_in, self.names))
+    def _extra_names(self) -> set[str]:
+        return set(map(_host_name, self.names))
 
     @cached_property
-    def _cookie(self) -> str:
-        """Browsers share cookies among a machine's ports, so each token has a name of its own."""
+    def _cookie_name(self) -> str:
+        """Browsers share cookies among a machine's ports, so each token gets its own name."""
         return f"fagans-{hashlib.sha256(str(self.token).encode()).hexdigest()[:8]}"
 
-    def _knows(self, name: str) -> bool:
-        if _is_loopback(name) or name in self._proxies:
+    def _is_allowed_host(self, name: str) -> bool:
+        if _is_loopback(name) or name in self._extra_names:
             return True
         if _is_loopback(self.host):
             return False
-        # A stranger can point a name of theirs at this machine, but not a bare address.
+        # DNS rebinding needs a host name, so any IP address is safe to accept.
         own = socket.gethostname().lower()
-        return bool(_address(name)) or name in (self.host.lower(), own, f"{own}.local")
+        return bool(_parse_ip(name)) or name in (self.host.lower(), own, f"{own}.local")
 
-    def _accepts(self, token: str) -> bool:
+    def _is_token(self, token: str) -> bool:
         return secrets.compare_digest(token.encode(errors="replace"), str(self.token).encode())
 
     def check(self, request: HTTPConnection) -> RedirectResponse | None:
-        """Raises the refusal. A link with the token gets a redirect that moves it to a cookie."""
+        """Raises 401 or 403. A link with the token gets a redirect that moves it to a cookie."""
         host, origin = request.headers.get("host", ""), request.headers.get("origin")
-        if not self._knows(_name_in(host)):
+        if not self._is_allowed_host(_host_name(host)):
             raise HTTPException(403, f"the host {host!r} is not this server's: see --allow-host")
         if origin is not None:
-            page = origin.partition("://")[2]
-            if page.lower() != host.lower() and _name_in(page) not in self._proxies:
+            origin_host = origin.partition("://")[2]
+            if (
+                origin_host.lower() != host.lower()
+                and _host_name(origin_host) not in self._extra_names
+            ):
                 raise HTTPException(403, f"pages from {origin!r} may not use this server")
         if self.token is None:
             return None
-        if request.scope["path"] == "/" and self._accepts(request.query_params.get("token", "")):
+        if request.scope["path"] == "/" and self._is_token(request.query_params.get("token", "")):
             rest = urlencode([item for item in request.query_params.items() if item[0] != "token"])
             response = RedirectResponse(f"./?{rest}" if rest else "./", 303)
-            response.set_cookie(self._cookie, self.token, COOKIE_SECONDS, httponly=True)
+            response.set_cookie(self._cookie_name, self.token, COOKIE_SECONDS, httponly=True)
             return response
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-        given = bearer if scheme.lower() == "bearer" else request.cookies.get(self._cookie, "")
-        if not self._accepts(given):
+        given = bearer if scheme.lower() == "bearer" else request.cookies.get(self._cookie_name, "")
+        if not self._is_token(given):
             raise HTTPException(
                 401,
                 "the token is missing or wrong: open the whole link, or send the header "

@@ -1,8 +1,8 @@
-"""The queue and the memory that requests share. All of it runs on the event loop, without locks.
+"""Admission control: the request queue and the memory budget that all requests share.
 
-A request has a place in the queue only while the server works on it, and holds only the bytes that
-are really there. So a slow client costs the others nothing but memory, and loses that to them once
-it has stalled.
+A request takes a queue slot only while the server is processing it, and is charged only for bytes
+that have arrived. A slow client therefore costs only memory, and is dropped if it stalls while that
+memory is needed. Everything runs on the event loop, so there are no locks.
 """
 
 import asyncio
@@ -14,11 +14,11 @@ from starlette.exceptions import HTTPException
 
 Result = TypeVar("Result")
 
-# A client has stalled if it takes this many seconds to move this share of the bytes that it holds.
-STALLED, PROGRESS = 2, 0.01
+# A client has stalled if it takes this many seconds to transfer this fraction of its held bytes.
+STALL_SECONDS, MIN_PROGRESS = 2, 0.01
 
 
-def _busy(cause: str) -> HTTPException:
+def _busy_error(cause: str) -> HTTPException:
     return HTTPException(503, f"the server is busy: {cause}", {"Retry-After": "1"})
 
 
@@ -26,38 +26,43 @@ class Capacity:
     def __init__(self, queue: int, memory: int) -> None:
         self.queue, self.memory = queue, memory
         self.held = 0
-        self.queued: set[Claim] = set()
-        self.waiting: dict[Claim, asyncio.Timeout] = {}
-        """The requests that wait for their clients."""
+        self.queued: set[Reservation] = set()
+        self.waiting: dict[Reservation, asyncio.Timeout] = {}
+        """Requests that are waiting for their client to send or read."""
 
     def make_room(self, size: int) -> bool:
-        """Whether so many more bytes fit. Those that have stalled longest are cut off first."""
+        """Whether `size` more bytes fit, after dropping stalled clients, longest stalled first."""
         if self.held + size <= self.memory:
             return True
-        limit = time.monotonic() - STALLED
-        stalled = [claim for claim in self.waiting if claim.held and claim.progressed < limit]
-        for claim in sorted(stalled, key=lambda claim: claim.progressed):
-            if not (timeout := self.waiting.pop(claim)).expired():
+        limit = time.monotonic() - STALL_SECONDS
+        stalled = [
+            reservation
+            for reservation in self.waiting
+            if reservation.held and reservation.last_progress < limit
+        ]
+        for reservation in sorted(stalled, key=lambda reservation: reservation.last_progress):
+            if not (timeout := self.waiting.pop(reservation)).expired():
                 timeout.reschedule(0)
-            claim.hold(0)
+            reservation.hold(0)
             if self.held + size <= self.memory:
                 return True
         return False
 
 
-class Claim:
-    """One request's share."""
+class Reservation:
+    """One request's queue slot and memory."""
 
-    def __init__(self, capacity: Capacity, patience: float) -> None:
-        self._capacity, self._patience = capacity, patience
-        self.held, self._moved = 0, 0
-        self.progressed = time.monotonic()
+    def __init__(self, capacity: Capacity, timeout: float) -> None:
+        self._capacity, self._timeout = capacity, timeout
+        self.held, self._transferred = 0, 0
+        self.last_progress = time.monotonic()
 
     def join_queue(self) -> None:
         capacity = self._capacity
         if len(capacity.queued) >= capacity.queue:
-            raise _busy(f"its queue of {capacity.queue} is full")
-        self.make_room(0)  # An answer is never refused, so those not yet read may have filled it.
+            raise _busy_error(f"its queue of {capacity.queue} is full")
+        # Responses are never rejected, so unread ones may have exceeded the memory budget.
+        self.make_room(0)
         capacity.queued.add(self)
 
     def leave_queue(self) -> None:
@@ -65,27 +70,27 @@ class Claim:
 
     def make_room(self, size: int) -> None:
         if not self._capacity.make_room(size):
-            raise _busy("its memory for uploads and answers is full")
+            raise _busy_error("its memory for uploads and answers is full")
 
     def hold(self, size: int) -> None:
-        """In all."""
+        """Sets the total number of bytes that this request holds."""
         self._capacity.held += size - self.held
         self.held = size
 
-    def moved(self, size: int) -> None:
-        """So many bytes came from the client, or went to it."""
-        self._moved += size
-        if self._moved >= PROGRESS * self.held:
-            self.restart_clock()
+    def record_transfer(self, size: int) -> None:
+        """Records `size` bytes received from the client or sent to it."""
+        self._transferred += size
+        if self._transferred >= MIN_PROGRESS * self.held:
+            self.reset_stall_timer()
 
-    def restart_clock(self) -> None:
-        self._moved, self.progressed = 0, time.monotonic()
+    def reset_stall_timer(self) -> None:
+        self._transferred, self.last_progress = 0, time.monotonic()
 
     async def wait_for_client(self, step: Awaitable[Result]) -> Result:
-        """Raises TimeoutError if the client stays silent, or has stalled and must make room."""
+        """Raises TimeoutError if the client is idle too long, or is dropped as stalled."""
         self.leave_queue()
         try:
-            async with asyncio.timeout(self._patience) as timeout:
+            async with asyncio.timeout(self._timeout) as timeout:
                 self._capacity.waiting[self] = timeout
                 return await step
         finally:

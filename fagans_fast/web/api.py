@@ -16,24 +16,24 @@ from fagans_fast.io.formats.container import Container
 from fagans_fast.io.image_file import ImageFile
 from fagans_fast.retouch.edit import Face
 from fagans_fast.web import schemas
-from fagans_fast.web.guard import Limits
-from fagans_fast.web.worker_pool import Workshop
+from fagans_fast.web.limits import Limits
+from fagans_fast.web.worker_pool import WorkerPool
 
 SomeOptions = TypeVar("SomeOptions", bound=schemas.Options)
 
-IMAGES = {
+IMAGE_CONTENT = {
     f"image/{name}": {"schema": {"type": "string", "format": "binary"}}
     for name in get_args(schemas.Format)
 }
-REFUSALS: dict[int | str, dict[str, Any]] = {
+ERROR_RESPONSES: dict[int | str, dict[str, Any]] = {
     status: {"description": meaning, "model": schemas.Refusal}
     for status, meaning in {
         401: "The token is missing or wrong",
-        403: "The Host or Origin header is foreign",
+        403: "The Host or Origin header is not allowed",
         408: "The upload stalled",
         413: "The upload is too large",
-        415: "The upload is empty, a form, or no image",
-        422: "An option is wrong, or the image is damaged, unsupported or of too many pixels",
+        415: "The upload is empty, a form, or not an image",
+        422: "An option is wrong, or the image is damaged, unsupported or has too many pixels",
         503: "The queue or the memory is full: try again after Retry-After seconds",
     }.items()
 }
@@ -42,16 +42,20 @@ RESULT_HEADERS = {
     for name, kind, meaning in [
         ("Fagans-Faces", "integer", "How many faces were found"),
         ("Fagans-Retouched", "integer", "How many of them were not skipped"),
-        ("Fagans-Notes", "string", "A JSON list of what the result lacks"),
+        ("Fagans-Notes", "string", "A JSON list of what could not be kept from the input"),
     ]
 }
 
 
-def _taking(options: type[schemas.Options]) -> dict[str, Any]:
-    """For OpenAPI: a file in the body, and those options in the query."""
+def _openapi_request(options: type[schemas.Options]) -> dict[str, Any]:
+    """The OpenAPI description of a file in the body and these options in the query."""
     fields = options.model_json_schema()["properties"]
     return {
-        "requestBody": {"description": "The file itself", "required": True, "content": IMAGES},
+        "requestBody": {
+            "description": "The file itself",
+            "required": True,
+            "content": IMAGE_CONTENT,
+        },
         "parameters": [
             {"name": name, "in": "query", "description": field["description"], "schema": field}
             for name, field in fields.items()
@@ -59,16 +63,16 @@ def _taking(options: type[schemas.Options]) -> dict[str, Any]:
     }
 
 
-def _read(options: type[SomeOptions], request: Request) -> SomeOptions:
-    """FastAPI's own way takes over a third of the time that the server adds to a small photo."""
+def _parse_query(options: type[SomeOptions], request: Request) -> SomeOptions:
+    """FastAPI's query parsing would be over a third of the server's overhead on a small photo."""
     try:
         return options.model_validate(dict(request.query_params))
     except ValidationError as error:
         raise RequestValidationError(error.errors()) from None
 
 
-async def uploaded(request: Request) -> bytes:
-    """Forms are not taken, since their parser puts large files on the disk."""
+async def read_upload(request: Request) -> bytes:
+    """Rejects multipart forms, whose parser would write large files to disk."""
     if request.headers.get("content-type", "").lower().startswith("multipart/"):
         raise HTTPException(
             415, "send the file itself and not a form, as in curl --data-binary @photo.jpg"
@@ -84,7 +88,9 @@ def notes_header(notes: Iterable[str]) -> dict[str, str]:
     return {"Fagans-Notes": json.dumps(list(dict.fromkeys(notes)))}
 
 
-def found(file: ImageFile, faces: list[Face], *, landmarks: bool = False) -> schemas.FoundFaces:
+def describe_faces(
+    file: ImageFile, faces: list[Face], *, landmarks: bool = False
+) -> schemas.FoundFaces:
     described = [
         schemas.FoundFace(
             **summary(face),
@@ -97,7 +103,7 @@ def found(file: ImageFile, faces: list[Face], *, landmarks: bool = False) -> sch
     return schemas.FoundFaces(width=file.photo.width, height=file.photo.height, faces=described)
 
 
-def routes(workshop: Workshop, limits: Limits) -> APIRouter:
+def routes(workers: WorkerPool, limits: Limits) -> APIRouter:
     router = APIRouter(prefix="/api")
 
     @router.post(
@@ -105,13 +111,15 @@ def routes(workshop: Workshop, limits: Limits) -> APIRouter:
         summary="Retouch a photo",
         operation_id="enhance",
         response_class=Response,
-        responses={200: {"description": "The photo", "content": IMAGES, "headers": RESULT_HEADERS}}
-        | REFUSALS,
-        openapi_extra=_taking(schemas.EnhanceOptions),
+        responses={
+            200: {"description": "The photo", "content": IMAGE_CONTENT, "headers": RESULT_HEADERS}
+        }
+        | ERROR_RESPONSES,
+        openapi_extra=_openapi_request(schemas.EnhanceOptions),
     )
     async def enhance(request: Request) -> Response:
-        """It comes back at its full size, in its own format, with its profile and metadata."""
-        options = _read(schemas.EnhanceOptions, request)
+        """Returns the photo at full size, by default in its own format and with its metadata."""
+        options = _parse_query(schemas.EnhanceOptions, request)
 
         def work(enhancer: Enhancer, file: ImageFile) -> Response:
             faces = enhancer.plan(file, faces=options.face_numbers(), **options.search_options())
@@ -124,25 +132,25 @@ def routes(workshop: Workshop, limits: Limits) -> APIRouter:
             }
             return Response(data, headers=headers, media_type=media_type(format))
 
-        return await workshop.work_on(await uploaded(request), work)
+        return await workers.process(await read_upload(request), work)
 
     @router.post(
         "/faces",
         summary="Find the faces",
         operation_id="faces",
         response_description="The faces, from left to right",
-        responses=REFUSALS,
-        openapi_extra=_taking(schemas.FaceOptions),
+        responses=ERROR_RESPONSES,
+        openapi_extra=_openapi_request(schemas.FaceOptions),
     )
     async def faces(request: Request) -> schemas.FoundFaces:
-        """Where each face is, how it is turned, and why it would be skipped."""
-        options = _read(schemas.FaceOptions, request)
+        """Returns each face's position and pose, and why it would be skipped, if it would."""
+        options = _parse_query(schemas.FaceOptions, request)
 
         def work(enhancer: Enhancer, file: ImageFile) -> schemas.FoundFaces:
             faces = enhancer.plan(file, **options.search_options())
-            return found(file, faces, landmarks=options.landmarks)
+            return describe_faces(file, faces, landmarks=options.landmarks)
 
-        return await workshop.work_on(await uploaded(request), work)
+        return await workers.process(await read_upload(request), work)
 
     @router.get(
         "/about",
@@ -151,16 +159,16 @@ def routes(workshop: Workshop, limits: Limits) -> APIRouter:
         response_description="The model and the limits",
     )
     async def about() -> schemas.About:
-        """It does no work, so it also serves as a health check."""
-        model = workshop.enhancer.model
+        """Bypasses the request queue, so it also serves as a health check."""
+        model = workers.enhancer.model
         return schemas.About(
             version=__version__,
             model=model.name,
-            method=workshop.enhancer.method,
+            method=workers.enhancer.method,
             terms=model.terms,
             commercial_use=model.commercial_use,
             max_upload=limits.upload,
-            max_megapixels=workshop.max_megapixels,
+            max_megapixels=workers.max_megapixels,
             memory=limits.memory,
         )
 

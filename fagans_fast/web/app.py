@@ -1,4 +1,4 @@
-"""The application of `fagans serve`."""
+"""The FastAPI app of `fagans serve`: the HTTP API, its documentation page and the Studio."""
 
 from pathlib import Path
 
@@ -9,10 +9,11 @@ from fagans_fast import __version__
 from fagans_fast.io.format_detection import NotAnImageError
 from fagans_fast.web import api, studio, swagger
 from fagans_fast.web.access import Access
-from fagans_fast.web.guard import Limits, refusal
-from fagans_fast.web.hosting import guarded_app
-from fagans_fast.web.photo_cache import Shelf
-from fagans_fast.web.worker_pool import Workshop
+from fagans_fast.web.guard import error_response
+from fagans_fast.web.hosting import create_base_app
+from fagans_fast.web.limits import Limits
+from fagans_fast.web.photo_cache import PhotoCache
+from fagans_fast.web.worker_pool import WorkerPool
 
 STATIC = Path(__file__).with_name("static")
 DESCRIPTION = (
@@ -21,12 +22,14 @@ DESCRIPTION = (
 )
 
 
-async def _bad_input(request: Request, error: Exception) -> Response:
-    return refusal(HTTPException(415 if isinstance(error, NotAnImageError) else 422, str(error)))
+async def _handle_value_error(request: Request, error: Exception) -> Response:
+    return error_response(
+        HTTPException(415 if isinstance(error, NotAnImageError) else 422, str(error))
+    )
 
 
-def create_app(workshop: Workshop, access: Access, limits: Limits) -> FastAPI:
-    app = guarded_app(
+def create_app(workers: WorkerPool, access: Access, limits: Limits) -> FastAPI:
+    app = create_base_app(
         access,
         limits,
         pages={
@@ -39,15 +42,14 @@ def create_app(workshop: Workshop, access: Access, limits: Limits) -> FastAPI:
         title="fagans_fast",
         version=__version__,
         description=DESCRIPTION,
-        servers=[{"url": "."}],  # Relative, so that "Try it out" works under a proxy's path prefix.
+        # Relative, so that "Try it out" works under a proxy's path prefix.
+        servers=[{"url": ".", "description": "this server"}],
     )
-    app.add_exception_handler(ValueError, _bad_input)
-    app.include_router(api.routes(workshop, limits))
-    app.include_router(studio.routes(workshop, Shelf(limits.memory)))
+    app.add_exception_handler(ValueError, _handle_value_error)
+    app.include_router(api.routes(workers, limits))
+    app.include_router(studio.routes(workers, PhotoCache(limits.memory)))
     if access.token:
-        description = app.openapi()  # FastAPI keeps it, and serves this very one.
-        description["components"]["securitySchemes"] = {
-            "token": {"type": "http", "scheme": "bearer"}
-        }
-        description["security"] = [{"token": []}]
+        openapi = app.openapi()  # FastAPI caches this dict, so changes to it are served.
+        openapi["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        openapi["security"] = [{"token": []}]
     return app

@@ -1,4 +1,4 @@
-"""Bounds the connections, in number and in time, where no request is there for the guard to see."""
+"""Limits the number of connections, and closes idle ones, which the middleware cannot see."""
 
 import asyncio
 import os
@@ -7,31 +7,37 @@ from typing import Any
 
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-MOST = 1024
-PROGRESS = 1024
-"""Bytes. A client that trickles fewer is no better than an idle one."""
+MAX_CONNECTIONS = 1024
+MIN_PROGRESS_BYTES = 1024
+"""A client counts as idle until it has sent this many more bytes."""
 
 
 def max_connections() -> int:
-    """The other descriptors are for files, and for connections that are just being accepted."""
-    return min(MOST, os.sysconf("SC_OPEN_MAX") // 3) if hasattr(os, "sysconf") else MOST
+    """Leaves two thirds of the descriptors for files and for connections being accepted."""
+    return (
+        min(MAX_CONNECTIONS, os.sysconf("SC_OPEN_MAX") // 3)
+        if hasattr(os, "sysconf")
+        else MAX_CONNECTIONS
+    )
 
 
-class Connection(H11Protocol):
-    """uvicorn would wait for ever: for headers, a refused body's end, or an answer to be read."""
+class LimitedConnection(H11Protocol):
+    """Adds timeouts that uvicorn lacks: for headers, rejected bodies and unread responses."""
 
-    def __init__(self, *, patience: float, most: int, **arguments: Any) -> None:
+    def __init__(self, *, timeout: float, limit: int, **arguments: Any) -> None:
         super().__init__(**arguments)
-        self._patience, self._most = patience, most
-        self._received, self._progressed = 0, time.monotonic()
+        self._timeout, self._limit = timeout, limit
+        self._received, self._last_progress = 0, time.monotonic()
         self._deadline: asyncio.TimerHandle | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._set_deadline()
-        if len(self.connections) > self._most:
-            waiting = (c for c in self.connections if isinstance(c, Connection) and c._is_waiting)
-            slowest = min(waiting, key=lambda connection: connection._progressed)
+        if len(self.connections) > self._limit:
+            waiting = (
+                c for c in self.connections if isinstance(c, LimitedConnection) and c._is_waiting
+            )
+            slowest = min(waiting, key=lambda connection: connection._last_progress)
             self.connections.discard(slowest)
             slowest.transport.abort()
 
@@ -42,16 +48,16 @@ class Connection(H11Protocol):
 
     def data_received(self, data: bytes) -> None:
         self._received += len(data)
-        if self._received >= PROGRESS:
-            self._received, self._progressed = 0, time.monotonic()
+        if self._received >= MIN_PROGRESS_BYTES:
+            self._received, self._last_progress = 0, time.monotonic()
         super().data_received(data)
 
     def pause_writing(self) -> None:
-        self._progressed = time.monotonic()  # It took all that came before.
+        self._last_progress = time.monotonic()  # The client has read the earlier data.
         super().pause_writing()
 
     def on_response_complete(self) -> None:
-        self._progressed = time.monotonic()
+        self._last_progress = time.monotonic()
         self._set_deadline()
         super().on_response_complete()
 
@@ -63,13 +69,13 @@ class Connection(H11Protocol):
 
     @property
     def _is_waiting(self) -> bool:
-        """For the client, and not for the server's own work."""
+        """Whether it is waiting for the client, rather than for the server."""
         return not self._has_request or self.cycle.more_body or self.flow.write_paused
 
     def _set_deadline(self) -> None:
         if self._deadline:
             self._deadline.cancel()
-        self._deadline = self.loop.call_later(self._patience, self._expire)
+        self._deadline = self.loop.call_later(self._timeout, self._expire)
 
     def _expire(self) -> None:
         if self._has_request:

@@ -1,4 +1,4 @@
-"""A guarded application, and the server that runs it."""
+"""Builds the FastAPI app that both servers start from, and runs it with uvicorn."""
 
 import mimetypes
 import socket
@@ -17,26 +17,27 @@ from starlette.staticfiles import StaticFiles
 
 from fagans_fast.errors import FagansError
 from fagans_fast.web.access import Access
-from fagans_fast.web.connections import Connection, max_connections
-from fagans_fast.web.guard import Guard, Limits, refusal
+from fagans_fast.web.connections import LimitedConnection, max_connections
+from fagans_fast.web.guard import Guard, error_response
+from fagans_fast.web.limits import Limits
 
-EVERYWHERE = ("0.0.0.0", "::")
+ALL_INTERFACES = ("0.0.0.0", "::")
 GRACE_SECONDS = 5
-PLAINER = {
+VALIDATION_MESSAGES = {
     "extra_forbidden": "there is no such option",
     "string_pattern_mismatch": "it holds signs that are not allowed",
 }
 
 
-async def _invalid(request: Request, error: RequestValidationError) -> Response:
+async def _handle_validation_error(request: Request, error: RequestValidationError) -> Response:
     causes = [
-        f"{cause['loc'][-1]}: {PLAINER.get(cause['type'], cause['msg'])}"
+        f"{cause['loc'][-1]}: {VALIDATION_MESSAGES.get(cause['type'], cause['msg'])}"
         for cause in error.errors()
     ]
-    return refusal(HTTPException(422, "; ".join(causes)))
+    return error_response(HTTPException(422, "; ".join(causes)))
 
 
-def guarded_app(
+def create_base_app(
     access: Access,
     limits: Limits,
     pages: Mapping[str, Response],
@@ -53,15 +54,15 @@ def guarded_app(
         docs_url=None,  # The built-in pages load their scripts from a CDN.
         redoc_url=None,
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
-        exception_handlers={RequestValidationError: _invalid},
+        exception_handlers={RequestValidationError: _handle_validation_error},
         **settings,
     )
     folders = {"/common/": Path(__file__).with_name("common"), **folders}
 
-    def is_light(path: str) -> bool:
+    def skips_queue(path: str) -> bool:
         return path == health or path in pages or path.startswith(tuple(folders))
 
-    app.add_middleware(Guard, access=access, limits=limits, is_light=is_light)
+    app.add_middleware(Guard, access=access, limits=limits, skips_queue=skips_queue)
     app.state.limits = limits
     # The Windows registry often maps these to text/plain, which browsers then reject.
     mimetypes.add_type("text/javascript", ".js")
@@ -74,7 +75,7 @@ def guarded_app(
 
 
 class Server:
-    """It listens from the start, so that `link` is good before `run` is called."""
+    """Listens as soon as it is constructed, so `link` is valid before `run` is called."""
 
     def __init__(self, app: FastAPI, access: Access, port: int) -> None:
         if not 0 <= port <= 65535:
@@ -87,30 +88,30 @@ class Server:
             raise FagansError(
                 f"cannot listen on {access.host}, port {port}: {cause}. See --host and --port"
             ) from None
-        # Connections inherit it. Without it, a small answer waits 40 ms behind its own headers.
+        # Accepted sockets inherit this. Without it, a small response lags its headers by 40 ms.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        name = socket.gethostname() if access.host in EVERYWHERE else access.host
+        name = socket.gethostname() if access.host in ALL_INTERFACES else access.host
         self.port: int = self._socket.getsockname()[1]
         self.link = f"http://{f'[{name}]' if ':' in name else name}:{self.port}/"
         if access.token:
             self.link += f"?{urlencode({'token': access.token})}"
-        most = max_connections()
-        protocol: Any = partial(Connection, patience=app.state.limits.patience, most=most)
+        limit = max_connections()
+        protocol: Any = partial(LimitedConnection, timeout=app.state.limits.timeout, limit=limit)
         config = uvicorn.Config(
             app,
             lifespan="off",
             http=protocol,  # h11 bounds the size of the headers.
-            backlog=most // 4,  # So many are accepted at once, before any can be dropped.
+            backlog=limit // 4,  # This many are accepted before any can be dropped.
             ws="none",
             log_level="warning",
-            access_log=False,  # A link holds the token.
+            access_log=False,  # It would record the token in the link.
             server_header=False,
             timeout_graceful_shutdown=GRACE_SECONDS,
         )
         self._server = uvicorn.Server(config)
 
     def run(self) -> None:
-        """Until it is stopped or interrupted."""
+        """Blocks until the server is stopped or interrupted."""
         with self._socket:
             self._server.run([self._socket])
 

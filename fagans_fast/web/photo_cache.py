@@ -1,4 +1,4 @@
-"""The photos that are open in the Studio: in memory only, and within a limit."""
+"""An in-memory LRU cache of the photos that are open in the Studio."""
 
 import secrets
 from collections import OrderedDict
@@ -7,17 +7,17 @@ from dataclasses import dataclass
 from fastapi import HTTPException
 
 from fagans_fast.retouch.edit import Face
-from fagans_fast.web.preview import Screen
+from fagans_fast.web.preview import Preview
 
-DECODED = 2
-"""How many photos keep their pixels, beside their files."""
+MAX_DECODED = 2
+"""How many photos keep their decoded pixels as well as their file."""
 
 
 @dataclass(eq=False)
-class Kept:
+class CachedPhoto:
     data: bytes
     faces: list[Face]
-    screen: Screen | None
+    preview: Preview | None
 
     @property
     def size(self) -> int:
@@ -25,47 +25,47 @@ class Kept:
         return len(self.data) + sum(edit.gain.nbytes + edit.mesh.nbytes for edit in edits)
 
 
-class Shelf:
-    """The photo that has waited longest makes room. The page still has its file, and resends it."""
+class PhotoCache:
+    """Holds `capacity` bytes. The page uploads an evicted photo again when it needs it."""
 
     def __init__(self, capacity: int) -> None:
         self._capacity, self._size = capacity, 0
-        self._photos: OrderedDict[str, Kept] = OrderedDict()
-        self._decoded: list[Kept] = []
+        self._photos: OrderedDict[str, CachedPhoto] = OrderedDict()
+        self._decoded: list[CachedPhoto] = []
 
-    def add(self, photo: Kept) -> str:
-        """Returns its key, which nobody else can guess."""
+    def add(self, photo: CachedPhoto) -> str:
+        """Returns its key, which is unguessable."""
         while self._photos and self._size + photo.size > self._capacity:
             self.remove(next(iter(self._photos)))
         key = secrets.token_urlsafe(16)
         self._photos[key] = photo
         self._size += photo.size
-        # It takes the place of the last upload, and not of the photo that is being looked at.
-        self._keep_decoded([*self._decoded[: DECODED - 1], photo])
+        # Drops the pixels of the previous upload, not those of the photo being viewed.
+        self._keep_decoded([*self._decoded[: MAX_DECODED - 1], photo])
         return key
 
-    def get(self, key: str) -> Kept:
+    def get(self, key: str) -> CachedPhoto:
         if key not in self._photos:
             raise HTTPException(410, "the server no longer holds this photo")
         self._photos.move_to_end(key)
         return self._photos[key]
 
-    def renew(self, keys: list[str]) -> list[str]:
-        """Those of the keys that are held. Their photos will be the last to make room."""
+    def touch(self, keys: list[str]) -> list[str]:
+        """Returns the keys that are cached, and marks them as most recently used."""
         return [key for key in keys if key in self._photos and self.get(key)]
 
-    def looked_at(self, photo: Kept) -> None:
+    def mark_viewed(self, photo: CachedPhoto) -> None:
         if photo in self._photos.values():
             others = [other for other in self._decoded if other is not photo]
-            self._keep_decoded([photo, *others][:DECODED])
+            self._keep_decoded([photo, *others][:MAX_DECODED])
 
     def remove(self, key: str) -> None:
         if photo := self._photos.pop(key, None):
             self._size -= photo.size
             self._keep_decoded([other for other in self._decoded if other is not photo])
 
-    def _keep_decoded(self, photos: list[Kept]) -> None:
+    def _keep_decoded(self, photos: list[CachedPhoto]) -> None:
         for photo in self._decoded:
             if photo not in photos:
-                photo.screen = None
+                photo.preview = None
         self._decoded = photos

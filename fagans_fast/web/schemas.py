@@ -70,7 +70,7 @@ class EnhanceOptions(SearchFields, DownloadOptions):
     format: Format | None = Field(None, description="the output format; the default is the input's")
 
 
-Look = RetouchOptions
+Look = RetouchOptions  # The former name.
 
 
 class FoundFace(BaseModel):
@@ -81,25 +81,25 @@ class FoundFace(BaseModel):
     confidence: float = Field(description="The detector's score, 0 to 1")
     skipped: Reason | None = Field(description="Why it would not be retouched")
     reduced: Reason | None = Field(description="Why it would be retouched less")
-    landmarks: list[list[float]] | None = Field(description="x, y and depth, if asked for")
+    landmarks: list[list[float]] | None = Field(description="x, y and depth, if requested")
 
 
 class FoundFaces(BaseModel):
-    width: int = Field(description="Of the photo as it is displayed")
-    height: int = Field(description="Of the photo as it is displayed")
+    width: int = Field(description="In pixels, as the photo is displayed")
+    height: int = Field(description="In pixels, as the photo is displayed")
     faces: list[FoundFace]
 
 
 class About(BaseModel):
-    version: str = Field(description="Of fagans_fast")
+    version: str = Field(description="The version of fagans_fast")
     model: str = Field(description="The model's name")
     method: str = Field(description="fa-gans, two-step or knn")
     terms: str = Field(description="The model's terms of use")
-    commercial_use: bool = Field(description="Whether they allow it")
+    commercial_use: bool = Field(description="Whether the terms allow commercial use")
     max_upload: int = Field(description="The largest upload, in bytes")
-    max_megapixels: float = Field(description="The largest photo")
-    memory: int = Field(description="The bytes of uploads that it holds at one time")
+    max_megapixels: float = Field(description="The largest photo, in megapixels")
+    memory: int = Field(description="The memory for uploads and responses, in bytes")
 
 
 class Refusal(BaseModel):
-    detail: str = Field(description="The cause, in words")
+    detail: str = Field(description="The error message")

@@ -1,4 +1,4 @@
-"""What the Studio's page asks of the server. These routes are no part of the API."""
+"""The routes that the Studio's page uses. They are not part of the public API."""
 
 import base64
 import io
@@ -22,23 +22,23 @@ from fagans_fast.io.image_file import ImageFile
 from fagans_fast.models.bundle import BUILT_IN
 from fagans_fast.options import OPTIONS, SLIDERS
 from fagans_fast.web import api
-from fagans_fast.web.photo_cache import Kept, Shelf
-from fagans_fast.web.pictures import jpeg
-from fagans_fast.web.preview import Screen, switched_on
+from fagans_fast.web.photo_cache import CachedPhoto, PhotoCache
+from fagans_fast.web.pictures import encode_jpeg
+from fagans_fast.web.preview import Preview, chosen_faces
 from fagans_fast.web.schemas import DownloadOptions, Options, RetouchOptions
-from fagans_fast.web.worker_pool import Workshop
+from fagans_fast.web.worker_pool import WorkerPool
 
 THUMBNAIL_QUALITY = 75
 Side = Annotated[int, Field(ge=1, le=8192)]
-"""No screen is larger."""
+"""In pixels. No display is larger."""
 
 
-class Whole(RetouchOptions):
+class WholeView(RetouchOptions):
     side: Side
     mesh: bool = False
 
 
-class Part(RetouchOptions):
+class PartView(RetouchOptions):
     left: int = Field(ge=0)
     top: int = Field(ge=0)
     width: Side
@@ -46,18 +46,18 @@ class Part(RetouchOptions):
     mesh: bool = False
 
 
-class Entry(Options):
+class ArchiveEntry(Options):
     name: str = Field(max_length=1000)
     options: DownloadOptions
 
 
 def _thumbnail(file: ImageFile, boxes: list[Box]) -> str:
-    data = jpeg(overview(file.photo, boxes), THUMBNAIL_QUALITY)
+    data = encode_jpeg(overview(file.photo, boxes), THUMBNAIL_QUALITY)
     return f"data:image/jpeg;base64,{base64.b64encode(data).decode()}"
 
 
-def _free_name(name: str, taken: set[str]) -> str:
-    """One that leads nowhere else when it is unpacked, and replaces no other."""
+def _unique_name(name: str, taken: set[str]) -> str:
+    """A unique name for an archive entry, which cannot escape the folder it is unpacked into."""
     path = PureWindowsPath(re.sub(r'[\0-\x1f<>:"/\\|?*]', "_", name).strip(". ") or "photo")
     names = (f"{path.stem}-{n}{path.suffix}" if n > 1 else path.name for n in count(1))
     free = next(name for name in names if name.casefold() not in taken)
@@ -65,8 +65,8 @@ def _free_name(name: str, taken: set[str]) -> str:
     return free
 
 
-def preset(enhancer: Enhancer, options: DownloadOptions) -> str:
-    """TOML for `fagans enhance --preset`. Face numbers belong to one photo, so they stay out."""
+def _preset_toml(enhancer: Enhancer, options: DownloadOptions) -> str:
+    """TOML for `fagans enhance --preset`. Face numbers belong to one photo, so are omitted."""
     names = {folder: name for name, folder in BUILT_IN.items()}
     settings = options.sliders() | {
         "model": names.get(enhancer.model.folder, str(enhancer.model.folder.absolute())),
@@ -92,85 +92,90 @@ def options_script() -> Response:
     return Response("".join(lines), media_type="text/javascript")
 
 
-def routes(workshop: Workshop, shelf: Shelf) -> APIRouter:
+def routes(workers: WorkerPool, cache: PhotoCache) -> APIRouter:
     router = APIRouter(prefix="/studio", include_in_schema=False)
 
-    async def show(key: str, render: Callable[[Screen], Pixels]) -> Response:
-        photo = shelf.get(key)
+    async def serve_preview(key: str, render: Callable[[Preview], Pixels]) -> Response:
+        photo = cache.get(key)
 
         def work() -> bytes:
-            enhancer, screen = workshop.enhancer, photo.screen
-            if screen is None:
-                file = ImageFile(photo.data, workshop.max_megapixels, enhancer.threads)
-                screen = photo.screen = Screen(enhancer, file.photo, photo.faces)
-            return jpeg(render(screen))
+            enhancer, preview = workers.enhancer, photo.preview
+            if preview is None:
+                file = ImageFile(photo.data, workers.max_megapixels, enhancer.threads)
+                preview = photo.preview = Preview(enhancer, file.photo, photo.faces)
+            return encode_jpeg(render(preview))
 
         try:
-            data = await workshop.for_screen(work)
+            data = await workers.run_preview(work)
         finally:
-            shelf.looked_at(photo)
+            cache.mark_viewed(photo)
         return Response(data, media_type="image/jpeg")
 
-    async def finished(photo: Kept, options: DownloadOptions) -> tuple[bytes, str, list[str]]:
+    async def render_file(
+        photo: CachedPhoto, options: DownloadOptions
+    ) -> tuple[bytes, str, list[str]]:
         def work(enhancer: Enhancer, file: ImageFile) -> tuple[bytes, str, list[str]]:
-            enhancer.render(file, switched_on(photo.faces, options), **options.sliders())
+            enhancer.render(file, chosen_faces(photo.faces, options), **options.sliders())
             data = b"".join(file.encode(strip=options.strip_metadata))
             return data, api.media_type(file.format), file.notes
 
-        return await workshop.work_on(photo.data, work)
+        return await workers.process(photo.data, work)
 
     @router.post("/photos")
     async def add(request: Request) -> dict[str, Any]:
-        def work(enhancer: Enhancer, file: ImageFile) -> tuple[Kept, dict[str, Any]]:
+        def work(enhancer: Enhancer, file: ImageFile) -> tuple[CachedPhoto, dict[str, Any]]:
             faces = enhancer.plan(file)
-            found = api.found(file, faces).model_dump()
+            found = api.describe_faces(file, faces).model_dump()
             found["thumbnail"] = _thumbnail(file, [face.box for face in faces])
             for face in found["faces"]:
                 face["thumbnail"] = _thumbnail(file, [face["box"]])
-            return Kept(file.data, faces, Screen(workshop.enhancer, file.photo, faces)), found
+            preview = Preview(workers.enhancer, file.photo, faces)
+            return CachedPhoto(file.data, faces, preview), found
 
-        photo, found = await workshop.work_on(await api.uploaded(request), work)
-        return found | {"key": shelf.add(photo), "size": photo.size}
+        photo, found = await workers.process(await api.read_upload(request), work)
+        return found | {"key": cache.add(photo), "size": photo.size}
 
     @router.delete("/photos/{key}", status_code=204)
     async def remove(key: str) -> None:
-        shelf.remove(key)
+        cache.remove(key)
 
     @router.get("/photos/{key}/whole")
-    async def whole(key: str, view: Annotated[Whole, Query()]) -> Response:
-        return await show(key, lambda screen: screen.whole(view.side, view, mesh=view.mesh))
+    async def whole(key: str, view: Annotated[WholeView, Query()]) -> Response:
+        return await serve_preview(
+            key, lambda preview: preview.whole(view.side, view, mesh=view.mesh)
+        )
 
     @router.get("/photos/{key}/part")
-    async def part(key: str, view: Annotated[Part, Query()]) -> Response:
+    async def part(key: str, view: Annotated[PartView, Query()]) -> Response:
         box = view.left, view.top, view.left + view.width, view.top + view.height
-        return await show(key, lambda screen: screen.part(box, view, mesh=view.mesh))
+        return await serve_preview(key, lambda preview: preview.part(box, view, mesh=view.mesh))
 
     @router.get("/photos/{key}/file")
     async def file(key: str, options: Annotated[DownloadOptions, Query()]) -> Response:
-        data, media_type, notes = await finished(shelf.get(key), options)
+        data, media_type, notes = await render_file(cache.get(key), options)
         return Response(data, headers=api.notes_header(notes), media_type=media_type)
 
     @router.post("/held")
     async def held(keys: list[str]) -> list[str]:
-        return shelf.renew(keys)
+        return cache.touch(keys)
 
     @router.post("/archive")
-    async def archive(entries: dict[str, Entry]) -> Response:
-        photos = [(shelf.get(key), entry) for key, entry in entries.items()]
+    async def archive(entries: dict[str, ArchiveEntry]) -> Response:
+        photos = [(cache.get(key), entry) for key, entry in entries.items()]
         buffer, notes, taken = io.BytesIO(), [], set[str]()
         with zipfile.ZipFile(buffer, "w") as zipped:
             for photo, entry in photos:
                 try:
-                    data, _, lacks = await finished(photo, entry.options)
+                    data, _, file_notes = await render_file(photo, entry.options)
                 except ImageError as error:
                     raise ImageError(f"{entry.name}: {error}") from None
-                zipped.writestr(_free_name(entry.name, taken), data)
-                notes += lacks
+                zipped.writestr(_unique_name(entry.name, taken), data)
+                notes += file_notes
         headers = api.notes_header(notes)
         return Response(buffer.getbuffer(), headers=headers, media_type="application/zip")
 
     @router.get("/preset")
     async def save_preset(options: Annotated[DownloadOptions, Query()]) -> Response:
-        return Response(preset(workshop.enhancer, options), media_type="application/toml")
+        return Response(_preset_toml(workers.enhancer, options), media_type="application/toml")
 
     return router

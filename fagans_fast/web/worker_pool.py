@@ -1,4 +1,4 @@
-"""The threads that do the heavy work, away from the event loop."""
+"""Thread pools that keep decoding and retouching off the event loop."""
 
 import asyncio
 from collections.abc import Callable
@@ -11,24 +11,26 @@ from fagans_fast.io.image_file import ImageFile
 Result = TypeVar("Result")
 
 
-class Workshop:
-    """A lone request gets every core, and in a crowd each gets one, which wastes the least."""
+class WorkerPool:
+    """A single request uses every core. Concurrent requests use one each, for throughput."""
 
     def __init__(self, enhancer: Enhancer, max_megapixels: float) -> None:
         self.enhancer, self.max_megapixels = enhancer, max_megapixels
-        self._single = enhancer
+        self._single_threaded = enhancer
         if enhancer.device == "cpu" and enhancer.threads > 1:
-            self._single = Enhancer(enhancer.method, enhancer.model.folder, 1, device="cpu")
+            self._single_threaded = Enhancer(
+                enhancer.method, enhancer.model.folder, 1, device="cpu"
+            )
         self._pool = ThreadPoolExecutor(enhancer.threads, "fagans-request")
-        # A slider must not wait behind a queue of uploads.
-        self._screen = ThreadPoolExecutor(1, "fagans-screen")
+        # Previews have their own thread, so that they do not wait behind uploads.
+        self._preview_pool = ThreadPoolExecutor(1, "fagans-preview")
         self._pending = 0
 
-    async def work_on(self, data: bytes, work: Callable[[Enhancer, ImageFile], Result]) -> Result:
-        """A file is decoded only once a thread is free for it."""
+    async def process(self, data: bytes, work: Callable[[Enhancer, ImageFile], Result]) -> Result:
+        """Runs `work` on the file, which is decoded only once a thread is free."""
 
         def job() -> Result:
-            enhancer = self.enhancer if self._pending == 1 else self._single
+            enhancer = self.enhancer if self._pending == 1 else self._single_threaded
             return work(enhancer, ImageFile(data, self.max_megapixels, enhancer.threads))
 
         self._pending += 1
@@ -37,6 +39,6 @@ class Workshop:
         finally:
             self._pending -= 1
 
-    async def for_screen(self, work: Callable[[], Result]) -> Result:
-        """One at a time."""
-        return await asyncio.wrap_future(self._screen.submit(work))
+    async def run_preview(self, work: Callable[[], Result]) -> Result:
+        """Previews run one at a time."""
+        return await asyncio.wrap_future(self._preview_pool.submit(work))

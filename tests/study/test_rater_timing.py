@@ -12,20 +12,20 @@ from tests.support.serving import OPEN, chromium, page_at, serving
 
 SHOWN = "#pair:not(.waiting)"
 # The page's clock stands still unless a test moves it, so a busy machine changes nothing.
-# Input events carry the system's time, which is put on that clock too.
+# Input events carry the system's time, so they are moved to that clock too.
 CLOCK = """Object.defineProperty(Event.prototype, "timeStamp", {get: () => performance.now()})"""
 HIDE = """hidden => {
     Object.defineProperty(document, "hidden", {value: hidden, configurable: true});
     document.dispatchEvent(new Event("visibilitychange"));
 }"""
 PRESSES = {
-    "tap": lambda page: page.touchscreen.tap(*middle(page)),
-    "click": lambda page: page.mouse.click(*middle(page)),
+    "tap": lambda page: page.touchscreen.tap(*left_centre(page)),
+    "click": lambda page: page.mouse.click(*left_centre(page)),
     "key": lambda page: page.keyboard.press("ArrowLeft"),
 }
 
 
-def middle(page):
+def left_centre(page):
     box = page.locator("#left").bounding_box()
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
@@ -35,7 +35,7 @@ class Rater:
         self.page, self.study = page, study
 
     def next_pair(self):
-        """Until it has just been drawn."""
+        """Advances the clock until the next pair has just been drawn."""
         for _ in range(3000):
             self.page.clock.run_for(20)
             if self.page.locator(SHOWN).is_visible():
@@ -44,7 +44,7 @@ class Rater:
         pytest.fail("no pair came")
 
     def after(self, milliseconds, press):
-        """Whether the page takes it for an answer."""
+        """Waits, presses, and returns whether the page accepted the press as an answer."""
         self.page.clock.run_for(milliseconds)
         press(self.page)
         return not self.page.locator(SHOWN).is_visible()
@@ -62,7 +62,7 @@ def browser():
 
 @pytest.fixture
 def rater(browser, tmp_path):
-    """Who has looked at the first pair for a second."""
+    """A rater who has viewed the first pair for a second."""
     study = new_study(tmp_path, design(("a",)), 5)
     for pair in range(5):
         for side in (True, False):
@@ -80,7 +80,7 @@ def rater(browser, tmp_path):
         yield rater
 
 
-def test_a_second_press_of_any_kind_is_no_answer_and_a_quick_rater_is_not_held_up(rater):
+def test_a_double_press_is_ignored_but_a_quick_answer_counts(rater):
     for first, second in [("tap", "tap"), ("key", "tap"), ("click", "key")]:
         assert rater.after(350, PRESSES[first])
         rater.next_pair()
@@ -90,21 +90,21 @@ def test_a_second_press_of_any_kind_is_no_answer_and_a_quick_rater_is_not_held_u
 
 
 @pytest.mark.parametrize("held", ["ArrowLeft", "Enter", " ", "mouse"])
-def test_what_was_pressed_before_the_pair_came_is_no_answer(rater, held):
+def test_a_press_that_began_before_the_pair_appeared_is_ignored(rater, held):
     page = rater.page
     page.focus("#left")
-    page.mouse.move(*middle(page))
+    page.mouse.move(*left_centre(page))
     assert rater.after(0, PRESSES["key"])
     page.mouse.down() if held == "mouse" else page.keyboard.down(held)
     rater.next_pair()
 
-    def let_go(page):
+    def release(page):
         if held == "mouse":
             return page.mouse.up()
-        page.keyboard.down(held)  # It repeats.
+        page.keyboard.down(held)  # Auto-repeat.
         page.keyboard.up(held)
 
-    assert not rater.after(1000, let_go)
+    assert not rater.after(1000, release)
     assert rater.after(0, lambda page: page.keyboard.press("Enter"))
     assert len(rater.times()) == 2
 

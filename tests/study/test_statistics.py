@@ -23,7 +23,7 @@ from tests.support.samples import opened, tree
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
-    """Of the paper's size, dealt as to people."""
+    """A study of the paper's size, with pairs assigned as they are to real raters."""
     study = new_study(tmp_path_factory.mktemp("study"), design(), 50)
     Crowd(0).take_part(study, 200)
     return study
@@ -41,7 +41,7 @@ def test_the_papers_design_comes_out_balanced_and_shuffled(study):
     orders = np.array([int(one.face[:-4]) for one in answers]).reshape(200, 50)
     assert len({tuple(order[:5]) for order in orders}) == 200
     assert abs(np.corrcoef(orders.ravel(), np.tile(np.arange(50), 200))[0, 1]) < 0.04
-    # Neither a pair's place nor the last pair's side says which side is the original.
+    # Neither a trial's position nor the previous trial reveals which side is the original.
     sides = np.array([one.left == "original" for one in answers]).reshape(200, 50)
     assert abs(sides.mean(axis=0) - 0.5).max() < 0.15
     assert (sides[:, 1:] == sides[:, :-1]).mean() == pytest.approx(0.5, abs=0.02)
@@ -70,7 +70,7 @@ def test_raters_can_be_left_out(study, tmp_path, capsys):
     assert main([*line, "nobody"]) == 1
 
 
-def test_without_an_estimate_it_gives_the_counts_and_no_older_file(tmp_path, capsys):
+def test_without_an_estimate_it_writes_counts_and_removes_the_old_plot(tmp_path, capsys):
     study = new_study(tmp_path / "s", design(("make-up", "older")), 20)
     Crowd(0).take_part(study, 6)
     line, folder = ["study", "analyze", str(study.folder)], study.folder / "report"
@@ -109,7 +109,7 @@ def test_a_file_of_the_users_is_not_replaced(name, tmp_path, capsys):
     assert "--overwrite" in capsys.readouterr().err
     assert list(tree(out).values()) == [b"Mine, made with Matplotlib"]
     assert main([*line, "--overwrite"]) == 0
-    shutil.rmtree(out / ".fagans")  # As an earlier release left it.
+    shutil.rmtree(out / ".fagans")  # Earlier releases did not write this folder.
     assert main(line) == 0
 
 
@@ -128,7 +128,7 @@ def test_runs_at_the_same_time_never_mix_their_files(tmp_path):
         assert numbers == [numbers[0]] * (2 + numbers[0] % 5)
 
 
-def test_the_errors_equal_a_sandwich_worked_by_hand(study):
+def test_the_errors_match_a_reference_sandwich_estimator(study):
     answers = study.answers()
     x = np.array([[1, *((a.left == n) - (a.right == n) for n in WORTH)] for a in answers], float)
     y = np.array([one.choice == "left" for one in answers], float)
@@ -148,7 +148,7 @@ def test_the_errors_equal_a_sandwich_worked_by_hand(study):
     np.testing.assert_allclose([each[:2] for each in found], np.c_[values, errors][1:], rtol=1e-5)
 
 
-def test_intervals_cover_the_truth_where_plain_ones_do_not():
+def test_clustered_intervals_cover_the_truth_where_unclustered_ones_do_not():
     ours, plain, sides = [], [], []
     for seed in range(20):
         findings = analyze(design(), Crowd(seed).answers())
@@ -166,7 +166,7 @@ def test_head_to_head_answers_inform_both_conditions():
     crowd, names, answers = Crowd(0), ["original", "make-up", "older"], []
     for rater, face in np.ndindex(100, 50):
         # "older" never meets the original.
-        sides = crowd.chance.sample(names[(rater + face) % 2 :][:2], 2)
+        sides = crowd.rng.sample(names[(rater + face) % 2 :][:2], 2)
         answers.append(Answer(rater, face, face, *sides, crowd.choose(rater, face, *sides), 0, ""))
     findings = analyze(design(names[1:]), answers)
     older = findings.against_original[1]
@@ -198,7 +198,7 @@ def test_a_condition_that_always_wins_gets_counts_and_no_estimate(study):
         (lambda answers: [one._replace(choice="left") for one in answers], "one-sided"),
     ],
 )
-def test_too_little_to_go_on_is_said(study, change, cause):
+def test_too_few_answers_raise_an_error(study, change, cause):
     with pytest.raises(FagansError, match=cause):
         analyze(study.design, change(study.answers()))
 

@@ -1,4 +1,4 @@
-"""Making a study, dealing its pairs and keeping its answers."""
+"""Creating a study, assigning its pairs and storing its answers."""
 
 import random
 import shutil
@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 
 from fagans_fast import FagansError
 from fagans_fast.cli import main
-from fagans_fast.study.app import create_app, lasting_token
-from fagans_fast.study.pair_assignment import HOLD_SECONDS, Dealer
+from fagans_fast.study.app import create_app, persistent_token
+from fagans_fast.study.pair_assignment import HOLD_SECONDS, PairAssigner
 from fagans_fast.study.store import Answer, Study, picture_path
 from tests.support.photos import portrait, resized
 from tests.support.raters import design, new_study
@@ -80,7 +80,7 @@ def test_methods_close_ups_and_head_to_head(enhancer, face):
     assert enhancer.plan(np.ascontiguousarray(close))[0].size == pytest.approx(125, rel=0.1)
 
 
-def test_a_close_up_favours_neither_of_two_faces_that_lie_apart(enhancer):
+def test_a_close_up_is_centred_between_the_versions_faces(enhancer):
     for folder, margins in {"in": (100, 140), "moved": (140, 100)}.items():
         shoot({f"{folder}/a.png": encoded(np.pad(SMALL, ((0, 0), margins, (0, 0))), "PNG")})
     assert create("in -o s --folder moved --close-up") == 0
@@ -138,25 +138,25 @@ def empty(tmp_path_factory):
 @settings(max_examples=100)
 @given(
     st.lists(
-        st.tuples(st.integers(0, 7), st.sampled_from(["look", "answer", "stale", "leave"])),
+        st.tuples(st.integers(0, 7), st.sampled_from(["view", "answer", "stale", "leave"])),
         min_size=20,
         max_size=120,
     )
 )
 def test_quotas_hold_whatever_raters_do_and_are_filled_in_the_end(empty, steps):
-    chance, now = random.Random(0), 0
+    rng, now = random.Random(0), 0
     with empty.transaction() as db:
         latecomers = [(n, "answer") for n in range(100, 120) for _ in range(3)]
         for rater, step in [*steps, (0, "leave"), *latecomers]:
-            dealer = Dealer(db, empty.design, str(rater), now, chance)
-            trial, before = dealer.open_trial() or dealer.next_trial(), dealer.answered()
+            assigner = PairAssigner(db, empty.design, str(rater), now, rng)
+            trial, before = assigner.open_trial() or assigner.next_trial(), assigner.answered()
             if step == "leave":
                 now += HOLD_SECONDS + 1
-            elif step == "look":
-                assert dealer.next_trial() == dealer.next_trial()
+            elif step == "view":
+                assert assigner.next_trial() == assigner.next_trial()
             elif trial:
-                dealer.record(trial.number - (step == "stale"), "left", 1)
-                assert dealer.answered() - before in ((0,) if step == "stale" else (0, 1))
+                assigner.record(trial.number - (step == "stale"), "left", 1)
+                assert assigner.answered() - before in ((0,) if step == "stale" else (0, 1))
         rows = db.execute("SELECT rater, pair, state FROM trials").fetchall()
         db.rollback()
     answered = [(rater, pair) for rater, pair, state in rows if state == "left"]
@@ -165,10 +165,10 @@ def test_quotas_hold_whatever_raters_do_and_are_filled_in_the_end(empty, steps):
     assert len({(rater, empty.pairs[pair].face) for rater, pair, _ in rows}) == len(rows)
 
 
-def rate(client, rater, most=100):
-    """Always picks the edit, and sends each answer twice. Gives the responses with pictures."""
+def rate(client, rater, limit=100):
+    """Always picks the edit, and sends each answer twice. Returns the picture responses."""
     progress, seen = client.post("/next", json={"rater": rater}).json(), []
-    while progress["number"] and len(seen) < most:
+    while progress["number"] and len(seen) < limit:
         trial = {"rater": rater, "number": progress["number"]}
         seen.append(client.get("/pair", params=trial))
         choice = "left" if seen[-1].text.endswith("original") else "right"
@@ -190,12 +190,12 @@ def test_forty_raters_at_once_fill_the_quotas_exactly():
     assert [f"{a.face}|{a.left}|{a.right}" for a in answers] == [each.text for each in pictures]
     assert all(getattr(answer, answer.choice) != "original" for answer in answers)
     assert list(Counter(each.text for each in pictures).values()) == [10] * 12
-    # But for the clock, the headers are the same for all.
+    # Apart from the date, all have the same headers.
     assert len({str({**each.headers, "date": ""}) for each in pictures}) == 1
     assert not {"etag", "last-modified"} & pictures[0].headers.keys()
 
 
-def test_a_rater_can_reach_nothing_but_the_pair_in_hand():
+def test_a_rater_can_fetch_only_the_current_pair():
     study = new_study(Path("s"), design(("secret",)), 3)
     with serving(create_app(study, OPEN)) as client:
         welcome = client.get("/welcome?rater=a")
@@ -209,17 +209,17 @@ def test_a_rater_can_reach_nothing_but_the_pair_in_hand():
         assert client.post("/next", json={"rater": "a" * 5000}).status_code == 413
 
 
-def test_a_killed_server_loses_nothing_and_raters_go_on():
+def test_raters_resume_after_the_server_is_killed():
     study = new_study(Path("s"), design(("a", "b"), pairs=5), 9)
     shared = ["study", "serve", "s", "--allow-host", "study.example"]
     with command(*shared, FAGANS_TOKEN="") as (process, link):
         with client_of(link.partition("?")[0]) as client:
             assert client.get("/").status_code == 401
             client.get(link)
-            rate(client, "a", most=2)
+            rate(client, "a", limit=2)
             third = client.get("/pair?rater=a&number=3").text
         process.kill()
-    assert link.endswith(lasting_token(study))
+    assert link.endswith(persistent_token(study))
     with serving(create_app(Study(Path("s")), OPEN)) as client:
         rest = rate(client, "a")
     assert (rest[0].text, len(rest)) == (third, 3)
@@ -235,8 +235,8 @@ def test_format_1_still_opens_and_takes_more_answers():
         "sim0", 1, "1.jpg", "original", "make-up", "right", 2528, "1970-01-01T00:00:00Z"
     )
     with study.transaction() as db:
-        dealer = Dealer(db, study.design, "unfinished", 0, random.Random(0))
-        dealer.record(1, "right", 7)
+        assigner = PairAssigner(db, study.design, "unfinished", 0, random.Random(0))
+        assigner.record(1, "right", 7)
     assert len(study.answers()) == len(answers) + 1
 
 

@@ -14,15 +14,15 @@ import pytest
 from fagans_fast import Enhancer
 from fagans_fast.web.access import Access
 from fagans_fast.web.app import create_app
-from fagans_fast.web.guard import Limits
 from fagans_fast.web.hosting import Server
-from fagans_fast.web.worker_pool import Workshop
+from fagans_fast.web.limits import Limits
+from fagans_fast.web.worker_pool import WorkerPool
 from tests.support.samples import FAGANS
 
 OPEN, LIMITS = Access(), Limits()
-PATIENCE = 60
-# The last one leaves the browser no name that it could look up.
-QUIET = [
+TIMEOUT = 60
+# The last flag makes every host name fail to resolve.
+CHROMIUM_FLAGS = [
     "--disable-gpu",
     "--disable-quic",
     "--no-first-run",
@@ -35,17 +35,17 @@ QUIET = [
 
 
 @cache
-def workshop():
-    return Workshop(Enhancer(), 20)
+def worker_pool():
+    return WorkerPool(Enhancer(), 20)
 
 
 def client_of(url):
-    return httpx.Client(base_url=url, timeout=PATIENCE, trust_env=False, verify=False)
+    return httpx.Client(base_url=url, timeout=TIMEOUT, trust_env=False, verify=False)
 
 
 @contextmanager
 def serving(app, access=OPEN, port=0):
-    """Gives a client of it."""
+    """Serves the app on a thread, and yields a client."""
     server = Server(app, access, port)
     thread = threading.Thread(target=server.run, daemon=True)
     thread.start()
@@ -58,12 +58,12 @@ def serving(app, access=OPEN, port=0):
 
 
 def studio(access=OPEN, limits=LIMITS):
-    return serving(create_app(workshop(), access, limits), access)
+    return serving(create_app(worker_pool(), access, limits), access)
 
 
 @contextmanager
 def command(*words, before=(), **environment):
-    """`fagans ...` as a process of its own. Gives the process, and the link that it printed."""
+    """Runs `fagans ...` as a subprocess. Yields the process and the link that it printed."""
     line = [*map(str, (*before, FAGANS, *words, "--port", 0))]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(line, env=os.environ | environment, **pipes) as process:
@@ -81,33 +81,33 @@ def chromium():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=1000 * PATIENCE)
+    expect.set_options(timeout=1000 * TIMEOUT)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+        yield playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS)
 
 
 @contextmanager
 def page_at(browser, url, width=1280, height=800, **options):
-    """It fails if a script breaks, or if the page so much as tries another host."""
-    own, faults = re.match(r"http://[^/]+", str(url))[0], []
+    """Yields a page. Fails on a script error, a CSP violation or a request to another host."""
+    own, errors = re.match(r"http://[^/]+", str(url))[0], []
 
     def watch(request):
         if not request.url.startswith((own, "blob:", "data:")):
-            faults.append(request.url)
+            errors.append(request.url)
 
     with browser.new_context(viewport={"width": width, "height": height}, **options) as context:
-        context.set_default_timeout(1000 * PATIENCE)
+        context.set_default_timeout(1000 * TIMEOUT)
         page = context.new_page()
         page.on("request", watch)
-        page.on("pageerror", faults.append)
-        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+        page.on("pageerror", errors.append)
+        page.on("console", lambda line: "Security Policy" in line.text and errors.append(line.text))
         page.goto(str(url))
         yield page
-    assert not faults
+    assert not errors
 
 
 def add_photos(page, files):
-    """Through the Studio's file chooser. It returns when the first is on the screen."""
+    """Adds files through the Studio's file input, and waits until the first is displayed."""
     payloads = [{"name": name, "mimeType": "image/*", "buffer": data} for name, data in files]
     page.set_input_files("#files", payloads)
     page.wait_for_selector("#download-all:enabled", state="attached")
@@ -115,4 +115,5 @@ def add_photos(page, files):
 
 
 def settle(page):
+    """Waits until the Studio's preview is up to date."""
     page.wait_for_selector("#stage[aria-busy=false]")

@@ -1,4 +1,4 @@
-"""What both servers refuse. All of them listen on loopback."""
+"""Access control and resource limits of both servers. Every test listens on loopback."""
 
 import argparse
 import asyncio
@@ -19,18 +19,18 @@ from fagans_fast.cli import main, serve
 from fagans_fast.study import app as study_app
 from fagans_fast.web import connections
 from fagans_fast.web.access import Access, new_token
-from fagans_fast.web.guard import Limits
-from fagans_fast.web.worker_pool import Workshop
+from fagans_fast.web.limits import Limits
+from fagans_fast.web.worker_pool import WorkerPool
 from tests.support import raters
 from tests.support.photos import portrait
 from tests.support.samples import encoded
-from tests.support.serving import OPEN, PATIENCE, serving, studio
+from tests.support.serving import OPEN, TIMEOUT, serving, studio
 
 TOKEN = "a-token-for-the-tests"
 
 
 @pytest.fixture(params=["studio", "study"])
-def either(request, tmp_path):
+def start_server(request, tmp_path):
     def study(access):
         made = raters.new_study(tmp_path, raters.design(), 1)
         return serving(study_app.create_app(made, access), access)
@@ -38,8 +38,8 @@ def either(request, tmp_path):
     return studio if request.param == "studio" else study
 
 
-def test_foreign_hosts_and_origins_are_refused(either):
-    with either(OPEN) as client:
+def test_foreign_hosts_and_origins_are_refused(start_server):
+    with start_server(OPEN) as client:
         own = f"127.0.0.1:{client.base_url.port}"
         for host in (own, "localhost:9000", "LOCALHOST", "[::1]:80"):
             assert client.get("/", headers={"Host": host}).status_code == 200
@@ -55,8 +55,8 @@ def test_foreign_hosts_and_origins_are_refused(either):
         assert "default-src 'self'" in headers["content-security-policy"]
 
 
-def test_the_token_is_taken_as_a_header_or_from_the_link(either):
-    with either(Access(names=("photos.example",), token=TOKEN)) as client:
+def test_the_token_is_taken_as_a_header_or_from_the_link(start_server):
+    with start_server(Access(names=("photos.example",), token=TOKEN)) as client:
         for path in ("/", "/common/base.css", "/api/about", "/?token=wrong", "/?token=é"):
             assert client.get(path).status_code == 401
         assert client.get("/", headers={"Authorization": f"Bearer {TOKEN}x"}).status_code == 401
@@ -74,7 +74,7 @@ def access_for(*words):
     return serve.access_from(parser.parse_args(words), new_token)
 
 
-def test_only_loopback_goes_without_a_token(monkeypatch):
+def test_only_loopback_needs_no_token(monkeypatch):
     monkeypatch.delenv("FAGANS_TOKEN", raising=False)
     assert access_for() == Access("127.0.0.1")
     assert access_for("--host", "::1").token is None
@@ -95,7 +95,7 @@ def test_only_loopback_goes_without_a_token(monkeypatch):
         access_for()
 
 
-def test_a_shared_server_knows_its_addresses_but_no_strange_name():
+def test_a_shared_server_accepts_ip_addresses_but_no_unknown_host_name():
     def check(host):
         headers = [(b"host", host.encode()), (b"authorization", f"Bearer {TOKEN}".encode())]
         scope = {"type": "http", "path": "/docs", "headers": headers}
@@ -108,21 +108,21 @@ def test_a_shared_server_knows_its_addresses_but_no_strange_name():
 
 @contextmanager
 def unfinished_upload(client, length, sent=b"\xff", path="/api/faces"):
-    connection = http.client.HTTPConnection("127.0.0.1", client.base_url.port, timeout=PATIENCE)
+    connection = http.client.HTTPConnection("127.0.0.1", client.base_url.port, timeout=TIMEOUT)
     with closing(connection):
         connection.request("POST", path, sent, {"Content-Length": str(length)})
         yield connection
 
 
-def eventually(ask, status):
-    deadline = time.monotonic() + PATIENCE
-    while (response := ask()).status_code != status:
+def wait_for_status(send, status):
+    deadline = time.monotonic() + TIMEOUT
+    while (response := send()).status_code != status:
         assert time.monotonic() < deadline
         time.sleep(0.01)
     return response
 
 
-def test_a_large_upload_is_refused_before_it_has_come():
+def test_a_large_upload_is_refused_before_it_is_received():
     with studio(limits=Limits(upload=10**5)) as client:
         with unfinished_upload(client, 10**12) as connection:
             assert connection.getresponse().status == 413
@@ -137,23 +137,23 @@ def test_a_full_queue_answers_503_and_recovers(monkeypatch):
 
     async def slow_work(*_):
         started.release()
-        await asyncio.to_thread(finish.wait, PATIENCE)
+        await asyncio.to_thread(finish.wait, TIMEOUT)
         raise ValueError("done")
 
     with studio(limits=Limits(queue=2)) as client:
-        monkeypatch.setattr(Workshop, "work_on", slow_work)
+        monkeypatch.setattr(WorkerPool, "process", slow_work)
         with unfinished_upload(client, 1) as first, unfinished_upload(client, 1):
-            assert all(started.acquire(timeout=PATIENCE) for _ in range(2))
+            assert all(started.acquire(timeout=TIMEOUT) for _ in range(2))
             busy, health = client.post("/api/faces", content=b"a"), client.get("/api/about")
             finish.set()
             assert first.getresponse().status == 422
         assert (busy.status_code, health.status_code) == (503, 200)
         assert "queue" in busy.json()["detail"]
         assert busy.headers["retry-after"] == "1"
-        eventually(lambda: client.post("/api/faces", content=b"a"), 422)
+        wait_for_status(lambda: client.post("/api/faces", content=b"a"), 422)
 
 
-def test_clients_hold_only_what_they_have_sent():
+def test_memory_is_charged_for_received_bytes_not_declared_length():
     with studio() as client, ExitStack() as stack:
         for _ in range(100):
             stack.enter_context(unfinished_upload(client, 250_000_000))
@@ -161,7 +161,7 @@ def test_clients_hold_only_what_they_have_sent():
         assert client.post("/api/faces", content=encoded(portrait(), "JPEG")).status_code == 200
 
 
-def test_the_study_is_not_starved_either(tmp_path, monkeypatch):
+def test_unfinished_uploads_do_not_fill_the_studys_queue(tmp_path, monkeypatch):
     monkeypatch.setattr(study_app, "LIMITS", Limits(upload=4000, queue=2))
     app = study_app.create_app(raters.new_study(tmp_path, raters.design(), 1), OPEN)
     with serving(app) as client, ExitStack() as stack:
@@ -171,19 +171,19 @@ def test_the_study_is_not_starved_either(tmp_path, monkeypatch):
         assert client.post("/next", json={}).status_code != 503
 
 
-def test_uploads_share_one_allowance_of_memory_and_a_stalled_one_makes_room():
+def test_uploads_share_a_memory_budget_and_a_stalled_one_is_dropped():
     limits = Limits(upload=1000, memory=1500)
-    with studio(limits=limits) as client, unfinished_upload(client, 1000, bytes(900)) as hog:
+    with studio(limits=limits) as client, unfinished_upload(client, 1000, bytes(900)) as stalled:
         client.get("/api/about")
-        busy = eventually(lambda: client.post("/api/faces", content=bytes(700)), 503)
+        busy = wait_for_status(lambda: client.post("/api/faces", content=bytes(700)), 503)
         assert "memory" in busy.json()["detail"]
         assert client.post("/api/faces", content=bytes(600)).status_code == 415
-        hog.send(b"a")  # Trickling does not help it.
-        eventually(lambda: client.post("/api/faces", content=bytes(1000)), 415)
-        assert hog.getresponse().status == 408
+        stalled.send(b"a")  # One byte does not count as progress.
+        wait_for_status(lambda: client.post("/api/faces", content=bytes(1000)), 415)
+        assert stalled.getresponse().status == 408
 
 
-def test_an_honest_slow_upload_outlasts_the_patience():
+def test_a_slow_but_steady_upload_does_not_time_out():
     photo = encoded(portrait(), "JPEG")
 
     def slowly():
@@ -191,33 +191,33 @@ def test_an_honest_slow_upload_outlasts_the_patience():
             time.sleep(0.25)
             yield part.tobytes()
 
-    with studio(limits=Limits(patience=1)) as client:
+    with studio(limits=Limits(timeout=1)) as client:
         assert len(client.post("/api/faces", content=slowly()).json()["faces"]) == 1
 
 
 @cache
-def large():
-    """It comes back as it is, and is more than a socket holds."""
+def large_file():
+    """A file without a face, so it is returned unchanged, and larger than a socket's buffer."""
     return encoded(portrait()[:8, :8], "JPEG") + bytes(20_000_000)
 
 
 @contextmanager
-def unread_answer(client):
-    with unfinished_upload(client, len(large()), large(), "/api/enhance") as deaf:
-        yield deaf.getresponse()
+def unread_response(client):
+    with unfinished_upload(client, len(large_file()), large_file(), "/api/enhance") as connection:
+        yield connection.getresponse()
 
 
-def test_a_slow_reader_holds_no_place_and_makes_room():
+def test_a_slow_reader_takes_no_queue_slot_and_is_dropped_for_memory():
     limits = Limits(upload=25_000_000, queue=1, memory=45_000_000)
-    with studio(limits=limits) as client, unread_answer(client) as answer:
+    with studio(limits=limits) as client, unread_response(client) as response:
         assert client.post("/api/faces", content=b"a").status_code == 415
-        eventually(lambda: client.post("/api/faces", content=bytes(10**7)), 415)
+        wait_for_status(lambda: client.post("/api/faces", content=bytes(10**7)), 415)
         with pytest.raises((http.client.IncompleteRead, ConnectionError)):
-            answer.read()
+            response.read()
 
 
 def is_closed_soon(connection, trickle=b""):
-    """Sends `trickle` ten times a second meanwhile."""
+    """Whether the server closes it within 10 s, while `trickle` is sent ten times a second."""
     connection.settimeout(0.1)
     for _ in range(100):
         try:
@@ -231,13 +231,13 @@ def is_closed_soon(connection, trickle=b""):
     return False
 
 
-def test_a_client_that_stalls_is_cut_off():
-    with studio(limits=Limits(patience=1)) as client, unread_answer(client) as answer:
+def test_a_stalled_client_times_out():
+    with studio(limits=Limits(timeout=1)) as client, unread_response(client) as response:
         with unfinished_upload(client, 100) as connection:
             assert connection.getresponse().status == 408
         time.sleep(0.5)
         with pytest.raises((http.client.IncompleteRead, ConnectionError)):
-            answer.read()
+            response.read()
 
 
 @pytest.mark.parametrize(
@@ -252,23 +252,23 @@ def test_a_client_that_stalls_is_cut_off():
 )
 def test_a_connection_without_a_request_is_closed(start, trickle):
     with (
-        studio(limits=Limits(patience=0.3)) as client,
+        studio(limits=Limits(timeout=0.3)) as client,
         socket.create_connection(("127.0.0.1", client.base_url.port)) as connection,
     ):
         connection.sendall(start)
         assert is_closed_soon(connection, trickle)
 
 
-def test_the_slowest_connection_makes_room_for_a_new_one(monkeypatch):
-    monkeypatch.setattr(connections, "MOST", 16)
+def test_the_slowest_connection_is_dropped_for_a_new_one(monkeypatch):
+    monkeypatch.setattr(connections, "MAX_CONNECTIONS", 16)
     with studio() as client, ExitStack() as stack:
-        honest = stack.enter_context(unfinished_upload(client, 1 + 40 * 2000))
+        active = stack.enter_context(unfinished_upload(client, 1 + 40 * 2000))
         slow = []
         for _ in range(40):
             slow.append(stack.enter_context(unfinished_upload(client, 100)))
-            honest.send(bytes(2000))
+            active.send(bytes(2000))
             assert client.get("/api/about").status_code == 200
-        assert honest.getresponse().status == 415
+        assert active.getresponse().status == 415
         assert is_closed_soon(slow[0].sock)
 
 

@@ -12,7 +12,7 @@ import pytest
 from fagans_fast.options import OPTIONS, SLIDERS, ChoiceOptions, declared
 from tests.support.photos import portrait, resized
 from tests.support.samples import FORMATS, encoded, opened, segment, tagged
-from tests.support.serving import PATIENCE, client_of, command, studio
+from tests.support.serving import TIMEOUT, client_of, command, studio
 
 PHOTO = tagged(portrait(), "JPEG")
 COUPLE = encoded(np.hstack([portrait(), portrait()[:, ::-1]]), "JPEG", quality=90)
@@ -25,7 +25,7 @@ def client():
 
 
 @pytest.mark.parametrize("format", FORMATS)
-def test_it_gives_the_librarys_own_bytes(client, enhancer, format):
+def test_the_response_equals_the_librarys_output(client, enhancer, format):
     photo = tagged(resized(portrait(), 0.4), format)
     response = client.post("/api/enhance", content=photo)
     assert response.content == enhancer(photo) != photo
@@ -41,7 +41,7 @@ def test_it_gives_the_librarys_own_bytes(client, enhancer, format):
         {"min_face": 300},
     ],
 )
-def test_options_mean_what_they_do_in_python(client, enhancer, options):
+def test_options_match_the_python_api(client, enhancer, options):
     response = client.post("/api/enhance", content=PHOTO, params=options)
     assert response.content == enhancer(PHOTO, **options) != enhancer(PHOTO)
 
@@ -59,7 +59,7 @@ def test_faces_are_chosen_and_formats_converted(client, enhancer):
     assert "Content Credentials" in json.loads(response.headers["fagans-notes"])[0]
 
 
-def test_a_photo_without_a_face_comes_back_as_it_was(client):
+def test_a_photo_without_a_face_is_returned_unchanged(client):
     blank = encoded(np.zeros((64, 64, 3), np.uint8), "PNG")
     response = client.post("/api/enhance", content=blank)
     assert (response.content, response.headers["fagans-faces"]) == (blank, "0")
@@ -68,10 +68,14 @@ def test_a_photo_without_a_face_comes_back_as_it_was(client):
 def test_faces_are_described(client, enhancer):
     found = client.post("/api/faces?landmarks=true", content=COUPLE).json()
     assert (found["width"], found["height"]) == (960, 512)
-    for told, face in zip(found["faces"], enhancer.plan(COUPLE), strict=True):
-        assert (told["index"], tuple(told["box"]), told["skipped"]) == (face.index, face.box, None)
-        assert told["pose"]["yaw"] == pytest.approx(face.pose.yaw, abs=0.06)
-        np.testing.assert_allclose(told["landmarks"], face.landmarks, atol=0.006)
+    for described, face in zip(found["faces"], enhancer.plan(COUPLE), strict=True):
+        assert (described["index"], tuple(described["box"]), described["skipped"]) == (
+            face.index,
+            face.box,
+            None,
+        )
+        assert described["pose"]["yaw"] == pytest.approx(face.pose.yaw, abs=0.06)
+        np.testing.assert_allclose(described["landmarks"], face.landmarks, atol=0.006)
     (small,) = client.post("/api/faces?min_face=300", content=PHOTO).json()["faces"]
     assert (small["skipped"], small["landmarks"]) == ("too small", None)
 
@@ -93,14 +97,14 @@ BAD = {
 
 
 @pytest.mark.parametrize("cause", BAD)
-def test_bad_input_gets_its_cause(client, cause):
+def test_bad_input_gets_a_status_and_a_message(client, cause):
     query, data, status = BAD[cause]
     response = client.post(f"/api/enhance?{query}", content=data)
     assert response.status_code == status
     assert cause in response.json()["detail"]
 
 
-def test_a_form_is_told_what_to_send_instead(client):
+def test_a_multipart_form_is_rejected_with_a_hint(client):
     response = client.post("/api/enhance", files={"file": PHOTO})
     assert response.status_code == 415
     assert "--data-binary" in response.json()["detail"]
@@ -113,7 +117,7 @@ def test_sixteen_clients_each_get_their_own_photo(client, enhancer):
         assert [response.content for response in responses] == [*map(enhancer, photos)]
 
 
-def test_the_description_covers_the_api_alone(client):
+def test_openapi_lists_only_the_public_routes(client):
     paths = client.get("/openapi.json").json()["paths"]
     assert list(paths) == ["/api/enhance", "/api/faces", "/api/about"]
     assert {"200", "413", "415", "422", "503"} <= paths["/api/enhance"]["post"]["responses"].keys()
@@ -142,7 +146,7 @@ def test_the_command_serves_on_loopback_and_writes_no_upload():
             assert client.get(link, follow_redirects=True).is_success
             assert client.get("/api/about").json()["model"] == "classic"
             assert client.get("/openapi.json").json()["security"] == [{"token": []}]
-            # It counts calls of write(), which files take and sockets do not.
+            # This counts write() calls, which files use. Sockets use send().
             before = server.io_counters().write_chars
             assert client.post("/api/enhance", content=large).is_success
             key = client.post("/studio/photos", content=large).json()["key"]
@@ -151,4 +155,4 @@ def test_the_command_serves_on_loopback_and_writes_no_upload():
             assert client.post("/api/enhance", files={"file": large}).status_code == 415
             assert server.io_counters().write_chars - before < 1000
         process.send_signal(signal.SIGINT)
-        assert "Traceback" not in process.communicate(timeout=PATIENCE)[1]
+        assert "Traceback" not in process.communicate(timeout=TIMEOUT)[1]

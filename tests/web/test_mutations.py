@@ -1,11 +1,11 @@
-"""Mutated requests get an answer or a refusal with its cause, never a server error."""
+"""Mutated requests succeed or get a 4xx with a message, never a 5xx."""
 
 import json
 import random
 from urllib.parse import quote
 
 from fagans_fast.web import schemas
-from fagans_fast.web.studio import Part, Whole
+from fagans_fast.web.studio import PartView, WholeView
 from tests.support.footage import small
 from tests.support.mutations import mutated
 from tests.support.samples import encoded
@@ -16,12 +16,12 @@ VALUES = [
     *("nan", "inf", "9" * 30, "9" * 5000, "0,0", "0,", ",", "0-3", "²", "٣", "\0", "true", "[]"),
     *("fast", "png", "heic", "tiff"),
 ]
-NEEDED = {"side": 100, "left": 0, "top": 0, "width": 50, "height": 50}
+REQUIRED = {"side": 100, "left": 0, "top": 0, "width": 50, "height": 50}
 OPTIONS = {
     "/api/enhance": schemas.EnhanceOptions,
     "/api/faces": schemas.FaceOptions,
-    "{photo}/whole": Whole,
-    "{photo}/part": Part,
+    "{photo}/whole": WholeView,
+    "{photo}/part": PartView,
     "{photo}/file": schemas.DownloadOptions,
     "/studio/preset": schemas.DownloadOptions,
 }
@@ -34,27 +34,27 @@ HEADERS = {
 }
 
 
-def ask(client, photo, key, chance):
-    draw = chance.random()
+def send_mutated(client, photo, key, rng):
+    draw = rng.random()
     if draw < 0.15:
-        name = chance.choice([*HEADERS])
-        value = bytes(byte for byte in mutated(HEADERS[name], chance) if byte > 32) or b"a"
-        path = quote(mutated(b"base.css", chance)) if chance.random() < 0.3 else "base.css"
+        name = rng.choice([*HEADERS])
+        value = bytes(byte for byte in mutated(HEADERS[name], rng) if byte > 32) or b"a"
+        path = quote(mutated(b"base.css", rng)) if rng.random() < 0.3 else "base.css"
         return client.get(f"/common/{path}", headers={name: value})
     if draw < 0.3:
-        entry = {"name": chance.choice([*VALUES, "\ud800"]), "options": {"skin": 0.5}}
-        path, body = chance.choice([("archive", {key: entry}), ("held", [key])])
+        entry = {"name": rng.choice([*VALUES, "\ud800"]), "options": {"skin": 0.5}}
+        path, body = rng.choice([("archive", {key: entry}), ("held", [key])])
         content = json.dumps(body).encode()
-        content = mutated(content, chance) if chance.random() < 0.7 else content
+        content = mutated(content, rng) if rng.random() < 0.7 else content
         headers = {"Content-Type": "application/json"}
         return client.post(f"/studio/{path}", content=content, headers=headers)
-    path, options = chance.choice([*OPTIONS.items()])
+    path, options = rng.choice([*OPTIONS.items()])
     names = [*options.model_fields]
-    asked = {name: NEEDED[name] for name in names if name in NEEDED}
-    asked |= {name: chance.choice(VALUES) for name in chance.sample(names, chance.randint(1, 2))}
-    query = "&".join(f"{name}={quote(str(value))}" for name, value in asked.items())
+    params = {name: REQUIRED[name] for name in names if name in REQUIRED}
+    params |= {name: rng.choice(VALUES) for name in rng.sample(names, rng.randint(1, 2))}
+    query = "&".join(f"{name}={quote(str(value))}" for name, value in params.items())
     if draw < 0.4:
-        query = quote(mutated(query.encode(), chance), "%&=")
+        query = quote(mutated(query.encode(), rng), "%&=")
     url = f"{path.format(photo=f'/studio/photos/{key}')}?{query}"
     return client.post(url, content=photo) if "/api/" in path else client.get(url)
 
@@ -64,10 +64,10 @@ def check(seeds):
     with studio() as client:
         key = client.post("/studio/photos", content=photo).json()["key"]
         for seed in seeds:
-            answer = ask(client, photo, key, random.Random(seed))
-            assert answer.status_code < 500, (seed, answer.url)
-            assert answer.status_code != 422 or answer.json()["detail"]
-            statuses.add(answer.status_code)
+            response = send_mutated(client, photo, key, random.Random(seed))
+            assert response.status_code < 500, (seed, response.url)
+            assert response.status_code != 422 or response.json()["detail"]
+            statuses.add(response.status_code)
     return statuses
 
 

@@ -1,4 +1,4 @@
-"""The Studio, the API's page and the raters' page, in a real browser."""
+"""The Studio, Swagger UI and the raters' page, in a real browser."""
 
 import base64
 import io
@@ -18,8 +18,8 @@ from fagans_fast.study.app import create_app
 from fagans_fast.study.store import Study
 from fagans_fast.web import app as web_app
 from fagans_fast.web.access import Access
-from fagans_fast.web.guard import Limits
-from fagans_fast.web.photo_cache import Kept
+from fagans_fast.web.limits import Limits
+from fagans_fast.web.photo_cache import CachedPhoto
 from tests.support.photos import london, needs_shared, portrait, resized
 from tests.support.samples import encoded, opened, shoot, shown, tagged
 from tests.support.serving import (
@@ -30,7 +30,7 @@ from tests.support.serving import (
     serving,
     settle,
     studio,
-    workshop,
+    worker_pool,
 )
 
 PHOTO = tagged(portrait(), "JPEG")
@@ -64,11 +64,11 @@ def page(browser, url):
         yield page
 
 
-def on_screen(page, selector="#frame"):
+def screenshot(page, selector="#frame"):
     return np.array(opened(page.locator(selector).screenshot()).convert("RGB")).astype(float)
 
 
-def downloaded(page, button):
+def click_download(page, button):
     with page.expect_download() as download:
         page.click(button)
     expect(page.get_by_text("Saving…")).to_have_count(0)
@@ -79,7 +79,7 @@ def fits_the_window(page):
     return page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
 
 
-def test_what_is_set_is_shown_downloaded_and_saved_as_a_preset(page, enhancer, tmp_path):
+def test_settings_reach_the_preview_the_download_and_the_preset(page, enhancer, tmp_path):
     add_photos(page, [("two.jpg", COUPLE)])
     sliders = {"strength": 1.5, "geometry": 0.5, "skin": 0.8, "eyes": 1.3, "lips": 2.0}
     for label, value in zip(
@@ -92,29 +92,29 @@ def test_what_is_set_is_shown_downloaded_and_saved_as_a_preset(page, enhancer, t
     expect(page.locator("#after .part")).to_have_attribute("width", "960")
     faces = np.s_[120:380]
     before, after = shown(COUPLE)[faces], shown(enhancer(COUPLE, **sliders))[faces]
-    errors = [abs(on_screen(page)[faces] - truth) for truth in (before, after)]
+    errors = [abs(screenshot(page)[faces] - truth) for truth in (before, after)]
     (left_before, right_before), (left_after, right_after) = (
         (error[:, 130:350].mean(), error[:, 610:830].mean()) for error in errors
     )
     assert 2 * left_before < left_after
     assert 2 * right_after < right_before
 
-    assert downloaded(page, "#download") == ("two-retouched.jpg", enhancer(COUPLE, **sliders))
+    assert click_download(page, "#download") == ("two-retouched.jpg", enhancer(COUPLE, **sliders))
     page.get_by_role("switch", name="Keep metadata").uncheck()
-    shoot({tmp_path / "p.toml": downloaded(page, "#preset")[1], tmp_path / "a.jpg": COUPLE})
+    shoot({tmp_path / "p.toml": click_download(page, "#preset")[1], tmp_path / "a.jpg": COUPLE})
     assert (
         main(f"enhance {tmp_path}/a.jpg -o {tmp_path}/b.jpg --preset {tmp_path}/p.toml".split())
         == 0
     )
-    bare = enhancer(COUPLE, **sliders, strip_metadata=True)
-    assert (tmp_path / "b.jpg").read_bytes() == downloaded(page, "#download")[1] == bare
+    stripped = enhancer(COUPLE, **sliders, strip_metadata=True)
+    assert (tmp_path / "b.jpg").read_bytes() == click_download(page, "#download")[1] == stripped
 
     page.click("#reset")
     page.get_by_role("switch", name="Keep metadata").check()
     page.get_by_role("switch", name="Face 1").uncheck()
     settle(page)
-    assert abs(on_screen(page)[faces] - before)[70:200, 660:780].mean() < 1.2
-    assert downloaded(page, "#download")[1] == enhancer(COUPLE, faces=[0])
+    assert abs(screenshot(page)[faces] - before)[70:200, 660:780].mean() < 1.2
+    assert click_download(page, "#download")[1] == enhancer(COUPLE, faces=[0])
 
 
 def test_each_labelled_slider_gets_a_control(browser, monkeypatch):
@@ -131,7 +131,7 @@ def test_each_labelled_slider_gets_a_control(browser, monkeypatch):
             expect(control).to_have_attribute("aria-description", slider.help)
 
 
-def test_dropped_files_are_opened_or_explained(page):
+def test_dropped_files_open_or_show_an_error(page):
     name = "<img src=x onerror=alert(1)>.jpg"
     dropped = page.evaluate_handle(
         """files => {
@@ -143,7 +143,7 @@ def test_dropped_files_are_opened_or_explained(page):
         [[name, list(PHOTO[:3000])], ["blank.png", list(encoded(portrait()[:9, :9], "PNG"))]],
     )
     page.dispatch_event("#welcome", "drop", {"dataTransfer": dropped})
-    expect(page.locator("#standby")).to_contain_text("damaged")
+    expect(page.locator("#placeholder")).to_contain_text("damaged")
     expect(page.locator("#name")).to_have_text(name)
     expect(page.locator("#download")).to_be_disabled()
     page.click("#remove")
@@ -157,7 +157,7 @@ def test_dropped_files_are_opened_or_explained(page):
 def test_a_skipped_face_says_why(page):
     add_photos(page, [("side.jpg", encoded(london("021", "neutral_left_profile"), "JPEG"))])
     expect(page.get_by_role("switch", name="Skipped: turned away")).to_be_disabled()
-    expect(page.locator(".mark")).to_have_text("Turned away")
+    expect(page.locator(".face-box")).to_have_text("Turned away")
 
 
 def test_the_mouse_drags_the_divider_and_the_picture(page):
@@ -174,9 +174,9 @@ def test_the_mouse_drags_the_divider_and_the_picture(page):
     expect(page.locator("#divider")).to_have_attribute("aria-valuenow", "90")
     page.mouse.dblclick(box["x"] + box["width"] / 2, 400)
     settle(page)
-    box, first = page.locator("#frame").bounding_box(), on_screen(page)
+    box, first = page.locator("#frame").bounding_box(), screenshot(page)
     drag(0.5, 0.5 - 96 / box["width"])
-    assert abs(on_screen(page)[50:, :500] - first[50:, 96:596]).mean() < 1
+    assert abs(screenshot(page)[50:, :500] - first[50:, 96:596]).mean() < 1
 
 
 def test_it_works_by_keyboard(page):
@@ -188,14 +188,14 @@ def test_it_works_by_keyboard(page):
         pytest.fail(f"Tab never reaches {id}")
 
     def changes(*keys):
-        before = on_screen(page)
+        before = screenshot(page)
         for key in keys:
             page.keyboard.press(key)
         settle(page)
-        after = on_screen(page)
+        after = screenshot(page)
         return before.shape != after.shape or abs(after - before).mean() > 0.1
 
-    # Playwright starts to catch choosers a moment after the first listener comes.
+    # Playwright only intercepts file choosers a moment after the first listener is added.
     page.on("filechooser", lambda chooser: None)
     tab_to("choose")
     with page.expect_file_chooser():
@@ -217,9 +217,9 @@ def test_it_works_by_keyboard(page):
     assert download.value.path().read_bytes() == PHOTO
 
 
-def test_a_phone_with_a_token_gets_more_photos_than_the_server_can_hold(browser, enhancer):
+def test_a_phone_with_a_token_downloads_more_photos_than_the_cache_holds(browser, enhancer):
     photos = [tagged(resized(portrait(), 0.5 + n / 20), "JPEG") for n in range(7)]
-    size = Kept(photos[-1], enhancer.plan(photos[-1]), None).size
+    size = CachedPhoto(photos[-1], enhancer.plan(photos[-1]), None).size
     access, limits = Access(token="a-token-for-the-tests"), Limits(10**6, memory=round(4.5 * size))
     with (
         studio(access, limits) as client,
@@ -263,7 +263,7 @@ def behind_prefix(app, prefix):
 @pytest.mark.parametrize("prefix", ["", "/behind/a/proxy"])
 def test_try_it_out_retouches_an_upload_with_a_token(browser, enhancer, prefix):
     access = Access(token="a-token-for-the-tests")
-    app = web_app.create_app(workshop(), access, Limits())
+    app = web_app.create_app(worker_pool(), access, Limits())
     with (
         serving(behind_prefix(app, prefix), access) as client,
         page_at(browser, client.base_url.join(f"{prefix}/?token={access.token}")) as page,
@@ -288,7 +288,7 @@ def test_try_it_out_retouches_an_upload_with_a_token(browser, enhancer, prefix):
 
 @pytest.fixture
 def study(tmp_path, monkeypatch):
-    """Each photo against itself made darker."""
+    """Pairs each photo with a darker copy."""
     monkeypatch.chdir(tmp_path)
     for folder, pixels in {"secret-in": portrait(), "secret-edit": portrait() // 2}.items():
         shoot({f"{folder}/secret{n}.jpg": encoded(pixels, "JPEG") for n in range(4)})
@@ -299,14 +299,14 @@ def study(tmp_path, monkeypatch):
 
 def darker_side(page, number):
     expect(page.locator("#position")).to_have_text(f"Pair {number} of 4")
-    return min(["left", "right"], key=lambda side: on_screen(page, f"#{side}").mean())
+    return min(["left", "right"], key=lambda side: screenshot(page, f"#{side}").mean())
 
 
 def test_a_rater_answers_blind_through_a_reload_and_a_restart(browser, study):
     with ExitStack() as servers:
-        url, told = servers.enter_context(serving(create_app(study, OPEN))).base_url, []
+        url, responses = servers.enter_context(serving(create_app(study, OPEN))).base_url, []
         with page_at(browser, url) as page:
-            page.on("response", lambda r: told.append(f"{r.url} {r.headers}"))
+            page.on("response", lambda r: responses.append(f"{r.url} {r.headers}"))
             page.goto(str(url))
             expect(page.get_by_text("Which is <b>darker</b>?").first).to_be_visible()
             page.get_by_text("Start").press("Enter")
@@ -318,7 +318,7 @@ def test_a_rater_answers_blind_through_a_reload_and_a_restart(browser, study):
             side = darker_side(page, 3)
             left, right = (page.locator(each).inner_html() for each in ("#left", "#right"))
             assert left == right
-            assert not re.search("secret|original", " ".join([page.content(), *told]))
+            assert not re.search("secret|original", " ".join([page.content(), *responses]))
             servers.close()
             page.click(f"#{side}")
             expect(page.get_by_text("cannot be reached")).to_be_visible()
@@ -332,7 +332,7 @@ def test_a_rater_answers_blind_through_a_reload_and_a_restart(browser, study):
     assert [getattr(answer, answer.choice) for answer in study.answers()] == ["secret-edit"] * 4
 
 
-def test_a_phone_shows_both_pictures_whole_and_alike(browser, study):
+def test_a_phone_shows_both_pictures_whole_and_at_one_size(browser, study):
     with (
         serving(create_app(study, OPEN)) as client,
         page_at(browser, client.base_url.join("/?rater=P7"), **PHONE) as page,
@@ -340,7 +340,7 @@ def test_a_phone_shows_both_pictures_whole_and_alike(browser, study):
         page.get_by_text("Start").tap()
         side = darker_side(page, 1)
         assert fits_the_window(page)
-        assert on_screen(page, "#left").shape == on_screen(page, "#right").shape
+        assert screenshot(page, "#left").shape == screenshot(page, "#right").shape
         for each in ("#left", "#right"):
             expect(page.locator(each)).to_be_in_viewport(ratio=1)
         page.tap(f"#{side}")

@@ -1,4 +1,4 @@
-"""The Studio's side of the server: its pictures, its memory and its files."""
+"""The Studio's server side: previews, the mesh overlay, the photo cache and archives."""
 
 import io
 import zipfile
@@ -16,11 +16,11 @@ from fagans_fast.faces.finder import FaceFinder
 from fagans_fast.image.photo import Photo
 from fagans_fast.io.image_file import ImageFile
 from fagans_fast.io.orientation import as_stored
-from fagans_fast.web.guard import Limits
+from fagans_fast.web.limits import Limits
 from fagans_fast.web.mesh import COLOUR, draw_meshes, mesh_edges, warped_landmarks
-from fagans_fast.web.photo_cache import DECODED, Kept, Shelf
-from fagans_fast.web.pictures import as_shown
-from fagans_fast.web.preview import Screen
+from fagans_fast.web.photo_cache import MAX_DECODED, CachedPhoto, PhotoCache
+from fagans_fast.web.pictures import to_display_pixels
+from fagans_fast.web.preview import Preview
 from fagans_fast.web.schemas import RetouchOptions
 from tests.support.photos import portrait, resized
 from tests.support.samples import PROFILE as SRGB
@@ -35,8 +35,8 @@ def distance(one, other):
 
 
 @pytest.fixture(scope="module")
-def screen(enhancer, face):
-    return Screen(enhancer, Photo(portrait()), [face])
+def preview(enhancer, face):
+    return Preview(enhancer, Photo(portrait()), [face])
 
 
 @pytest.fixture(scope="module")
@@ -45,20 +45,20 @@ def strong(enhancer, face):
 
 
 @given(left=st.integers(0, 400), top=st.integers(0, 400), side=st.integers(1, 300))
-def test_any_part_at_full_size_is_that_part_of_the_result(screen, strong, left, top, side):
+def test_a_part_preview_equals_that_crop_of_the_result(preview, strong, left, top, side):
     right, bottom = min(left + side, 480), min(top + side, 512)
-    part = screen.part((left, top, right, bottom), RetouchOptions(strength=2))
+    part = preview.part((left, top, right, bottom), RetouchOptions(strength=2))
     # Shifted coordinates round differently.
     np.testing.assert_allclose(part.astype(int), strong[top:bottom, left:right], atol=1)
 
 
-def test_the_fitted_picture_is_like_the_result_made_small(screen, strong):
-    fitted, truth = screen.whole(256, RetouchOptions(strength=2)), resized(strong, 0.5)
+def test_the_fitted_preview_is_close_to_the_downscaled_result(preview, strong):
+    fitted, truth = preview.whole(256, RetouchOptions(strength=2)), resized(strong, 0.5)
     assert distance(fitted, truth) < 0.2 * distance(resized(portrait(), 0.5), truth)
-    assert np.array_equal(screen.whole(2000, RetouchOptions(faces="")), portrait())
+    assert np.array_equal(preview.whole(2000, RetouchOptions(faces="")), portrait())
 
 
-def test_the_mesh_goes_where_the_warp_takes_the_pixels(enhancer, face):
+def test_the_overlays_landmarks_follow_the_warp(enhancer, face):
     face = replace(face, edit=replace(face.edit, mesh=face.edit.mesh * 2))
     rows, columns = np.indices((512, 480), np.float32) / 512
     sources = enhancer.render(np.dstack([columns, rows, rows]), [face], appearance=0) * 512
@@ -86,13 +86,13 @@ def test_the_overlay_is_clipped_to_the_picture(face):
     assert not corner.any()
 
 
-def test_the_overlay_is_not_drawn_into_the_cached_picture(screen):
+def test_the_overlay_is_not_drawn_into_the_cached_picture(preview):
     untouched = RetouchOptions(faces="")
-    assert (screen.whole(2000, untouched, mesh=True) != portrait()).any()
-    assert np.array_equal(screen.whole(2000, untouched), portrait())
+    assert (preview.whole(2000, untouched, mesh=True) != portrait()).any()
+    assert np.array_equal(preview.whole(2000, untouched), portrait())
 
 
-def every_kind():
+def sample_files():
     upright, prophoto = portrait(), rgb_profile((0.7347, 0.2653, 0.1596, 0.8404, 0.0366, 1e-4), 1.8)
     for way in range(2, 9):
         stored = np.ascontiguousarray(as_stored(upright, way))
@@ -107,35 +107,35 @@ def every_kind():
     yield "grey, alpha", encoded(np.dstack([grey[..., 0], alpha]), "PNG"), 102 + grey / 5
 
 
-@pytest.mark.parametrize(("data", "truth"), [pytest.param(*k[1:], id=k[0]) for k in every_kind()])
+@pytest.mark.parametrize(("data", "truth"), [pytest.param(*k[1:], id=k[0]) for k in sample_files()])
 def test_every_kind_of_file_is_shown_upright_in_srgb(data, truth):
     photo = ImageFile(data, 1).photo
-    assert distance(as_shown(photo, None, (120, 128)), resized(truth, 0.25)) < 1
-    assert distance(as_shown(photo, (10, 20, 50, 90)), truth[20:90, 10:50]) < 1
+    assert distance(to_display_pixels(photo, None, (120, 128)), resized(truth, 0.25)) < 1
+    assert distance(to_display_pixels(photo, (10, 20, 50, 90)), truth[20:90, 10:50]) < 1
 
 
-@given(st.lists(st.tuples(st.sampled_from(["add", "look", "remove"]), st.integers(1, 60))))
-def test_the_shelf_stays_within_its_limits(steps):
-    shelf, photos = Shelf(100), {}
+@given(st.lists(st.tuples(st.sampled_from(["add", "view", "remove"]), st.integers(1, 60))))
+def test_the_photo_cache_stays_within_its_limits(steps):
+    cache, photos = PhotoCache(100), {}
     for step, number in steps:
-        held = shelf.renew(list(photos))
+        held = cache.touch(list(photos))
         if step == "add" or not held:
-            photo = Kept(bytes(number), [], "pixels")
-            photos[key := shelf.add(photo)] = photo
-            assert shelf.get(key) is photo
-        elif step == "look":
-            (photo := photos[held[number % len(held)]]).screen = "pixels"
-            shelf.looked_at(photo)
+            photo = CachedPhoto(bytes(number), [], "pixels")
+            photos[key := cache.add(photo)] = photo
+            assert cache.get(key) is photo
+        elif step == "view":
+            (photo := photos[held[number % len(held)]]).preview = "pixels"
+            cache.mark_viewed(photo)
         else:
-            shelf.remove(held[number % len(held)])
-        held = shelf.renew(list(photos))
+            cache.remove(held[number % len(held)])
+        held = cache.touch(list(photos))
         assert sum(photos[key].size for key in held) <= 100
-        decoded = [key for key, photo in photos.items() if photo.screen]
-        assert len(decoded) <= DECODED
+        decoded = [key for key, photo in photos.items() if photo.preview]
+        assert len(decoded) <= MAX_DECODED
         assert set(decoded) <= set(held)
 
 
-def test_photos_make_room_and_are_decoded_again():
+def test_photos_are_evicted_and_decoded_again():
     with studio() as client:
         size = client.post("/studio/photos", content=PHOTO).json()["size"]
     with studio(limits=Limits(memory=3 * size)) as client:
@@ -149,7 +149,7 @@ def test_photos_make_room_and_are_decoded_again():
         assert client.post("/studio/held", json=keys).json() == keys[2:]
 
 
-def test_names_in_an_archive_stay_inside_it_and_apart(enhancer):
+def test_names_in_an_archive_are_safe_and_unique(enhancer):
     names = ["лицо é.jpg", "ЛИЦО É.jpg", "../up.jpg", "C:\\a.jpg", ".."]
     with studio() as client:
         entries = {

@@ -1,31 +1,31 @@
-// The rater's page. It knows no more than the rater: a number, and a picture with two halves.
+// The rater's page. For each trial it gets only a number and one image that holds both pictures.
 
 import { byId, sentence } from "../common/page.js";
-import { ask, picture, post } from "../common/requests.js";
+import { request, decodeImage, post } from "../common/requests.js";
 
 const SIDES = ["left", "right"];
 const KEYS = { ArrowLeft: "left", ArrowUp: "left", ArrowRight: "right", ArrowDown: "right" };
 const GAP = 12;
-const MOST_ENLARGEMENT = 2;
-// In milliseconds. A blank between pairs shows that a new one has come.
-const BLANK = 300;
-// To see two pictures and choose takes longer, so a press before this was meant for the last pair.
-const SHORTEST_LOOK = 400;
+const MAX_ENLARGEMENT = 2;
+// A blank between pairs makes the change visible.
+const BLANK_MS = 300;
+// Nobody can compare two pictures this fast, so an earlier press was meant for the previous pair.
+const MIN_VIEW_MS = 400;
 
 const canvases = SIDES.map((side) => byId(side).firstChild);
 let rater = null;
 let total = 0;
 /** The pair on the screen, until it is answered. */
 let trial = null;
-/** When the button or key that is down was pressed. A click comes only as it is let go. */
+/** When the current button or key press began. The click event fires only on release. */
 let pressed = null;
-let clock = null;
+let readyTimer = null;
 
-function identify() {
+function raterId() {
   const given = new URLSearchParams(location.search).get("rater");
   if (given) return given;
   const random = crypto.getRandomValues(new Uint8Array(8));
-  // The letter keeps a spreadsheet from taking it for a number.
+  // The letter keeps a spreadsheet from reading the ID as a number.
   localStorage.rater ??= `r${[...random].map((byte) => byte.toString(16).padStart(2, "0")).join("")}`;
   return localStorage.rater;
 }
@@ -38,8 +38,8 @@ function show(id) {
 function layOut() {
   const { width, height } = canvases[0];
   const { clientWidth, clientHeight } = byId("pair");
-  const beside = Math.min((clientWidth - GAP) / 2 / width, clientHeight / height, MOST_ENLARGEMENT);
-  const stacked = Math.min(clientWidth / width, (clientHeight - GAP) / 2 / height, MOST_ENLARGEMENT);
+  const beside = Math.min((clientWidth - GAP) / 2 / width, clientHeight / height, MAX_ENLARGEMENT);
+  const stacked = Math.min(clientWidth / width, (clientHeight - GAP) / 2 / height, MAX_ENLARGEMENT);
   const stack = clientHeight > clientWidth && stacked > 1.2 * beside;
   const scale = stack ? stacked : beside;
   byId("pair").classList.toggle("stacked", stack);
@@ -50,7 +50,7 @@ function layOut() {
 }
 
 function finish(answered) {
-  byId("farewell").textContent = answered
+  byId("summary").textContent = answered
     ? `Your ${answered === 1 ? "answer is" : `${answered} answers are`} saved. You can close this page.`
     : "This study needs no more answers at present.";
   byId("rater").textContent = rater;
@@ -58,10 +58,10 @@ function finish(answered) {
   byId("end").firstElementChild.focus();
 }
 
-async function present({ number, answered }) {
+async function showTrial({ number, answered }) {
   if (number === null) return finish(answered);
-  const blank = new Promise((resolve) => setTimeout(resolve, BLANK));
-  const both = await picture(await ask(`pair?${new URLSearchParams({ rater, number })}`));
+  const blank = new Promise((resolve) => setTimeout(resolve, BLANK_MS));
+  const both = await decodeImage(await request(`pair?${new URLSearchParams({ rater, number })}`));
   await blank;
   const [width, height] = [both.width / 2, both.height];
   canvases.forEach((canvas, half) => {
@@ -71,7 +71,7 @@ async function present({ number, answered }) {
   layOut();
   byId("pair").classList.remove("waiting");
   trial = { number, answered, seen: 0, since: null };
-  watch();
+  restartTimer();
 }
 
 function setReady(ready) {
@@ -81,43 +81,43 @@ function setReady(ready) {
   byId("position").textContent = `Pair ${trial.answered + 1} of ${total}`;
 }
 
-/** Times the pair from the frame that shows it, and anew whenever the page comes back into view. */
-function watch() {
+/** Times the pair from the first frame that shows it. Time in a hidden tab is not counted. */
+function restartTimer() {
   if (!trial) return;
-  const watched = trial;
-  if (watched.since !== null) watched.seen += performance.now() - watched.since;
-  watched.since = null;
-  clearTimeout(clock);
+  const timed = trial;
+  if (timed.since !== null) timed.seen += performance.now() - timed.since;
+  timed.since = null;
+  clearTimeout(readyTimer);
   setReady(false);
   requestAnimationFrame(() => {
-    if (document.hidden || watched.since !== null) return;
-    watched.since = performance.now();
-    clock = setTimeout(setReady, SHORTEST_LOOK + 1, true);
+    if (document.hidden || timed.since !== null) return;
+    timed.since = performance.now();
+    readyTimer = setTimeout(setReady, MIN_VIEW_MS + 1, true);
   });
 }
 
-/** If it fails, the rater can have it done again. The server takes each answer only once. */
-async function attempt(work) {
+/** Offers a retry if `work` fails. That is safe, since the server ignores repeated answers. */
+async function withRetry(work) {
   try {
     await work();
   } catch (error) {
     byId("cause").textContent = `${sentence(error.message)}.`;
     byId("retry").onclick = () => {
       show(null);
-      attempt(work);
+      withRetry(work);
     };
-    show("fault");
+    show("failure");
     byId("retry").focus();
   }
 }
 
-const advance = (path, body) => attempt(async () => present(await (await post(path, { rater, ...body })).json()));
+const advance = (path, body) => withRetry(async () => showTrial(await (await post(path, { rater, ...body })).json()));
 
 function choose(choice, pressedAt) {
-  if (!trial || trial.since === null || pressedAt - trial.since < SHORTEST_LOOK) return;
+  if (!trial || trial.since === null || pressedAt - trial.since < MIN_VIEW_MS) return;
   const { number, seen, since } = trial;
   trial = null;
-  clearTimeout(clock);
+  clearTimeout(readyTimer);
   setReady(false);
   byId("pair").classList.add("waiting");
   advance("answer", { number, choice, milliseconds: Math.round(seen + performance.now() - since) });
@@ -141,16 +141,16 @@ addEventListener("keydown", (event) => {
   if (event.repeat || event.altKey || event.metaKey || (vertical && !byId("pair").matches(".stacked"))) return;
   if (event.key in KEYS) choose(KEYS[event.key], event.timeStamp);
 });
-document.addEventListener("visibilitychange", watch);
+document.addEventListener("visibilitychange", restartTimer);
 new ResizeObserver(layOut).observe(byId("pair"));
 byId("start").onclick = () => {
   show(null);
   advance("next");
 };
 
-attempt(async () => {
-  rater = identify();
-  const { question, pairs, answered } = await (await ask(`welcome?${new URLSearchParams({ rater })}`)).json();
+withRetry(async () => {
+  rater = raterId();
+  const { question, pairs, answered } = await (await request(`welcome?${new URLSearchParams({ rater })}`)).json();
   total = byId("count").textContent = pairs;
   for (const each of document.querySelectorAll(".question")) each.textContent = question;
   if (answered) return advance("next");

@@ -1,14 +1,14 @@
-// Talks to the server. A failure is an Error whose message can be shown as it is.
+// Fetch wrappers. They retry on 503, and throw an Error whose message can be shown to the user.
 
-const TRIES_WHILE_BUSY = 10;
+const MAX_TRIES = 10;
 
-export async function ask(url, options) {
+export async function request(url, options) {
   for (let tries = 1; ; tries++) {
     const response = await fetch(url, options).catch(() => {
       throw new Error("the server cannot be reached");
     });
     if (response.ok) return response;
-    if (response.status === 503 && tries < TRIES_WHILE_BUSY) {
+    if (response.status === 503 && tries < MAX_TRIES) {
       await new Promise((resolve) => setTimeout(resolve, 1000));
       continue;
     }
@@ -19,9 +19,9 @@ export async function ask(url, options) {
 
 export function post(url, value) {
   const headers = { "Content-Type": "application/json" };
-  return ask(url, { method: "POST", headers, body: JSON.stringify(value) });
+  return request(url, { method: "POST", headers, body: JSON.stringify(value) });
 }
 
-export async function picture(response) {
+export async function decodeImage(response) {
   return createImageBitmap(await response.blob());
 }

@@ -1,32 +1,32 @@
-// Full-size files and presets. Each function gives the notes on what its files lack.
+// Downloads full-size files and presets. Each function returns the server's notes on what was not kept.
 
 import { element } from "../common/page.js";
-import { ask, post } from "../common/requests.js";
+import { request, post } from "../common/requests.js";
 
-const LINK_LIFE = 60_000;
+const REVOKE_DELAY_MS = 60_000;
 
 async function save(response, name) {
   const href = URL.createObjectURL(await response.blob());
   element("a", { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), LINK_LIFE);
+  setTimeout(() => URL.revokeObjectURL(href), REVOKE_DELAY_MS);
   return JSON.parse(response.headers.get("Fagans-Notes") ?? "[]");
 }
 
 export async function savePreset(settings) {
-  return save(await ask(`studio/preset?${new URLSearchParams(settings)}`), "preset.toml");
+  return save(await request(`studio/preset?${new URLSearchParams(settings)}`), "preset.toml");
 }
 
 export async function savePhoto(photo, settings) {
   return save(await photo.get("file", photo.options(settings)), photo.downloadName);
 }
 
-function batches(photos, most) {
+function batches(photos, maxBytes) {
   const all = [];
   let room = 0;
   for (const photo of photos) {
     if (photo.found.size > room) {
       all.push([]);
-      room = most;
+      room = maxBytes;
     }
     all.at(-1).push(photo);
     room -= photo.found.size;
@@ -34,7 +34,7 @@ function batches(photos, most) {
   return all;
 }
 
-/** One archive, or several if the server cannot hold all the photos with room to spare. */
+/** Saves one ZIP file, or several if the photos need more than half of the server's cache. */
 export async function saveAll(photos, settings, memory) {
   const parts = batches(photos, memory / 2);
   const notes = [];

@@ -1,17 +1,17 @@
-// Short notices. One about trouble stays until it is dismissed.
+// Toast messages. An error stays until it is dismissed.
 
 import { byId, element } from "../common/page.js";
 
-const LIFE = 4000;
-const MOST = 3;
+const DURATION_MS = 4000;
+const MAX_MESSAGES = 3;
 
-export function say(text, { trouble = false, stays = trouble } = {}) {
+export function showMessage(text, { isError = false, persistent = isError } = {}) {
   const list = byId("messages");
-  const message = element("p", {}, element("span", { className: trouble ? "trouble" : "" }, text));
+  const message = element("p", {}, element("span", { className: isError ? "error" : "" }, text));
   for (const old of [...list.children]) if (old.firstChild.textContent === text) old.remove();
-  if (list.children.length >= MOST) list.firstChild.remove();
-  if (trouble) message.append(element("button", { className: "link", onclick: () => message.remove() }, "Dismiss"));
-  if (!stays) setTimeout(() => message.remove(), LIFE);
+  if (list.children.length >= MAX_MESSAGES) list.firstChild.remove();
+  if (isError) message.append(element("button", { className: "link", onclick: () => message.remove() }, "Dismiss"));
+  if (!persistent) setTimeout(() => message.remove(), DURATION_MS);
   list.append(message);
   return message;
 }

@@ -1,9 +1,9 @@
-// One photo. The page keeps its file, and sends it again if the server has had to let it go.
+// An open photo. The page keeps its file, and uploads it again if the server has evicted it.
 
-import { ask } from "../common/requests.js";
+import { request } from "../common/requests.js";
 
 export class Photo {
-  /** What the server found: its key, width, height, size in memory, thumbnail and faces. */
+  /** The server's response to the upload: key, width, height, size in memory, thumbnail and faces. */
   found = null;
   error = null;
   closed = false;
@@ -15,7 +15,7 @@ export class Photo {
     this.file = file;
   }
 
-  /** A download never takes the original's name. */
+  /** Differs from the original's name, so that a download never replaces it. */
   get downloadName() {
     return this.file.name.replace(/(\.[^.]*)?$/, "-retouched$1");
   }
@@ -29,7 +29,7 @@ export class Photo {
     await this.file.slice(0, 1).arrayBuffer().catch(() => {
       throw new Error("it cannot be read: it is a folder, or has been moved or changed");
     });
-    const response = await ask("studio/photos", { method: "POST", body: this.file });
+    const response = await request("studio/photos", { method: "POST", body: this.file });
     this.found = await response.json();
     if (this.closed) this.close();
   }
@@ -48,9 +48,9 @@ export class Photo {
     return { ...settings, faces: faces.join() };
   }
 
-  async get(what, options) {
+  async get(route, options) {
     const { key } = this.found;
-    const attempt = () => ask(`studio/photos/${this.found.key}/${what}?${new URLSearchParams(options)}`);
+    const attempt = () => request(`studio/photos/${this.found.key}/${route}?${new URLSearchParams(options)}`);
     try {
       return await attempt();
     } catch (error) {

@@ -1,16 +1,16 @@
-// The Studio: the open photos, the settings that they share, and the controls.
+// The Studio's entry point: the list of open photos, their shared settings, and the controls.
 
 import { byId, element, sentence } from "../common/page.js";
-import { ask } from "../common/requests.js";
+import { request } from "../common/requests.js";
 import { SLIDERS, STRIP_METADATA } from "../studio/options.js";
 import { saveAll, savePhoto, savePreset } from "./downloads.js";
 import { listFaces } from "./faces.js";
-import { say } from "./messages.js";
+import { showMessage } from "./messages.js";
 import { Photo } from "./photo.js";
 import { Viewer } from "./viewer.js";
 
 // The options have no upper limit, but their effect levels off.
-const MOST_PERCENT = 200;
+const MAX_PERCENT = 200;
 
 /** Each photo, with its button in the strip. */
 const photos = new Map();
@@ -18,29 +18,29 @@ let current = null;
 let uploads = Promise.resolve();
 let saving = false;
 
-const complain = (error) => say(`${sentence(error.message)}.`, { trouble: true });
-const about = ask("api/about").then((response) => response.json());
+const showError = (error) => showMessage(`${sentence(error.message)}.`, { isError: true });
+const about = request("api/about").then((response) => response.json());
 const viewer = new Viewer({
-  onError: complain,
+  onError: showError,
   onZoom(zoomed) {
     byId("fit").ariaPressed = !zoomed;
     byId("actual").ariaPressed = zoomed;
   },
 });
 
-const look = () => Object.fromEntries(SLIDERS.map(({ name }) => [name, byId(name).value / 100]));
-const settings = () => ({ ...look(), [STRIP_METADATA.name]: !byId("metadata").checked });
-const ready = () => [...photos.keys()].filter((photo) => photo.found);
+const sliderValues = () => Object.fromEntries(SLIDERS.map(({ name }) => [name, byId(name).value / 100]));
+const settings = () => ({ ...sliderValues(), [STRIP_METADATA.name]: !byId("metadata").checked });
+const loadedPhotos = () => [...photos.keys()].filter((photo) => photo.found);
 
 function render() {
   const photo = current?.found ? current : null;
-  viewer.show(photo, photo?.options(look()), byId("mesh").ariaPressed === "true");
+  viewer.show(photo, photo?.options(sliderValues()), byId("mesh").ariaPressed === "true");
 }
 
 function enableButtons() {
   const waiting = [...photos.keys()].some((photo) => !photo.found && !photo.error);
   byId("download").disabled = !current?.found;
-  byId("download-all").disabled = waiting || !ready().length;
+  byId("download-all").disabled = waiting || !loadedPhotos().length;
 }
 
 function select(photo) {
@@ -50,9 +50,9 @@ function select(photo) {
   photos.get(photo)?.scrollIntoView({ block: "nearest", inline: "nearest" });
   byId("name").textContent = photo?.file.name ?? "";
   byId("pixels").textContent = photo?.found ? `${photo.found.width} × ${photo.found.height}` : "";
-  byId("standby").textContent = photo?.found ? "" : photo?.error ? `${sentence(photo.error)}.` : "Finding faces…";
-  byId("standby").className = photo?.error ? "trouble" : "quiet";
-  listFaces(photo, { onSwitch: render, onLook: (face) => viewer.zoom(true, Viewer.middleOf(face.box)) });
+  byId("placeholder").textContent = photo?.found ? "" : photo?.error ? `${sentence(photo.error)}.` : "Finding faces…";
+  byId("placeholder").className = photo?.error ? "error" : "muted";
+  listFaces(photo, { onSwitch: render, onZoomTo: (face) => viewer.zoom(true, Viewer.centreOf(face.box)) });
   enableButtons();
   render();
 }
@@ -65,14 +65,14 @@ function neighbour(step) {
 async function open(photo, button) {
   if (photo.closed) return;
   try {
-    const most = (await about).max_upload;
-    if (photo.file.size > most) throw new Error(`it is larger than this server's limit of ${most / 1e6} MB`);
+    const limit = (await about).max_upload;
+    if (photo.file.size > limit) throw new Error(`it is larger than this server's limit of ${limit / 1e6} MB`);
     await photo.send();
     button.replaceChildren(element("img", { src: photo.found.thumbnail, alt: "" }));
   } catch (error) {
     photo.error = error.message;
-    Object.assign(button, { className: "trouble", textContent: "!" });
-    if (photo !== current) say(`${photo.file.name}: ${error.message}.`, { trouble: true });
+    Object.assign(button, { className: "error", textContent: "!" });
+    if (photo !== current) showMessage(`${photo.file.name}: ${error.message}.`, { isError: true });
   }
   if (photo === current) select(photo);
   enableButtons();
@@ -99,34 +99,34 @@ function closeCurrent() {
   if (!next) byId("choose").focus();
 }
 
-async function saveWith(work, done) {
+async function runSave(work, done) {
   if (saving) return;
   saving = true;
-  const notice = say("Saving…", { stays: true });
+  const notice = showMessage("Saving…", { persistent: true });
   try {
     const notes = await work();
-    say(done);
-    if (notes.length) say(`${sentence(notes.join("; "))}.`, { trouble: true });
+    showMessage(done);
+    if (notes.length) showMessage(`${sentence(notes.join("; "))}.`, { isError: true });
   } catch (error) {
-    complain(error);
+    showError(error);
   }
   notice.remove();
   saving = false;
 }
 
 function makeSlider({ name, label, help, minimum, default: initial }) {
-  const input = element("input", { id: name, type: "range", min: 100 * minimum, max: MOST_PERCENT, value: 100 * initial });
+  const input = element("input", { id: name, type: "range", min: 100 * minimum, max: MAX_PERCENT, value: 100 * initial });
   input.ariaDescription = help;
   const amount = element("span", { ariaHidden: true });
-  const describe = () => {
+  const update = () => {
     amount.textContent = input.ariaValueText = `${input.value}%`;
     input.style.setProperty("--filled", `${(100 * (input.value - input.min)) / (input.max - input.min)}%`);
   };
   input.oninput = () => {
-    describe();
+    update();
     render();
   };
-  describe();
+  update();
   return element("div", { className: "slider", title: sentence(help) }, element("label", { htmlFor: name }, label), amount, input);
 }
 
@@ -146,12 +146,12 @@ const CLICKS = {
     resetSliders();
     render();
   },
-  preset: () => saveWith(() => savePreset(settings()), "Saved the preset."),
-  download: () => saveWith(() => savePhoto(current, settings()), `Saved ${current.downloadName} at full size.`),
+  preset: () => runSave(() => savePreset(settings()), "Saved the preset."),
+  download: () => runSave(() => savePhoto(current, settings()), `Saved ${current.downloadName} at full size.`),
   "download-all"() {
-    const all = ready();
+    const all = loadedPhotos();
     const done = `Saved ${all.length} of ${photos.size} at full size.`;
-    saveWith(async () => saveAll(all, settings(), (await about).memory), done);
+    runSave(async () => saveAll(all, settings(), (await about).memory), done);
   },
 };
 const KEYS = {
@@ -187,4 +187,4 @@ addEventListener("drop", (event) => {
   add(event.dataTransfer.files);
 });
 addEventListener("pagehide", () => photos.forEach((_, photo) => photo.release()));
-about.then(({ model, terms }) => (byId("terms").textContent = `Model: ${model}. ${terms}`), complain);
+about.then(({ model, terms }) => (byId("terms").textContent = `Model: ${model}. ${terms}`), showError);

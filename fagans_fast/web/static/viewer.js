@@ -1,18 +1,18 @@
-// The picture: before and after with a divider, fitted to the window or at 100%.
+// The before/after viewer with its divider, fitted to the window or at 100%.
 
 import { byId } from "../common/page.js";
-import { picture } from "../common/requests.js";
+import { decodeImage } from "../common/requests.js";
 
-const MOST_ENLARGEMENT = 2;
-const LARGEST_SIDE = 8192;
+const MAX_ENLARGEMENT = 2;
+const MAX_SIDE = 8192;
 const PAN_STEP = 80;
-// In milliseconds. At 100%, the fitted picture shows only at the edges of a pan, so it can wait.
-const BACKDROP_DELAY = 400;
+// At 100%, the fitted picture shows only while panning, so its update is delayed.
+const BACKDROP_DELAY_MS = 400;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
-const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
+const clamp = (value, min, max) => Math.min(Math.max(value, min), max);
 
-/** Lays `target` over a box that is given in the screen's own pixels. */
+/** Positions `target` on a box that is given in device pixels. */
 function place(target, { left, top, width, height }) {
   for (const [name, value] of Object.entries({ left, top, width, height })) {
     target.style[name] = `${value / devicePixelRatio}px`;
@@ -27,14 +27,14 @@ export class Viewer {
     ["whole", "part"].map((kind) => ({ side, kind, canvas: byId(side).querySelector(`.${kind}`), shown: null })),
   );
   #photo = null;
-  #look = {};
+  #options = {};
   #mesh = false;
   #centre = { x: 0, y: 0 };
   #split = 50;
-  #fitted = 0;
+  #fittedSide = 0;
   #scale = 1;
-  /** What is in sight, in pixels of the photo as it is scaled. */
-  #window = null;
+  /** The visible region, in pixels of the scaled photo. */
+  #viewport = null;
   #fetching = false;
   #timer = 0;
   #onZoom;
@@ -47,34 +47,34 @@ export class Viewer {
     new ResizeObserver(() => this.#layOut()).observe(this.#stage);
     this.#frame.addEventListener("pointerdown", (event) => this.#drag(event));
     this.#frame.addEventListener("dblclick", (event) => this.zoom(!this.zoomed, this.#pointAt(event)));
-    this.#frame.addEventListener("keydown", (event) => this.#press(event));
+    this.#frame.addEventListener("keydown", (event) => this.#onKey(event));
     this.#frame.addEventListener("wheel", (event) => this.#scroll(event), { passive: false });
     this.#moveDivider(50);
   }
 
   /** `photo` is null while there is nothing to show. */
-  show(photo, look, mesh) {
+  show(photo, options, mesh) {
     if (photo !== this.#photo) {
       this.#frame.hidden = true;
       for (const layer of this.#layers) {
         layer.shown = null;
         layer.canvas.getContext("bitmaprenderer").transferFromImageBitmap(null);
       }
-      if (photo) this.#centre = Viewer.subjectOf(photo.found);
+      if (photo) this.#centre = Viewer.largestFaceCentre(photo.found);
     }
     this.#photo = photo;
-    this.#look = look;
+    this.#options = options;
     this.#mesh = mesh;
     this.#layOut();
   }
 
-  static middleOf([left, top, right, bottom]) {
+  static centreOf([left, top, right, bottom]) {
     return { x: (left + right) / 2, y: (top + bottom) / 2 };
   }
 
-  static subjectOf({ faces, width, height }) {
+  static largestFaceCentre({ faces, width, height }) {
     const largest = faces.toSorted((a, b) => b.size - a.size)[0];
-    return Viewer.middleOf(largest?.box ?? [0, 0, width, height]);
+    return Viewer.centreOf(largest?.box ?? [0, 0, width, height]);
   }
 
   zoom(zoomed, centre = this.#centre) {
@@ -87,45 +87,45 @@ export class Viewer {
 
   #layOut() {
     const stage = this.#stage.getBoundingClientRect();
-    const [across, down] = [stage.width, stage.height].map((side) =>
-      Math.min(Math.floor(side * devicePixelRatio), LARGEST_SIDE),
+    const [stageWidth, stageHeight] = [stage.width, stage.height].map((side) =>
+      Math.min(Math.floor(side * devicePixelRatio), MAX_SIDE),
     );
-    if (!this.#photo || !across || !down) return;
+    if (!this.#photo || !stageWidth || !stageHeight) return;
     const { width, height } = this.#photo.found;
-    const fit = Math.min(across / width, down / height, MOST_ENLARGEMENT * devicePixelRatio);
-    this.#fitted = Math.round(Math.max(width, height) * Math.min(fit, 1));
+    const fit = Math.min(stageWidth / width, stageHeight / height, MAX_ENLARGEMENT * devicePixelRatio);
+    this.#fittedSide = Math.round(Math.max(width, height) * Math.min(fit, 1));
     this.#scale = this.zoomed ? 1 : fit;
     const sheet = { width: Math.round(width * this.#scale), height: Math.round(height * this.#scale) };
-    const seen = { width: clamp(sheet.width, 1, across), height: clamp(sheet.height, 1, down) };
-    const left = Math.round(clamp(this.#centre.x * this.#scale - seen.width / 2, 0, sheet.width - seen.width));
-    const top = Math.round(clamp(this.#centre.y * this.#scale - seen.height / 2, 0, sheet.height - seen.height));
-    this.#window = { left, top, ...seen };
-    place(this.#frame, { left: (across - seen.width) >> 1, top: (down - seen.height) >> 1, ...seen });
+    const visible = { width: clamp(sheet.width, 1, stageWidth), height: clamp(sheet.height, 1, stageHeight) };
+    const left = Math.round(clamp(this.#centre.x * this.#scale - visible.width / 2, 0, sheet.width - visible.width));
+    const top = Math.round(clamp(this.#centre.y * this.#scale - visible.height / 2, 0, sheet.height - visible.height));
+    this.#viewport = { left, top, ...visible };
+    place(this.#frame, { left: (stageWidth - visible.width) >> 1, top: (stageHeight - visible.height) >> 1, ...visible });
     for (const each of this.#frame.querySelectorAll(".sheet")) place(each, { left: -left, top: -top, ...sheet });
     this.#refresh();
   }
 
-  #wanted({ side, kind }) {
-    const look = side === "after" ? this.#look : { faces: "" }; // "Before" retouches no face.
-    return { ...(kind === "part" ? this.#window : { side: this.#fitted }), ...look, mesh: this.#mesh };
+  #queryFor({ side, kind }) {
+    const options = side === "after" ? this.#options : { faces: "" }; // "Before" retouches no face.
+    return { ...(kind === "part" ? this.#viewport : { side: this.#fittedSide }), ...options, mesh: this.#mesh };
   }
 
   #stale(kind) {
     if (!this.#photo) return [];
-    return this.#layers.filter((layer) => layer.kind === kind && layer.shown !== JSON.stringify(this.#wanted(layer)));
+    return this.#layers.filter((layer) => layer.kind === kind && layer.shown !== JSON.stringify(this.#queryFor(layer)));
   }
 
-  /** One round is in flight at a time, and the next asks for what is wanted by then. */
+  /** Keeps one set of requests in flight. The next set uses the settings current by then. */
   async #refresh(backdrop = false) {
-    const inSight = () => this.#stale(this.zoomed ? "part" : "whole");
+    const staleVisible = () => this.#stale(this.zoomed ? "part" : "whole");
     clearTimeout(this.#timer);
-    if (inSight().length) this.#stage.ariaBusy = "true";
+    if (staleVisible().length) this.#stage.ariaBusy = "true";
     if (this.#fetching) return;
     this.#fetching = true;
     try {
       if (backdrop) await this.#draw(this.#stale("whole"));
-      while (inSight().length) await this.#draw(inSight());
-      if (this.#stale("whole").length) this.#timer = setTimeout(() => this.#refresh(true), BACKDROP_DELAY);
+      while (staleVisible().length) await this.#draw(staleVisible());
+      if (this.#stale("whole").length) this.#timer = setTimeout(() => this.#refresh(true), BACKDROP_DELAY_MS);
     } catch (error) {
       this.#onError(error);
     } finally {
@@ -136,8 +136,8 @@ export class Viewer {
 
   async #draw(layers) {
     const photo = this.#photo;
-    const wanted = layers.map((layer) => this.#wanted(layer));
-    const fetched = layers.map(({ kind }, i) => photo.get(kind, wanted[i]).then(picture));
+    const queries = layers.map((layer) => this.#queryFor(layer));
+    const fetched = layers.map(({ kind }, i) => photo.get(kind, queries[i]).then(decodeImage));
     const bitmaps = await Promise.all(fetched).catch((error) => {
       if (photo === this.#photo) throw error;
     });
@@ -147,8 +147,8 @@ export class Viewer {
         if (layer.canvas[side] !== bitmaps[i][side]) layer.canvas[side] = bitmaps[i][side];
       }
       layer.canvas.getContext("bitmaprenderer").transferFromImageBitmap(bitmaps[i]);
-      layer.shown = JSON.stringify(wanted[i]);
-      if (layer.kind === "part") place(layer.canvas, wanted[i]);
+      layer.shown = JSON.stringify(queries[i]);
+      if (layer.kind === "part") place(layer.canvas, queries[i]);
     });
     this.#frame.hidden = false;
   }
@@ -156,8 +156,8 @@ export class Viewer {
   #pointAt({ clientX, clientY }) {
     const { left, top } = this.#frame.getBoundingClientRect();
     return {
-      x: (this.#window.left + (clientX - left) * devicePixelRatio) / this.#scale,
-      y: (this.#window.top + (clientY - top) * devicePixelRatio) / this.#scale,
+      x: (this.#viewport.left + (clientX - left) * devicePixelRatio) / this.#scale,
+      y: (this.#viewport.top + (clientY - top) * devicePixelRatio) / this.#scale,
     };
   }
 
@@ -167,7 +167,7 @@ export class Viewer {
     this.#divider.ariaValueNow = Math.round(this.#split);
   }
 
-  #pan(x, y, { left, top, width, height } = this.#window) {
+  #pan(x, y, { left, top, width, height } = this.#viewport) {
     this.#centre = { x: left + width / 2 + x * devicePixelRatio, y: top + height / 2 + y * devicePixelRatio };
     this.#layOut();
   }
@@ -175,7 +175,7 @@ export class Viewer {
   #drag(start) {
     if (start.button !== 0) return;
     const pans = this.zoomed && !this.#divider.contains(start.target);
-    const [from, frame] = [this.#window, this.#frame.getBoundingClientRect()];
+    const [from, frame] = [this.#viewport, this.#frame.getBoundingClientRect()];
     const dragging = new AbortController();
     const move = ({ clientX, clientY }) =>
       pans
@@ -194,7 +194,7 @@ export class Viewer {
     this.#pan(event.deltaX, event.deltaY);
   }
 
-  #press(event) {
+  #onKey(event) {
     if (event.altKey || event.metaKey) return;
     const [x, y] = ARROWS[event.key] ?? [0, 0];
     if (event.target === this.#divider) {
