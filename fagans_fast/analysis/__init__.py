@@ -1,4 +1,4 @@
-"""Which facial attributes a set of raters preferred."""
+"""Relates facial attributes to a table of ratings, and writes a report."""
 
 from fagans_fast.errors import needing
 

@@ -1,4 +1,4 @@
-"""Keeps each photo's attributes, so that another analysis of the same faces runs no network."""
+"""An SQLite cache of each photo's attributes, so that a repeated analysis runs no network."""
 
 import json
 import os
@@ -30,6 +30,7 @@ commit;
 
 
 def _stamp(file: str) -> str:
+    """A digest of the file's path and status, which changes when it is modified or moved."""
     status = os.stat(file)  # noqa: PTH116 (A Path for each photo would double the time.)
     if not stat.S_ISREG(status.st_mode):
         raise OSError("it is not a regular file")
@@ -38,7 +39,7 @@ def _stamp(file: str) -> str:
 
 
 @contextmanager
-def _noting(problems: dict[str, str], file: str) -> Iterator[None]:
+def _recording_errors(problems: dict[str, str], file: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -46,9 +47,9 @@ def _noting(problems: dict[str, str], file: str) -> Iterator[None]:
 
 
 class Cache:
-    """A photo is known by its content, which is read only if the file was touched or moved.
+    """Keyed by a digest of the photo's content, which is recomputed only if its stamp changed.
 
-    Its faces are rows of little-endian float32: the face's size, and then each probability.
+    Each face is a row of little-endian float32: its size, and then each attribute's probability.
     """
 
     def __init__(self, database: sqlite3.Connection, model: str) -> None:
@@ -56,23 +57,23 @@ class Cache:
         self._new_files: list[tuple[str, str]] = []
         self._new_faces: list[tuple[str, str, bytes]] = []
 
-    def _find(self, query: str, keys: Iterable[str], *more: str) -> dict[str, Any]:
-        """In one query, which is several times as fast as one for each."""
-        listed = " in (select value from json_each(?))"
-        return dict(self._database.execute(query + listed, [*more, json.dumps([*keys])]))
+    def _look_up(self, query: str, keys: Iterable[str], *more: str) -> dict[str, Any]:
+        """Looks up all keys in one query, which is several times as fast as a query for each."""
+        condition = " in (select value from json_each(?))"
+        return dict(self._database.execute(query + condition, [*more, json.dumps([*keys])]))
 
     def contents(self, files: Iterable[str]) -> tuple[dict[str, str], dict[str, str]]:
-        """Each file's digest, and for the others why they cannot be read."""
+        """The digest of each readable file, and the error for each of the others."""
         stamps, contents, problems = {}, {}, dict[str, str]()
         for file in files:
-            with _noting(problems, file):
+            with _recording_errors(problems, file):
                 stamps[file] = _stamp(file)
-        known = self._find("select stamp, content from files where stamp", stamps.values())
+        known = self._look_up("select stamp, content from files where stamp", stamps.values())
         for file, stamp in stamps.items():
             if stamp in known:
                 contents[file] = known[stamp]
                 continue
-            with _noting(problems, file), Path(file).open("rb") as stream:
+            with _recording_errors(problems, file), Path(file).open("rb") as stream:
                 contents[file] = digest(pieces(stream))
                 self._new_files.append((stamp, contents[file]))
         return contents, problems
@@ -81,12 +82,12 @@ class Cache:
         query = "select content, faces from faces where model = ? and content"
         return {
             content: np.frombuffer(faces, "<f4").reshape(-1, 1 + len(NAMES))
-            for content, faces in self._find(query, contents, self._model).items()
+            for content, faces in self._look_up(query, contents, self._model).items()
         }
 
     def put(self, content: str, faces: Floats) -> None:
         self._new_faces.append((self._model, content, faces.astype("<f4").tobytes()))
-        if len(self._new_faces) >= 200:  # A few seconds' work is the most that a crash loses.
+        if len(self._new_faces) >= 200:  # A crash loses at most a few seconds of work.
             self.save()
 
     def save(self) -> None:
@@ -98,7 +99,7 @@ class Cache:
 
 @contextmanager
 def open_cache(path: Path | None, model: str) -> Iterator[Cache]:
-    """Without a path it lasts as long as the `with` block."""
+    """Without a path, the cache is in memory and lasts for the `with` block."""
     if path:
         with saying(f"making a folder for the cache {path}"):
             path.parent.mkdir(parents=True, exist_ok=True)

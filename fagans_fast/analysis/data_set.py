@@ -1,4 +1,4 @@
-"""What the caller says about a folder of faces and its ratings."""
+"""`DataSet`: a folder of photos, its table of ratings, and the options for reading that table."""
 
 import math
 import os
@@ -18,7 +18,7 @@ class RatingsError(FagansError, ValueError):
 
 
 class UnrelatedTableError(RatingsError):
-    """It names none of the photos."""
+    """The table names none of the photos."""
 
 
 def column_names(name: str, value: object) -> list[str]:
@@ -46,7 +46,7 @@ class DataSet:
     ignore: Sequence[str] = ()
     sheet: str | None = None
     decimal: str | None = None
-    """The decimal mark, for a table that leaves it open."""
+    """The decimal mark, for a table in which it is ambiguous."""
 
     def __post_init__(self) -> None:
         checked_path("photos", self.photos)

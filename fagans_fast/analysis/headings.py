@@ -1,4 +1,4 @@
-"""What a column's heading suggests. It is a hint, which the values must bear out."""
+"""Guesses a column's content from its heading. Callers check the guess against the values."""
 
 import re
 import unicodedata
@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from functools import lru_cache
 
-MAX_REMEMBERED = 2**14
+CACHE_SIZE = 2**14
 SCALE = re.compile(r"(?<=\S)\s*[(\[].*|(?<=[a-z])[ _][01](-|_| to |_to_)([4-9]|10|100)$")
 
 
-class Holds(Enum):
+class ColumnKind(Enum):
     PHOTO = auto()
     LABEL = auto()
     """Such as `id`: of a photo, a rater or a row."""
@@ -19,7 +19,7 @@ class Holds(Enum):
     SCORE = auto()
     MEAN = auto()
     SUMMARY = auto()
-    """Such as `max`: made from ratings, or else a rater's name."""
+    """Such as `max`: computed from the ratings, or else a rater's name."""
     NO_RATING = auto()
     UNKNOWN = auto()
 
@@ -46,46 +46,48 @@ NO_RATINGS = GENDERS | _set(
 )
 
 
-@lru_cache(MAX_REMEMBERED)
+@lru_cache(CACHE_SIZE)
 def words(heading: str) -> tuple[str, ...]:
     plain = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", heading))
     return tuple(re.findall(r"[^\W\d_]+|\d+", plain.casefold()))
 
 
-def bare(heading: str) -> str:
-    """Without the unit or scale, as in `Rating (1-7)` and `rating_1_7`."""
+def without_scale(heading: str) -> str:
+    """The heading without its unit or scale, as in `Rating (1-7)` and `rating_1_7`."""
     return SCALE.sub("", heading)
 
 
-def same(heading: str, wanted: str) -> bool:
-    return "".join(words(bare(heading))) == "".join(words(wanted)) != ""
+def heading_matches(heading: str, wanted: str) -> bool:
+    return "".join(words(without_scale(heading))) == "".join(words(wanted)) != ""
 
 
-@lru_cache(MAX_REMEMBERED)
-def holds(heading: str) -> Holds:
-    said, all_said = set(words(bare(heading))), set(words(heading))
-    core = said - LABELS
-    if not said or "unnamed" in said:
-        return Holds.NO_RATING
-    if any(map(str.isdigit, said)):
-        return Holds.UNKNOWN
+@lru_cache(CACHE_SIZE)
+def column_kind(heading: str) -> ColumnKind:
+    main_words, all_words = set(words(without_scale(heading))), set(words(heading))
+    core = main_words - LABELS
+    if not main_words or "unnamed" in main_words:
+        return ColumnKind.NO_RATING
+    if any(map(str.isdigit, main_words)):
+        return ColumnKind.UNKNOWN
     if not core:
-        return Holds.LABEL
+        return ColumnKind.LABEL
     if core <= PHOTOS:
-        return Holds.PHOTO
+        return ColumnKind.PHOTO
     if core <= RATERS:
-        return Holds.RATER
+        return ColumnKind.RATER
     if core - PHOTOS <= GENDERS:
-        return Holds.GENDER
-    if all_said & NO_RATINGS or said & LABELS:
-        return Holds.NO_RATING
-    if all_said & SUMMARIES and core <= SUMMARIES | SCORES:
-        return Holds.SUMMARY
+        return ColumnKind.GENDER
+    if all_words & NO_RATINGS or main_words & LABELS:
+        return ColumnKind.NO_RATING
+    if all_words & SUMMARIES and core <= SUMMARIES | SCORES:
+        return ColumnKind.SUMMARY
     if core <= SCORES | MEANS | PHOTOS:
-        return Holds.MEAN if core & MEANS else Holds.SCORE
-    return Holds.UNKNOWN
+        return ColumnKind.MEAN if core & MEANS else ColumnKind.SCORE
+    return ColumnKind.UNKNOWN
 
 
-def listed(headings: Sequence[str], most: int = 8) -> str:
+def format_headings(headings: Sequence[str], max_count: int = 8) -> str:
     named = [repr(heading) for heading in headings if heading]
-    return ", ".join(named[:most]) + f" and {len(named) - most:,} more" * (len(named) > most)
+    return ", ".join(named[:max_count]) + f" and {len(named) - max_count:,} more" * (
+        len(named) > max_count
+    )

@@ -1,4 +1,4 @@
-"""Numbers as people write them, where `1,020` can be about one or about a thousand."""
+"""Parses numbers with either decimal mark, where `1,020` may mean 1.02 or 1020."""
 
 import math
 import re
@@ -10,56 +10,63 @@ import pandas as pd
 from fagans_fast.analysis.data_set import RatingsError
 
 # Sums of squares of these still fit a float.
-LARGEST = 1e50
+MAX_VALUE = 1e50
 PLAIN = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]{1,2})?")
-TWO_WAY = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
+AMBIGUOUS = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
 GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([., '])[0-9]{3}(\1[0-9]{3}){0,4}((?!\1)[.,][0-9]+)?")
 
 
-def _plain(text: str) -> str:
+def _normalise(text: str) -> str:
     return unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
 
 
-def _ungrouped(text: str) -> str:
+def _strip_thousands(text: str) -> str:
     grouped = GROUPED.fullmatch(text)
-    return text.replace(grouped[1], "") if grouped and not TWO_WAY.fullmatch(text) else text
+    return text.replace(grouped[1], "") if grouped and not AMBIGUOUS.fullmatch(text) else text
 
 
-def number(text: str) -> float:
-    """NaN if it is none. A mark that could be either is taken for the decimal one."""
-    text = _ungrouped(_plain(text))
+def parse_number(text: str) -> float:
+    """NaN if the text is not a number. An ambiguous separator is read as the decimal mark."""
+    text = _strip_thousands(_normalise(text))
     value = float(text.replace(",", ".")) if PLAIN.fullmatch(text) else math.nan
-    return value if abs(value) < LARGEST else math.nan
+    return value if abs(value) < MAX_VALUE else math.nan
 
 
 def decimal_mark(numbers: Iterable[str]) -> str | None:
-    """The one that is shown by the numbers which can be read in only one way."""
-    one_way = (text for text in map(_plain, numbers) if not TWO_WAY.fullmatch(text))
-    marks = {".", ","}.intersection("".join(map(_ungrouped, one_way)))
+    """The decimal mark that the unambiguous numbers use, or None if they use both or neither."""
+    unambiguous = (text for text in map(_normalise, numbers) if not AMBIGUOUS.fullmatch(text))
+    marks = {".", ","}.intersection("".join(map(_strip_thousands, unambiguous)))
     return marks.pop() if len(marks) == 1 else None
 
 
-def settled(answers: pd.DataFrame, given: str | None, shown: str | None, usual: str) -> pd.Series:
-    """The ratings, with each like `1,020` read by the decimal mark.
+def resolve_separators(
+    answers: pd.DataFrame, given: str | None, inferred: str | None, default: str
+) -> pd.Series:
+    """The ratings, with ambiguous ones such as `1,020` resolved by the decimal mark.
 
-    That is `given` by the caller, `shown` by the table's numbers, or `usual` with its separator.
+    `given` is the caller's mark, `inferred` that of the table's other numbers, and `default` the
+    usual one for its cell separator.
     """
-    texts = answers.text[answers.typed].unique().tolist()
-    signs = {text: found[1] for text in texts if (found := TWO_WAY.fullmatch(_plain(text)))}
-    if not signs:
+    texts = answers.text[answers.stored_as_text].unique().tolist()
+    separators = {
+        text: found[1] for text in texts if (found := AMBIGUOUS.fullmatch(_normalise(text)))
+    }
+    if not separators:
         return answers.rating
-    sign = answers.text.map(signs).where(answers.typed)
-    others, own = answers.rating[sign.isna()].abs(), decimal_mark(texts)
-    mark = given or own or shown or usual
-    is_thousands = sign.notna() & (sign != mark)
-    # Either reading must leave them as large as the other ratings.
-    may_be_large = (own or shown) and (others.max() >= 100 if len(others) else mark == usual)
+    separator = answers.text.map(separators).where(answers.stored_as_text)
+    others, own = answers.rating[separator.isna()].abs(), decimal_mark(texts)
+    mark = given or own or inferred or default
+    is_thousands = separator.notna() & (separator != mark)
+    # The chosen reading must have the magnitude of the other ratings.
+    may_be_large = (own or inferred) and (others.max() >= 100 if len(others) else mark == default)
     may_be_small = own or not others.max() >= 100
-    doubtful = sign.notna() & is_thousands.map({True: not may_be_large, False: not may_be_small})
-    if not given and doubtful.any():
-        odd = answers[doubtful].iloc[0]
+    unresolved = separator.notna() & is_thousands.map(
+        {True: not may_be_large, False: not may_be_small}
+    )
+    if not given and unresolved.any():
+        example = answers[unresolved].iloc[0]
         raise RatingsError(
-            f"line {odd.line}: the rating {odd.text!r} could be {odd.rating:g} or "
-            f"{1000 * odd.rating:.0f}: give the decimal mark, with --decimal . or --decimal ,"
+            f"line {example.line}: the rating {example.text!r} could be {example.rating:g} or "
+            f"{1000 * example.rating:.0f}: give the decimal mark, with --decimal . or --decimal ,"
         )
     return answers.rating.mask(is_thousands, (1000 * answers.rating).round())

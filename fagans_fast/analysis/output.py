@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from fagans_fast.analysis.data_set import PathLike
-from fagans_fast.analysis.report import page
+from fagans_fast.analysis.report import render_page
 from fagans_fast.analysis.result import Findings
 from fagans_fast.base.checks import checked_path
 from fagans_fast.io.atomic import write_atomically
@@ -45,4 +45,4 @@ class Analysis(Findings):
         with report_folder(folder, self.tables, overwrite).writing() as scratch:
             for name in ("correlations", "faces", "left_out"):
                 _write_table(scratch / f"{name}.csv", getattr(self, name))
-            write_atomically(scratch / REPORT, page(self).encode(errors="backslashreplace"))
+            write_atomically(scratch / REPORT, render_page(self).encode(errors="backslashreplace"))

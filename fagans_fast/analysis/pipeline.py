@@ -1,4 +1,4 @@
-"""From photos and ratings to an `Analysis`."""
+"""`analyze`: reads the ratings and the attributes, and computes an `Analysis`."""
 
 import os
 from collections import Counter
@@ -12,7 +12,7 @@ import pandas as pd
 from fagans_fast.analysis.cache import open_cache
 from fagans_fast.analysis.correlations import ALL, GENDER, MALE, correlations, group_column
 from fagans_fast.analysis.data_set import DataSet, PathLike, RatingsError, column_names
-from fagans_fast.analysis.headings import Holds, holds
+from fagans_fast.analysis.headings import ColumnKind, column_kind
 from fagans_fast.analysis.matching import Photos, as_text
 from fagans_fast.analysis.output import Analysis
 from fagans_fast.analysis.rated_faces import RatedFaces, cache_key, rated_faces
@@ -22,11 +22,12 @@ from fagans_fast.analysis.scores import agreement, combined
 from fagans_fast.attributes import NAMES, AttributeReader
 from fagans_fast.base.checks import checked_path
 
-FEWEST_FACES = 5
+MIN_FACES = 5
 
 
 @contextmanager
-def _about(data_set: DataSet, name: str) -> Iterator[None]:
+def _naming_table(data_set: DataSet, name: str) -> Iterator[None]:
+    """Prefixes a `RatingsError` with the table's name."""
     try:
         yield
     except RatingsError as error:
@@ -34,7 +35,7 @@ def _about(data_set: DataSet, name: str) -> Iterator[None]:
         raise RatingsError(f"{table}: {error}") from None
 
 
-def _names(data_sets: Sequence[DataSet]) -> list[str]:
+def _unique_names(data_sets: Sequence[DataSet]) -> list[str]:
     names: list[str] = []
     for one in data_sets:
         source = one.photos if isinstance(one.ratings, pd.DataFrame) else one.ratings
@@ -48,17 +49,17 @@ def _names(data_sets: Sequence[DataSet]) -> list[str]:
 
 def _read(data_set: DataSet, name: str, by: Sequence[str]) -> Ratings:
     photos = Photos.within(Path(data_set.photos))
-    with _about(data_set, name):
+    with _naming_table(data_set, name):
         return read_ratings(data_set, photos, by)
 
 
-def _faces(data_set: DataSet, name: str, ratings: Ratings, seen: RatedFaces) -> pd.DataFrame:
+def _face_table(data_set: DataSet, name: str, ratings: Ratings, rated: RatedFaces) -> pd.DataFrame:
     """A row for each face, with a score in which higher is better."""
-    photos = seen.present.index
-    if len(photos) < FEWEST_FACES:
-        reasons = Counter((ratings.left_out | seen.left_out).values()).most_common(3)
+    photos = rated.present.index
+    if len(photos) < MIN_FACES:
+        reasons = Counter((ratings.left_out | rated.left_out).values()).most_common(3)
         raise RatingsError(
-            f"at least {FEWEST_FACES} rated faces are needed, and there are {len(photos)}"
+            f"at least {MIN_FACES} rated faces are needed, and there are {len(photos)}"
             + "".join(f"; {reason}: {count}" for reason, count in reasons)
         )
     scores = combined(ratings.rows, data_set.combine)[photos]
@@ -68,7 +69,7 @@ def _faces(data_set: DataSet, name: str, ratings: Ratings, seen: RatedFaces) -> 
         scores = (
             sum(data_set.scale or (ratings.rows.rating.min(), ratings.rows.rating.max())) - scores
         )
-    predicted = {GENDER: np.where(seen.present[MALE], "male", "female")}
+    predicted = {GENDER: np.where(rated.present[MALE], "male", "female")}
     groups = pd.DataFrame(predicted, photos).assign(**ratings.groups.loc[photos])
     columns = {
         "data_set": name,
@@ -77,34 +78,34 @@ def _faces(data_set: DataSet, name: str, ratings: Ratings, seen: RatedFaces) -> 
         "score": scores,
         "standard_score": (scores - scores.mean()) / scores.std(),
     }
-    parts = [pd.DataFrame(columns, photos), groups.rename(columns=group_column), seen.present]
+    parts = [pd.DataFrame(columns, photos), groups.rename(columns=group_column), rated.present]
     return pd.concat(parts, axis=1).reset_index(drop=True)
 
 
-def _summary(data_set: DataSet, name: str, ratings: Ratings, seen: RatedFaces) -> Summary:
-    rows = ratings.rows[seen.present.index.get_indexer(ratings.rows.photo) >= 0]
+def _summarise(data_set: DataSet, name: str, ratings: Ratings, rated: RatedFaces) -> Summary:
+    rows = ratings.rows[rated.present.index.get_indexer(ratings.rows.photo) >= 0]
     notes = [*ratings.notes]
     mirrored = ", so scores are mirrored" * (data_set.best == "low")
     notes.append(
         f"Ratings run from {rows.rating.min():g} to {rows.rating.max():g}, and {data_set.best} is "
         f"taken as best{mirrored}."
     )
-    if len(rows) > len(seen.present):
+    if len(rows) > len(rated.present):
         how = "mean" if data_set.combine == "mean" else "most frequent"
         notes.append(f"A face's score is its {how} rating.")
     if GENDER in ratings.groups:
         notes.append("Gender is taken from the table.")
     else:
         notes.append("Gender is guessed from the photos, since the table does not give it.")
-    if seen.with_bystanders:
+    if rated.with_bystanders:
         notes.append(
-            f"Photos in which the largest of several faces is used: {seen.with_bystanders}."
+            f"Photos in which the largest of several faces is used: {rated.with_bystanders}."
         )
     raters = rows.rater.nunique() or None
-    return Summary(name, len(seen.present), len(rows), raters, agreement(rows), notes)
+    return Summary(name, len(rated.present), len(rows), raters, agreement(rows), notes)
 
 
-def _merged(data_sets: Sequence[DataSet], tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+def _merge_data_sets(data_sets: Sequence[DataSet], tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """A photo that is in several data sets is still one face, and counts once."""
     files = [
         as_text(os.path.realpath(one.photos)) + os.sep + table.photo
@@ -128,10 +129,14 @@ def analyze(
     cache = None if cache is None else checked_path("cache", cache)
     if not isinstance(reader, AttributeReader | None):
         raise TypeError(f"reader must be an AttributeReader, not {type(reader).__name__}")
-    by = [name for name in dict.fromkeys(column_names("by", by)) if holds(name) != Holds.GENDER]
+    by = [
+        name
+        for name in dict.fromkeys(column_names("by", by))
+        if column_kind(name) != ColumnKind.GENDER
+    ]
     if ALL in by:
         raise ValueError(f"by cannot be {ALL!r}, which stands for all faces: rename that column")
-    names = _names(data_sets)
+    names = _unique_names(data_sets)
     # Every table is read before any photo, so that a fault in one shows at once.
     all_ratings = [_read(one, name, by) for one, name in zip(data_sets, names, strict=True)]
     for column in by:
@@ -142,16 +147,16 @@ def analyze(
     tables, summaries, left_out = [], [], []
     with open_cache(cache, cache_key(reader)) as store:
         for one, name, ratings in zip(data_sets, names, all_ratings, strict=True):
-            seen = rated_faces(ratings.files, reader, store, progress)
-            with _about(one, name):
-                tables.append(_faces(one, name, ratings, seen))
-            summaries.append(_summary(one, name, ratings, seen))
-            problems = sorted((ratings.left_out | seen.left_out).items())
+            rated = rated_faces(ratings.files, reader, store, progress)
+            with _naming_table(one, name):
+                tables.append(_face_table(one, name, ratings, rated))
+            summaries.append(_summarise(one, name, ratings, rated))
+            problems = sorted((ratings.left_out | rated.left_out).items())
             left_out += [(name, *problem) for problem in problems]
 
     analysed = dict(zip(names, tables, strict=True))
     if len(tables) > 1:
-        analysed = {MERGED: _merged(data_sets, tables)} | analysed
+        analysed = {MERGED: _merge_data_sets(data_sets, tables)} | analysed
     results: list[pd.DataFrame] = []
     for name, faces in analysed.items():
         columns = [column for column in (GENDER, *by) if group_column(column) in faces]

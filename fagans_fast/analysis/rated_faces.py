@@ -1,4 +1,4 @@
-"""The attributes of the face that was rated in each photo."""
+"""Picks the rated face in each photo and reads its attributes, through the cache."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,8 +12,8 @@ from fagans_fast.analysis.cache import Cache
 from fagans_fast.attributes import NAMES, AttributeReader, read_folder
 from fagans_fast.base.arrays import Floats
 
-# A face this many times as tall as any other is the photo's subject.
-STANDS_OUT = 1.5
+# A face this many times as tall as any other in the photo is taken for the rated one.
+MIN_SIZE_RATIO = 1.5
 
 
 @dataclass(frozen=True)
@@ -25,14 +25,14 @@ class RatedFaces:
 
 
 def cache_key(reader: AttributeReader) -> str:
-    """The release counts too, since its search and alignment shape the attributes."""
+    """Includes the release, since face detection and alignment affect the attributes."""
     return f"{reader.digest} {__version__}"
 
 
 def _all_faces(
     files: Mapping[str, str], reader: AttributeReader, cache: Cache, progress: bool
 ) -> dict[str, Floats | str]:
-    """Rows as the cache keeps them, or why the photo cannot be read."""
+    """For each photo, its faces in the cache's format, or why it cannot be read."""
     contents, problems = cache.contents(files.values())
     known = cache.get(contents.values())
     found: dict[str, Floats | str] = {}
@@ -72,7 +72,7 @@ def rated_faces(
             chosen[photo] = faces[0, 1:]
         else:
             *_, second, largest = faces[faces[:, 0].argsort()]
-            if largest[0] >= STANDS_OUT * second[0]:
+            if largest[0] >= MIN_SIZE_RATIO * second[0]:
                 chosen[photo] = largest[1:]
                 with_bystanders += 1
             else:

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from fagans_fast.analysis.data_set import DataSet, RatingsError
-from fagans_fast.analysis.headings import Holds, holds, listed
+from fagans_fast.analysis.headings import ColumnKind, column_kind, format_headings
 from fagans_fast.analysis.layout import Layout, find_column, find_layout, rating_columns
 from fagans_fast.analysis.matching import Photos
-from fagans_fast.analysis.numbers import settled
+from fagans_fast.analysis.numbers import resolve_separators
 from fagans_fast.analysis.sheet import read_sheet
 
 GENDERS = {
@@ -19,8 +19,8 @@ GENDERS = {
     **dict.fromkeys(["m", "man", "men", "males"], "male"),
 }
 NOT_GIVEN = "not given"
-# A rating this many times the others' whole range beyond them is a code, such as 99, or a slip.
-FAR_OUT = 3
+# A rating that lies this many times the others' range beyond them is a code, such as 99, or a typo.
+OUTLIER_FACTOR = 3
 
 
 @dataclass(frozen=True)
@@ -30,14 +30,14 @@ class Ratings:
     groups: pd.DataFrame
     """By photo: its gender, if the table has it, and the subgroups that were asked for."""
     files: dict[str, str]
-    """Of the rated photos."""
+    """The file of each rated photo."""
     left_out: dict[str, str]
     notes: list[str]
     """How the table was read."""
 
 
-def _names(layout: Layout, ratings: list[int]) -> pd.Series:
-    """By row of the sheet."""
+def _photo_names(layout: Layout, ratings: list[int]) -> pd.Series:
+    """The photo names, indexed by row of the sheet."""
     sheet = layout.sheet
     body, lines = np.arange(layout.first_row, len(sheet.text)), sheet.lines[:, layout.names]
     named = sheet.text[body, layout.names] != ""
@@ -53,7 +53,7 @@ def _names(layout: Layout, ratings: list[int]) -> pd.Series:
 
 
 def _answers(layout: Layout, ratings: list[int], photos: pd.Series) -> pd.DataFrame:
-    """A row for each answer. `photos` is by row of the sheet."""
+    """A row for each answered cell. `photos` is indexed by row of the sheet."""
     sheet, body = layout.sheet, photos.index.to_numpy()
     down, across = np.nonzero(sheet.answered[body][:, ratings])
     cells = rows, columns = body[down], np.array(ratings)[across]
@@ -64,31 +64,32 @@ def _answers(layout: Layout, ratings: list[int], photos: pd.Series) -> pd.DataFr
     else:
         given = sheet.answered[rows, layout.raters]
         codes, spellings = pd.factorize(sheet.text[rows, layout.raters])
-        same = pd.factorize(np.array([_label(text, "rater") for text in spellings], object))[0]
-        raters = np.where(given, same[codes], np.nan)
+        canonical = pd.factorize(
+            np.array([_normalise_label(text, "rater") for text in spellings], object)
+        )[0]
+        raters = np.where(given, canonical[codes], np.nan)
     return pd.DataFrame({"text": sheet.text[cells]}, dtype=object).assign(
         line=sheet.lines[cells],
-        typed=sheet.typed[cells],
+        stored_as_text=sheet.stored_as_text[cells],
         photo=photos.array[down],
         rater=raters,
         rating=sheet.numbers[cells],
     )
 
 
-def _in_words(layout: Layout, ratings: list[int], unused: list[int]) -> str:
+def _describe_layout(layout: Layout, ratings: list[int], unused: list[int]) -> str:
     headings, line = layout.headings, "row" if layout.is_survey else "column"
     chosen = [headings[column] for column in ratings]
-    said = f"ratings in {chosen[0]!r}" if chosen[0] else "a rating on each line"
+    description = f"ratings in {chosen[0]!r}" if chosen[0] else "a rating on each line"
     if len(chosen) > 1:
-        said = f"a {line} for each of {len(chosen):,} raters: {listed(chosen, 4)}"
+        description = f"a {line} for each of {len(chosen):,} raters: {format_headings(chosen, 4)}"
     elif layout.raters not in (None, *ratings):
-        said += f" and raters in {headings[layout.raters or 0]!r}"
-    where = listed([headings[layout.names]]) or "a column without a heading"
-    others = listed([headings[column] for column in unused])
-    aside = f" {line.title()}s of numbers that are not used: {others}." * bool(others)
-    return (
-        f"Photos are named in {'the headings' if layout.is_survey else where}, with {said}.{aside}"
-    )
+        description += f" and raters in {headings[layout.raters or 0]!r}"
+    where = format_headings([headings[layout.names]]) or "a column without a heading"
+    others = format_headings([headings[column] for column in unused])
+    unused_note = f" {line.title()}s of numbers that are not used: {others}." * bool(others)
+    where = "the headings" if layout.is_survey else where
+    return f"Photos are named in {where}, with {description}.{unused_note}"
 
 
 def _check_numbers(answers: pd.DataFrame) -> None:
@@ -99,31 +100,33 @@ def _check_numbers(answers: pd.DataFrame) -> None:
         )
 
 
-def _check_no_codes(answers: pd.DataFrame) -> None:
+def _check_no_outliers(answers: pd.DataFrame) -> None:
     values = np.unique(answers.rating)
     low = high = int(np.searchsorted(values, answers.rating.quantile(0.5, interpolation="lower")))
-    # Grows a range from the median, by the nearer neighbour, until the next one is far out.
+    # Grow a range from the median, nearer neighbour first, until the next value is an outlier.
     gaps = np.diff(values, prepend=-np.inf, append=np.inf).tolist()
     ends = values.tolist()
     while high - low + 1 < len(ends):
         is_yes_or_no = len(ends) == 3 and ends[low : high + 1] == [0, 1]
-        settled = is_yes_or_no or high - low >= max(2, len(ends) // 2 - 1)
-        if settled and min(gaps[low], gaps[high + 1]) > FAR_OUT * (ends[high] - ends[low]):
-            odd = answers[~answers.rating.between(ends[low], ends[high])].iloc[0]
+        is_established = is_yes_or_no or high - low >= max(2, len(ends) // 2 - 1)
+        if is_established and min(gaps[low], gaps[high + 1]) > OUTLIER_FACTOR * (
+            ends[high] - ends[low]
+        ):
+            outlier = answers[~answers.rating.between(ends[low], ends[high])].iloc[0]
             raise RatingsError(
-                f"line {odd.line}: the rating {odd.text} is far from the others, which run from "
-                f"{ends[low]:g} to {ends[high]:g}: correct it, or give the ends of the scale with "
-                "--scale, and ratings beyond them count as no answer"
+                f"line {outlier.line}: the rating {outlier.text} is far from the others, which run "
+                f"from {ends[low]:g} to {ends[high]:g}: correct it, or give the ends of the scale "
+                "with --scale, and ratings beyond them count as no answer"
             )
         low, high = (low - 1, high) if gaps[low] < gaps[high + 1] else (low, high + 1)
 
 
-def _label(text: str, column: str) -> str:
+def _normalise_label(text: str, column: str) -> str:
     label = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
     return GENDERS.get(label, label) if column == "gender" else label
 
 
-def _follows_raters(layout: Layout, values: pd.Series) -> bool:
+def _is_constant_per_rater(layout: Layout, values: pd.Series) -> bool:
     if layout.raters is None:
         return False
     raters = layout.sheet.text[values.index, layout.raters]
@@ -136,14 +139,16 @@ def _read_groups(
     sheet = layout.sheet
     photos = pd.Series(sheet.text[:, layout.names]).map(matched)
     wanted = {name: find_column(layout.headings, name) for name in by}
-    genders = [i for i, heading in enumerate(layout.headings) if holds(heading) == Holds.GENDER]
+    genders = [
+        i for i, heading in enumerate(layout.headings) if column_kind(heading) == ColumnKind.GENDER
+    ]
     groups = {}
     for name, column in [*(("gender", column) for column in genders), *wanted.items()]:
         if column is None:
             continue
         given = sheet.answered[:, column]
         values = pd.Series(sheet.text[:, column], dtype=object)[given & photos.notna()]
-        values = values.map({text: _label(text, name) for text in values.unique()})
+        values = values.map({text: _normalise_label(text, name) for text in values.unique()})
         by_photo = values.groupby(photos[values.index])
         heading, varies = layout.headings[column], by_photo.nunique() > 1
         if name != "gender" and varies.any():
@@ -151,7 +156,7 @@ def _read_groups(
                 f"{heading!r} has several values for {varies.idxmax()}, but a subgroup must "
                 "describe the face"
             )
-        if name == "gender" and (varies.any() or _follows_raters(layout, values)):
+        if name == "gender" and (varies.any() or _is_constant_per_rater(layout, values)):
             notes.append(f"{heading!r} seems to describe the raters, and is not used.")
         elif len(varies) and name not in groups:
             groups[name] = by_photo.first()
@@ -169,15 +174,17 @@ def read_ratings(data_set: DataSet, photos: Photos, by: Sequence[str] = ()) -> R
     sheet = read_sheet(data_set, photos)
     layout = find_layout(sheet, data_set)
     ratings, unused = rating_columns(layout, data_set, by)
-    names = _names(layout, ratings)
-    notes = [_in_words(layout, ratings, unused)]
+    names = _photo_names(layout, ratings)
+    notes = [_describe_layout(layout, ratings, unused)]
     matched, left_out = photos.match(names.unique())
     if not matched:
         name = next(name for name in left_out if photos.candidates(name))
         raise RatingsError(f"no name stands for just one photo ({name}: {left_out[name]})")
     answers = _answers(layout, ratings, names.map(matched).dropna())
     _check_numbers(answers)
-    answers["rating"] = settled(answers, data_set.decimal, sheet.mark, sheet.usual_mark)
+    answers["rating"] = resolve_separators(
+        answers, data_set.decimal, sheet.mark, sheet.default_mark
+    )
     if data_set.scale:
         inside = answers.rating.between(*data_set.scale)
         if not inside.all():
@@ -186,7 +193,7 @@ def read_ratings(data_set: DataSet, photos: Photos, by: Sequence[str] = ()) -> R
     if answers.empty:
         raise RatingsError("no photo has a rating" + " within the scale" * bool(data_set.scale))
     if not data_set.scale:
-        _check_no_codes(answers)
+        _check_no_outliers(answers)
 
     rows = answers[["photo", "rater", "rating"]]
     known = rows.rater.notna()

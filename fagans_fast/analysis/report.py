@@ -1,4 +1,4 @@
-"""The page of results. Its plots are HTML and CSS, so their text can be searched and read aloud."""
+"""Renders report.html. The plots are HTML and CSS, so their text can be searched and read aloud."""
 
 import math
 from dataclasses import dataclass
@@ -24,11 +24,12 @@ class Plot:
     faces: int
     rows: list[Any]
     too_rare: list[str]
-    reach: float
-    """The axis runs from minus this to plus this."""
+    limit: float
+    """The axis runs from `-limit` to `limit`."""
 
-    def at(self, value: float) -> float:
-        return round(50 + 50 * float(np.clip(value / self.reach, -1, 1)), 1)
+    def position(self, value: float) -> float:
+        """The value's position along the axis, in per cent."""
+        return round(50 + 50 * float(np.clip(value / self.limit, -1, 1)), 1)
 
 
 def _plot(table: pd.DataFrame) -> Plot:
@@ -37,11 +38,11 @@ def _plot(table: pd.DataFrame) -> Plot:
     shown = table[~rare].sort_values("r", ascending=False)
     ends = shown[["difference_low", "difference_high", "adjusted_difference"]].abs().max().max()
     step = 10.0 ** math.floor(math.log10(ends)) / 2 if ends > 0 else math.nan
-    reach = math.ceil(ends / step) * step if ends > 0 else 1
+    limit = math.ceil(ends / step) * step if ends > 0 else 1
     group = "all faces" if first.by == rules.ALL else f"{first.by}: {first.group}"
     too_rare = table[rare & (table.attribute != rules.MALE)]
     rows = shown.to_dict("records")
-    return Plot(first.data_set, group, first.faces, rows, list(too_rare.attribute), reach)
+    return Plot(first.data_set, group, first.faces, rows, list(too_rare.attribute), limit)
 
 
 def _histogram(scores: pd.Series) -> dict[str, Any]:
@@ -60,7 +61,7 @@ def headline(analysis: Findings) -> dict[str, list[str]]:
     }
     found = {
         title: [
-            spoken(name) + "*" * (rules.POOR in flags)
+            display_name(name) + "*" * (rules.POOR in flags)
             for name, flags in rows["flags"][which].items()
         ]
         for title, which in chosen.items()
@@ -72,7 +73,7 @@ def headline(analysis: Findings) -> dict[str, list[str]]:
     return found
 
 
-def spoken(attribute: str) -> str:
+def display_name(attribute: str) -> str:
     return attribute.replace("_o_C", " o'C").replace("_", " ")
 
 
@@ -80,11 +81,11 @@ def signed(value: float, digits: int = 2) -> str:
     return "" if math.isnan(value) else f"{value:+.{digits}f}".replace("-", "\N{MINUS SIGN}")
 
 
-def _p(value: float) -> str:
+def _format_p(value: float) -> str:
     return "" if math.isnan(value) else "<0.001" if value < 0.001 else f"{value:.3f}"
 
 
-def page(analysis: Findings) -> str:
+def render_page(analysis: Findings) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("fagans_fast.analysis", ""),
         autoescape=True,
@@ -94,8 +95,8 @@ def page(analysis: Findings) -> str:
     )
     environment.filters |= {
         "signed": signed,
-        "p": _p,
-        "spoken": spoken,
+        "p": _format_p,
+        "display_name": display_name,
         "plain": one_line,
         "count": "{:,}".format,
     }
@@ -109,6 +110,6 @@ def page(analysis: Findings) -> str:
         lookups=[{row["attribute"]: row for row in plot.rows} for plot in plots],
         histograms={name: _histogram(s) for name, s in analysis.faces.groupby("data_set").score},
         left_out=analysis.left_out.groupby(["data_set", "reason"]).name,
-        most_names=MAX_NAMES,
+        max_names=MAX_NAMES,
         rules=rules,
     )

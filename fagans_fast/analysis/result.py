@@ -1,4 +1,4 @@
-"""What an analysis found."""
+"""The data classes that hold the results of an analysis."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""From many ratings of a face to one score, and how far the raters agree."""
+"""Combines each face's ratings into a score, and measures the agreement between raters."""
 
 from dataclasses import dataclass
 
@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from scipy import stats
 
 # A rater's correlation with the others means little on fewer faces.
-FEWEST_SHARED_FACES = 10
+MIN_SHARED_FACES = 10
 
 
 def combined(ratings: pd.DataFrame, how: str) -> pd.Series:
-    """A tied vote gives the mean of the winners, so that a reversed scale mirrors the result."""
+    """Each photo's score. A tied vote gives the winners' mean, so a reversed scale mirrors it."""
     if how == "majority":
         votes = ratings.groupby(["photo", "rating"], as_index=False).size()
         ratings = votes[votes["size"] == votes.groupby("photo")["size"].transform("max")]
@@ -21,7 +21,7 @@ def combined(ratings: pd.DataFrame, how: str) -> pd.Series:
 
 @dataclass(frozen=True)
 class Agreement:
-    """The one-way model, which does not need every rater to have seen every face."""
+    """Intraclass correlations of the one-way model, which allows raters to skip faces."""
 
     icc: float
     """ICC(1,1): the share of one rating's variance that is due to the face."""
@@ -33,10 +33,10 @@ class Agreement:
     """The median over raters of Pearson's r with the mean of the others."""
 
 
-def with_others(
+def rater_rest_correlation(
     faces: NDArray[np.intp], raters: NDArray[np.intp], ratings: NDArray[np.float64]
 ) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
-    """By rater's number, Pearson's r with the mean of the others, or NaN, and on how many faces."""
+    """For each rater: Pearson's r with the others' mean, or NaN, and the number of faces."""
     count, size, total = raters.max() + 1, np.bincount(faces), np.bincount(faces, ratings)
     kept = size[faces] > 1
     faces, raters, own = faces[kept], raters[kept], ratings[kept]
@@ -50,8 +50,10 @@ def with_others(
 def _rater_r(ratings: pd.DataFrame) -> float | None:
     # Ratings without a rater go under the number 0, and count only among the others.
     raters = pd.factorize(ratings.rater)[0] + 1
-    r, shared = with_others(pd.factorize(ratings.photo)[0], raters, ratings.rating.to_numpy())
-    r = r[1:][(shared[1:] >= FEWEST_SHARED_FACES) & ~np.isnan(r[1:])]
+    r, shared = rater_rest_correlation(
+        pd.factorize(ratings.photo)[0], raters, ratings.rating.to_numpy()
+    )
+    r = r[1:][(shared[1:] >= MIN_SHARED_FACES) & ~np.isnan(r[1:])]
     return float(np.median(r)) if len(r) else None
 
 
@@ -66,7 +68,7 @@ def agreement(ratings: pd.DataFrame) -> Agreement | None:
     within = ((ratings.rating - by_face.transform("mean")) ** 2).sum() / (total - faces)
     if between == 0:
         return None
-    # What stands in for the number of raters when it differs from face to face.
+    # The effective number of raters, for when it differs from face to face.
     k = (total - (counts**2).sum() / total) / (faces - 1)
     quantiles = stats.f.ppf([0.975, 0.025], faces - 1, total - faces)
     icc, low, high = (

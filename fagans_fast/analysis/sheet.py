@@ -1,4 +1,4 @@
-"""A CSV file, a workbook or a DataFrame, as a grid of text."""
+"""Reads a CSV file, a workbook or a DataFrame into a grid of cells."""
 
 import copy
 import csv
@@ -14,7 +14,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from fagans_fast.analysis.data_set import DataSet, RatingsError, UnrelatedTableError
 from fagans_fast.analysis.matching import Photos
-from fagans_fast.analysis.numbers import decimal_mark, number
+from fagans_fast.analysis.numbers import decimal_mark, parse_number
 
 MAX_MEGABYTES, MAX_CELLS = 200, 50_000_000
 WORKBOOKS = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
@@ -38,7 +38,7 @@ class Sheet:
         grid = np.full((len(rows), width), "", object)
         for target, (_, cells) in zip(grid, rows, strict=True):
             target[: len(cells)] = cells
-        # Ratings and names repeat, so each distinct cell is looked at once.
+        # Ratings and names repeat, so each distinct cell is parsed once.
         codes, distinct = pd.factorize(grid.ravel())
         texts = [*map(_text, distinct), ""]  # A missing value has the code -1.
         codes = codes.reshape(grid.shape)
@@ -48,14 +48,14 @@ class Sheet:
         def each(function: Callable[[str], object], kind: type) -> NDArray[Any]:
             return np.asarray(np.array([*map(function, texts)], kind)[codes])
 
-        numbers = np.array([*map(number, texts)])
-        # A workbook's own numbers have no decimal mark: only those that were typed as text have.
-        typed = np.array([*(isinstance(cell, str) for cell in distinct), False])
-        self.mark = decimal_mark(np.array(texts, object)[typed & ~np.isnan(numbers)])
-        self.usual_mark = "," if separator == ";" else "."
+        numbers = np.array([*map(parse_number, texts)])
+        # Only cells stored as text have a decimal mark. A workbook's numeric cells have none.
+        stored_as_text = np.array([*(isinstance(cell, str) for cell in distinct), False])
+        self.mark = decimal_mark(np.array(texts, object)[stored_as_text & ~np.isnan(numbers)])
+        self.default_mark = "," if separator == ";" else "."
         lines = np.array([line for line, _ in rows], int)[filled.any(axis=1), None]
         self.lines = np.broadcast_to(lines, codes.shape)
-        self.typed = typed[codes]
+        self.stored_as_text = stored_as_text[codes]
         self.text = each(str, object)
         self.numbers = numbers[codes]
         self.answered = each(lambda text: text.lower() not in NO_ANSWER, bool)
@@ -63,18 +63,18 @@ class Sheet:
         self.is_number = ~np.isnan(self.numbers)
 
     def transposed(self, first_row: int, columns: NDArray[np.bool_]) -> "Sheet":
-        turned = copy.copy(self)
+        result = copy.copy(self)
         for name, cells in vars(self).items():
             if isinstance(cells, np.ndarray):
-                setattr(turned, name, cells[first_row:, columns].T)
-        return turned
+                setattr(result, name, cells[first_row:, columns].T)
+        return result
 
 
 def _names_a_photo(rows: Rows, photos: Photos) -> bool:
     return any(photos.candidates(_text(cell)) for _, cells in rows for cell in cells if cell != "")
 
 
-def _no_photo(sample: Iterable[object], photos: Photos) -> RatingsError:
+def _no_photo_error(sample: Iterable[object], photos: Photos) -> RatingsError:
     start = " | ".join(filter(None, map(_text, sample)))[:160]
     if not start:
         return RatingsError("it is empty")
@@ -85,7 +85,7 @@ def _no_photo(sample: Iterable[object], photos: Photos) -> RatingsError:
 
 
 def _from_text(data: bytes, photos: Photos) -> tuple[Rows, str]:
-    """With the separator."""
+    """Returns the rows and the separator."""
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError:
@@ -108,7 +108,7 @@ def _from_text(data: bytes, photos: Photos) -> tuple[Rows, str]:
         split = [row for row in rows if len(row[1]) > 1]
         if 3 * len(split) >= len(rows) and _names_a_photo(split, photos):
             return rows, separator
-    raise failure or _no_photo(text.splitlines()[:3], photos)
+    raise failure or _no_photo_error(text.splitlines()[:3], photos)
 
 
 def _from_workbook(data: bytes, wanted: str | None, photos: Photos) -> Rows:
@@ -122,12 +122,14 @@ def _from_workbook(data: bytes, wanted: str | None, photos: Photos) -> Rows:
             sheets[name] = list(enumerate(sheet.to_python(skip_empty_area=False), 1))
     except CalamineError as error:
         raise RatingsError(f"it is damaged, has a password, or is no workbook ({error})") from None
-    fitting = [name for name, rows in sheets.items() if _names_a_photo(rows, photos)]
-    if len(fitting) > 1:
-        raise RatingsError(f"the sheets {', '.join(fitting)} all name photos: choose with --sheet")
-    if not fitting:
-        raise _no_photo((c for rows in sheets.values() for _, row in rows[:3] for c in row), photos)
-    return sheets[fitting[0]]
+    matching = [name for name, rows in sheets.items() if _names_a_photo(rows, photos)]
+    if len(matching) > 1:
+        raise RatingsError(f"the sheets {', '.join(matching)} all name photos: choose with --sheet")
+    if not matching:
+        raise _no_photo_error(
+            (c for rows in sheets.values() for _, row in rows[:3] for c in row), photos
+        )
+    return sheets[matching[0]]
 
 
 def _from_frame(frame: pd.DataFrame, photos: Photos) -> Rows:
@@ -135,12 +137,12 @@ def _from_frame(frame: pd.DataFrame, photos: Photos) -> Rows:
         frame = frame.copy().reset_index(allow_duplicates=True)  # Without the copy, wide ones warn.
     rows: Rows = list(enumerate([[*map(str, frame.columns)], *frame.to_numpy(object).tolist()], 1))
     if not _names_a_photo(rows, photos):
-        raise _no_photo((cell for _, row in rows[:3] for cell in row), photos)
+        raise _no_photo_error((cell for _, row in rows[:3] for cell in row), photos)
     return rows
 
 
 def read_sheet(data_set: DataSet, photos: Photos) -> Sheet:
-    """The right separator, or sheet, is the one under which cells name photos."""
+    """Chooses the separator, or the workbook's sheet, with which cells match photo names."""
     table = data_set.ratings
     if isinstance(table, pd.DataFrame):
         return Sheet(_from_frame(table, photos), photos)

@@ -12,7 +12,7 @@ def in_scratch(tmp_path, monkeypatch):
 def study(tmp_path_factory):
     """A folder of 300 planted photos, their attributes, and 6 simulated ratings of each."""
     folder = tmp_path_factory.mktemp("photos")
-    faces, worth = population(300)
+    faces, true_score = population(300)
     for name, present in faces.iterrows():
         plant(folder / name, (100, present))
-    return folder, faces, long_ratings(worth, 6)
+    return folder, faces, long_ratings(true_score, 6)

@@ -16,10 +16,12 @@ class Case(NamedTuple):
 
 
 def ratings(random, faces, raters, top, noise=0.12):
-    """Raters agree at about r = 0.7 with the default noise, and each has a leniency."""
-    worth = random.permutation(np.linspace(0.15, 0.85, faces))[:, None]
-    felt = worth + random.normal(0, noise, (faces, raters)) + random.normal(0, 0.03, raters)
-    return 1 + (top - 1) * felt.clip(0, 1)
+    """Raters correlate at about 0.7 with the default noise, and each has their own bias."""
+    true_score = random.permutation(np.linspace(0.15, 0.85, faces))[:, None]
+    perceived = (
+        true_score + random.normal(0, noise, (faces, raters)) + random.normal(0, 0.03, raters)
+    )
+    return 1 + (top - 1) * perceived.clip(0, 1)
 
 
 def _headings(random, count):
@@ -46,7 +48,7 @@ def _summaries(wide):
     }
 
 
-def _facts(random, mean):
+def _unrelated_columns(random, mean):
     count = len(mean)
     return {
         ("age", "Alter", "年龄"): random.integers(18, 70, count),
@@ -59,7 +61,7 @@ def _facts(random, mean):
     }
 
 
-def _with_some(random, table, extras):
+def _add_some_columns(random, table, extras):
     for place in random.permutation(len(extras))[: random.integers(1, 4)]:
         headings = list(extras)[place]
         if (heading := str(random.choice(headings))) not in table:
@@ -76,7 +78,7 @@ def _wide(random, faces, noise=0.12, sliders=False, gaps=0.0):
     return pd.DataFrame(values, files, _headings(random, count)).mask(skipped)
 
 
-def _laid_out(random, table):
+def _random_layout(random, table):
     if random.random() < 0.25:
         return table.T.rename_axis(str(random.choice(["rater", "who"]))).reset_index()
     return table.reset_index()
@@ -98,22 +100,24 @@ def plain(random, faces):
     if layout == 2 and not {"Mean", "Max"} & set(wide):
         table = wide.assign(age=age, mean=scores.round(2), sd=wide.std(axis=1).round(2))
         return Case(table.reset_index(), scores, list(wide))
-    return Case(_laid_out(random, wide), scores, list(wide))
+    return Case(_random_layout(random, wide), scores, list(wide))
 
 
 def raters_and_more(random, faces):
     noise, gaps = random.choice([0.12, 0.2]), random.choice([0, 0, 0.3])
     wide = _wide(random, faces, noise, random.random() < 0.2, gaps)
     scores = wide.mean(axis=1)
-    table = _with_some(random, wide.copy(), _summaries(wide) | _facts(random, scores))
-    return Case(_laid_out(random, table), scores, list(wide))
+    table = _add_some_columns(
+        random, wide.copy(), _summaries(wide) | _unrelated_columns(random, scores)
+    )
+    return Case(_random_layout(random, table), scores, list(wide))
 
 
 def unusual_raters(random, faces):
     """They disagree, use sliders, or skip most faces."""
     noise, gaps = random.choice([0.12, 2]), random.choice([0, 0.8])
     wide = _wide(random, faces, noise, random.random() < 0.5, gaps).dropna(axis=1, how="all")
-    return Case(_laid_out(random, wide), wide.mean(axis=1), list(wide))
+    return Case(_random_layout(random, wide), wide.mean(axis=1), list(wide))
 
 
 def score_and_more(random, faces):
@@ -124,16 +128,22 @@ def score_and_more(random, faces):
     if random.random() < 0.4:
         headings, scores, extras = ("Note", "Bewertung", "Ann"), wide.iloc[:, 0], {}
     heading = str(random.choice([*headings, "score"]))
-    table = _with_some(random, scores.to_frame(heading), extras | _facts(random, scores))
-    return Case(_laid_out(random, table), scores, [heading])
+    table = _add_some_columns(
+        random, scores.to_frame(heading), extras | _unrelated_columns(random, scores)
+    )
+    return Case(_random_layout(random, table), scores, [heading])
 
 
 def long_and_more(random, faces):
     wide = _wide(random, faces)
     table = _long(wide)
-    extras = _facts(random, table.rating) | {("confidence",): random.integers(1, 6, len(table))}
+    extras = _unrelated_columns(random, table.rating) | {
+        ("confidence",): random.integers(1, 6, len(table))
+    }
     who, heading = random.choice(["rater", "Wer"]), str(random.choice(["rating", "Note"]))
-    table = _with_some(random, table.rename(columns={"rater": who, "rating": heading}), extras)
+    table = _add_some_columns(
+        random, table.rename(columns={"rater": who, "rating": heading}), extras
+    )
     return Case(table, wide.mean(axis=1), [heading])
 
 

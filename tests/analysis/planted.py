@@ -24,7 +24,7 @@ class PlantedReader(AttributeReader):
 
 
 def plant(path, *faces):
-    """`faces` are pairs of a size and 40 truths."""
+    """Each of `faces` is a size and 40 booleans."""
     rows = [[size, *np.where(present, 230, 20)] for size, present in faces] or [[0] * 41]
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(np.uint8(rows)).save(path, "PNG")
@@ -36,12 +36,14 @@ def population(count, seed=0):
     faces = pd.DataFrame(random.random((count, 40)) < 0.4, columns=NAMES)
     faces["Bald"] = np.arange(count) < 3
     faces["Wearing_Lipstick"] = random.random(count) < np.where(faces.Male, 0.15, 0.85)
-    worth = 4 + 0.8 * faces.Smiling - 0.6 * faces.Eyeglasses - 1.0 * faces.Male
+    true_score = 4 + 0.8 * faces.Smiling - 0.6 * faces.Eyeglasses - 1.0 * faces.Male
     faces.index = [f"f{number:03}.png" for number in range(count)]
-    return faces, pd.Series(worth.to_numpy() + random.normal(0, 0.4, count), faces.index)
+    return faces, pd.Series(true_score.to_numpy() + random.normal(0, 0.4, count), faces.index)
 
 
-def long_ratings(worth, raters, seed=0):
-    noise = np.random.default_rng(seed).normal(0, 0.8, (len(worth), raters))
-    wide = pd.DataFrame(np.rint(worth.to_numpy()[:, None] + noise).clip(1, 7), worth.index)
+def long_ratings(true_score, raters, seed=0):
+    noise = np.random.default_rng(seed).normal(0, 0.8, (len(true_score), raters))
+    wide = pd.DataFrame(
+        np.rint(true_score.to_numpy()[:, None] + noise).clip(1, 7), true_score.index
+    )
     return wide.stack().astype(int).rename_axis(["file", "rater"]).reset_index(name="rating")

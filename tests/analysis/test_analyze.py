@@ -130,7 +130,7 @@ def test_photos_without_one_clear_face_are_listed(few):
     assert (found.data_sets[0].faces, found.data_sets[0].ratings) == (8, 48)
 
 
-def test_the_cache_spares_the_network_until_a_photo_or_the_model_changes(few):
+def test_the_cache_is_used_until_a_photo_or_the_model_changes(few):
     def calls(**options):
         analysed(few, cache="cache/a.sqlite", reader=(reader := PlantedReader(**options)))
         return reader.calls
@@ -247,7 +247,7 @@ def test_options_go_to_each_table_in_turn(few, fagans):
     np.testing.assert_allclose(scores.again, -scores.ratings, atol=1e-5)
 
 
-def test_names_stay_text(few, fagans, capsys):
+def test_names_are_escaped_in_html_csv_and_the_terminal(few, fagans, capsys):
     names = ["=1+1.png", "<img src=x>.png", "{{ 7 * 7 }}\x1b[2J.png", "\u7167\u7247.png"]
     for name in [*names, os.fsdecode(b"\xff.png")]:
         shutil.copy("photos/f000.png", Path("photos", name))
@@ -308,7 +308,7 @@ def test_a_write_that_fails_leaves_the_last_report_whole(few, result, monkeypatc
     assert tree("out") == before
 
 
-def test_the_options_that_a_stop_names_settle_it(few, fagans, capsys):
+def test_the_options_that_an_error_suggests_resolve_it(few, fagans, capsys):
     wide = pd.read_csv("ratings.csv").pivot(index="file", columns="rater", values="rating")
     wide.assign(**{"Alter, Jahre": range(30, 42)}).to_csv("wide.csv")
     assert fagans("photos --ratings wide.csv -o out") == 1

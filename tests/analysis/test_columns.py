@@ -1,4 +1,4 @@
-"""Which columns hold the ratings: the right ones or a stop, and never others."""
+"""Choosing the columns of ratings gives the right ones or an error, and never wrong ones."""
 
 import contextlib
 import random
@@ -34,18 +34,18 @@ def raters(*headings, top=5):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_plain_tables_never_stop(seed):
-    chance = np.random.default_rng(seed)
+def test_plain_tables_are_never_refused(seed):
+    rng = np.random.default_rng(seed)
     for faces in [20, 30, 100] * 5:
-        table, planted, _ = generated.plain(chance, faces)
+        table, planted, _ = generated.plain(rng, faces)
         assert_planted(scores(table), planted)
 
 
 @pytest.mark.parametrize("make", generated.TRICKY)
-def test_any_table_gives_the_planted_scores_or_a_stop_that_the_option_settles(make):
-    chance = np.random.default_rng(0)
+def test_any_table_gives_the_planted_scores_or_an_error_that_score_column_resolves(make):
+    rng = np.random.default_rng(0)
     for faces in [5, 8, 12, 30, 100] * 8:
-        table, planted, headings = make(chance, faces)
+        table, planted, headings = make(rng, faces)
         try:
             found = scores(table)
         except RatingsError:
@@ -55,7 +55,7 @@ def test_any_table_gives_the_planted_scores_or_a_stop_that_the_option_settles(ma
 
 CROWD = raters(*range(20))
 MEAN, ERROR = CROWD.mean(axis=1).round(2), CROWD.sem(axis=1).round(2)
-ONE, CHANCE = CROWD[0], np.random.default_rng(1)
+ONE, RNG = CROWD[0], np.random.default_rng(1)
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,7 @@ def test_a_count_does_not_pass_for_a_rater_in_a_short_table(columns):
 
 @pytest.mark.parametrize("faces", [3, 5, 8, 30])
 @pytest.mark.parametrize("how", ["min", "max", "median", "mean"])
-def test_what_can_be_computed_from_the_raters_is_doubted_at_any_size(how, faces):
+def test_a_column_computed_from_the_raters_is_refused_at_any_size(how, faces):
     for seed in range(5):
         values = generated.ratings(np.random.default_rng(seed), faces, 3, 7).round()
         table = pd.DataFrame(values, FILES[:faces], ["Ann", "Bo", "Cy"])
@@ -112,21 +112,21 @@ def test_the_means_of_many_traits_do_not_pass_for_sliders():
         {"Mittelwert": MEAN, "Standardabweichung": CROWD.std(axis=1).round(2)},
         {"CI low": MEAN - 2 * ERROR, "CI high": MEAN + 2 * ERROR},
         {"Q1": CROWD.quantile(0.25, axis=1), "Q3": CROWD.quantile(0.75, axis=1)},
-        {"Note": ONE, "session": CHANCE.integers(1, 6, FACES)},
-        {"Note": ONE, "votes": CHANCE.integers(3, 10, FACES)},
+        {"Note": ONE, "session": RNG.integers(1, 6, FACES)},
+        {"Note": ONE, "votes": RNG.integers(3, 10, FACES)},
         {"Note": ONE, "Smiling": 1 * (ONE > 3)},
         {"attractive": ONE, "trustworthy": CROWD[1]},
         {"Schönheit": MEAN, "Vertrauen": CROWD[[1, 2, 3]].mean(axis=1)},
-        {"total": CROWD.sum(axis=1), "Stimmen": CHANCE.integers(3, 10, FACES)},
+        {"total": CROWD.sum(axis=1), "Stimmen": RNG.integers(3, 10, FACES)},
         {"rank": MEAN.rank()},
     ],
     ids=", ".join,
 )
 def test_columns_that_are_not_raters_are_shown_and_not_averaged(columns):
     table, first = pd.DataFrame(columns, FILES[:FACES]), next(iter(columns))
-    with pytest.raises(RatingsError, match="--score-column") as stop:
+    with pytest.raises(RatingsError, match="--score-column") as error:
         scores(table)
-    assert all(repr(heading) in str(stop.value) for heading in columns)
+    assert all(repr(heading) in str(error.value) for heading in columns)
     assert_planted(scores(table, score_column=first), table[first])
 
 
@@ -138,7 +138,7 @@ def test_a_rater_may_be_named_like_a_summary(name, others):
     assert_planted(scores(table.T.rename_axis("who")), table.mean(axis=1))
 
 
-def test_summaries_that_their_values_bear_out_are_set_aside():
+def test_summary_columns_are_ignored_if_their_values_match_their_headings():
     table = raters("Ann", "Bo", "Cy", "Di")
     hows = ["mean", "median", "min", "max", "sum", "std", "count"]
     whole = table.join(table.agg(hows, axis=1)).assign(No=range(FACES), gender=[1, 2] * 15)
@@ -146,7 +146,7 @@ def test_summaries_that_their_values_bear_out_are_set_aside():
 
 
 @pytest.mark.parametrize("count", [60, 2500])
-def test_a_crowd_keeps_its_lazy_and_contrary_raters_and_takes_in_no_stranger(count):
+def test_numbered_raters_may_be_constant_or_contrary_but_another_column_is_refused(count):
     table = raters(*(f"P{number}" for number in range(count)), top=7)
     table["P1"], table["P2"] = 1, 8 - table.P2
     assert_planted(scores(table), table.mean(axis=1))
@@ -180,7 +180,7 @@ def test_a_rater_whose_gaps_are_in_another_language_is_not_dropped():
         read("file,r1,r2,r3\na,3,4,k.A.\nb,2,2,k.A.\nC.jpg,4,5,4")
 
 
-def test_a_survey_that_went_through_r_and_raters_that_did():
+def test_headings_with_the_x_prefix_of_r_may_be_photos_or_raters():
     survey = "rater_sex,rater_age,X001,X002,X003\nf,20,3,2,4\nf,31,4,2,4.5"
     assert means(survey, NUMBERS) == [3.5, 2, 4.25]
     numbered = Photos(Path("faces"), ["1.jpg", "2.jpg", "3.jpg"])
@@ -202,7 +202,7 @@ def test_a_survey_that_went_through_r_and_raters_that_did():
         ('file,score\na,"1,020"\nb,3', {"decimal": ","}, [1.02, 3]),
     ],
 )
-def test_the_rest_of_the_table_or_the_option_settles_a_number(table, options, values):
+def test_other_numbers_or_the_option_resolve_an_ambiguous_number(table, options, values):
     assert means(table, **options) == values
 
 
@@ -218,7 +218,7 @@ def test_the_rest_of_the_table_or_the_option_settles_a_number(table, options, va
         "file,score\na,1.020\nb,980",
     ],
 )
-def test_a_number_that_nothing_settles_stops(table):
+def test_a_number_that_stays_ambiguous_is_refused(table):
     with pytest.raises(
         RatingsError, match=r"line 2: .*'1[.,]020' could be 1.02 or 1020.*--decimal"
     ):
@@ -235,23 +235,23 @@ OPTIONS = [{}, {}, {"score_column": "*"}, {"rater_column": "rater"}, {"ignore": 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_mutated_table_gives_a_result_or_our_error(seed):
-    chance = random.Random(seed)
+    rng = random.Random(seed)
     samples = [(text, LETTERS) for text in SAME.values()]
     samples += [(text, NUMBERS) for text in BY_NUMBER.values()]
     for text, photos in samples * 8:
-        for _ in range(chance.randint(1, 4)):
-            start, source = chance.randrange(len(text) + 1), chance.randrange(len(text) + 1)
-            piece = chance.choice([*PIECES, "", "", text[source : source + 12]])
-            text = text[:start] + piece + text[start + chance.randrange(4) :]
+        for _ in range(rng.randint(1, 4)):
+            start, source = rng.randrange(len(text) + 1), rng.randrange(len(text) + 1)
+            piece = rng.choice([*PIECES, "", "", text[source : source + 12]])
+            text = text[:start] + piece + text[start + rng.randrange(4) :]
         with contextlib.suppress(RatingsError):
-            assert np.isfinite(read(text, photos, **chance.choice(OPTIONS)).rows.rating).all()
+            assert np.isfinite(read(text, photos, **rng.choice(OPTIONS)).rows.rating).all()
 
 
 def test_a_mutated_workbook_gives_a_result_or_our_error():
-    chance = random.Random(0)
+    rng = random.Random(0)
     whole = workbook(data=[["file", "Ann", "Bo"], ["a", 1, 2], ["b", 3, 4]]).read_bytes()
     for _ in range(150):
         data = bytearray(whole)
-        data[chance.randrange(len(data))] = chance.randrange(256)
+        data[rng.randrange(len(data))] = rng.randrange(256)
         with contextlib.suppress(RatingsError):
             assert means(bytes(data)) == [1.5, 3.5]

@@ -1,4 +1,4 @@
-"""Held to SciPy, statsmodels and published figures, and to their error rates in simulations."""
+"""The statistics, checked against SciPy, statsmodels, published figures and simulations."""
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,14 @@ from fagans_fast.analysis.effects import effects, holm
 from fagans_fast.analysis.scores import agreement, combined
 
 # Shrout and Fleiss (1979), Table 2: six targets and four judges.
-JUDGED = [[9, 2, 5, 8], [6, 1, 3, 2], [8, 4, 6, 8], [7, 1, 2, 6], [10, 5, 6, 9], [6, 2, 4, 7]]
+PUBLISHED_RATINGS = [
+    [9, 2, 5, 8],
+    [6, 1, 3, 2],
+    [8, 4, 6, 8],
+    [7, 1, 2, 6],
+    [10, 5, 6, 9],
+    [6, 2, 4, 7],
+]
 
 
 def long(wide):
@@ -69,17 +76,17 @@ def test_holm_follows_its_definition_and_counts_only_tests_that_were_made(values
 
 def test_error_rates_where_only_gender_matters():
     random = np.random.default_rng(0)
-    alarms, covered, fooled = [], [], []
+    adjusted_false_positives, covered, raw_false_positives = [], [], []
     for _ in range(200):
         male = random.random(200) < 0.5
         present = random.random((200, 40)) < np.where(male, 0.1, 0.5)[:, None]
         found = estimate(present, random.normal(-1.0 * male, 1 + male), male)
-        alarms.append((found.adjusted_p_holm < 0.05).any())
+        adjusted_false_positives.append((found.adjusted_p_holm < 0.05).any())
         covered += list((found.adjusted_difference_low < 0) & (found.adjusted_difference_high > 0))
-        fooled.append((found.p_holm < 0.05).any())
-    assert np.mean(alarms) < 0.085  # 0.05, and a little over two standard errors.
+        raw_false_positives.append((found.p_holm < 0.05).any())
+    assert np.mean(adjusted_false_positives) < 0.085  # 0.05, and a little over two standard errors.
     assert 0.94 < np.mean(covered) < 0.965
-    assert np.mean(fooled) > 0.5
+    assert np.mean(raw_false_positives) > 0.5
 
 
 def test_what_cannot_be_estimated_is_empty():
@@ -99,7 +106,7 @@ def test_a_face_alone_in_its_stratum_changes_no_adjusted_effect():
 
 
 def test_agreement_on_the_published_example():
-    found = agreement(long(JUDGED))
+    found = agreement(long(PUBLISHED_RATINGS))
     assert (found.icc, found.icc_of_mean) == pytest.approx((0.17, 0.44), abs=0.005)
     assert (found.icc_low, found.icc_high) == pytest.approx((-0.13, 0.72), abs=0.005)
 

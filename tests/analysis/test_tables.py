@@ -241,7 +241,7 @@ def test_a_rating_never_goes_to_a_namesake_in_another_folder():
     assert Photos(Path("mixed"), ["1.jpg"]).match(names)[0] == {}
 
 
-def test_listing_skips_hidden_files_and_circles():
+def test_listing_skips_hidden_files_and_link_cycles():
     for name in ("a.JPG", "._a.JPG", "notes.txt", ".cache/b.jpg", "sub/c.png"):
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).touch()
