@@ -1,4 +1,4 @@
-"""Retouches frames one at a time, and keeps each face's edit steady from one to the next."""
+"""Retouches frames one at a time, with face tracking and temporal filtering."""
 
 from fagans_fast.stream.live import Stream, StreamOptions
 

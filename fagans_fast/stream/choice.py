@@ -1,4 +1,7 @@
-"""What each person gets. A face gets no more than anyone would whom it may be."""
+"""Applies `faces` and `per_face` to people, whatever their current track numbers.
+
+A face whose identity is uncertain gets the lowest sliders of all the people who it may be.
+"""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -6,12 +9,12 @@ from dataclasses import replace
 from fagans_fast.base.checks import check_number
 from fagans_fast.options import SLIDERS, FaceChoice, PerFace, Sliders
 from fagans_fast.retouch.edit import Face, Reason
-from fagans_fast.stream.people import People, Person
+from fagans_fast.stream.people import Person, PersonRegistry
 from fagans_fast.stream.tracking import Track
 
 
 def _checked_numbers(name: str, numbers: object) -> frozenset[int]:
-    """Any may turn up later, so none is wrong for naming no face."""
+    """Accepts numbers that are not in use, since such a track may appear later."""
     if not isinstance(numbers, Iterable) or isinstance(numbers, str | bytes):
         raise TypeError(f"{name} must list track numbers, such as [0, 2], not {numbers!r}")
     listed = list(numbers)
@@ -20,26 +23,28 @@ def _checked_numbers(name: str, numbers: object) -> frozenset[int]:
     return frozenset(listed)
 
 
-def _least(sliders: Iterable[Sliders]) -> Sliders:
+def _min_sliders(sliders: Iterable[Sliders]) -> Sliders:
     listed = list(sliders)
     return Sliders(**{name: min(each[name] for each in listed) for name in SLIDERS})
 
 
-class Choice:
+class FaceChooser:
     def __init__(self, faces: FaceChoice) -> None:
         self._function = faces if callable(faces) else None
-        self._listed = (
+        self._chosen_numbers = (
             None if faces is None or callable(faces) else _checked_numbers("faces", faces)
         )
-        self._refused: set[int] = set()
-        """The numbers under which the function has said no."""
+        self._rejected: set[int] = set()
+        """Track numbers for which the `faces` function has returned False."""
         self._per_face: dict[int, dict[str, float]] = {}
         self._sliders = Sliders()
-        self.people = People()
+        self.people = PersonRegistry()
 
     def __bool__(self) -> bool:
-        """Whether it matters who is who."""
-        return bool(self._per_face) or self._function is not None or self._listed is not None
+        """Whether any option depends on a face's identity."""
+        return (
+            bool(self._per_face) or self._function is not None or self._chosen_numbers is not None
+        )
 
     def adjust(self, per_face: PerFace, sliders: Mapping[str, float]) -> None:
         checked = Sliders(**{**self._sliders, **sliders})
@@ -48,69 +53,86 @@ class Choice:
                 raise TypeError(f"per_face must map track numbers to sliders, not {per_face!r}")
             for number in _checked_numbers("per_face", per_face):
                 checked.changed(per_face[number])
-            for track in self.people.shown:
+            for track in self.people.by_track:
                 new, old = (each.get(track.number, {}) for each in (per_face, self._per_face))
                 if new and new != old:  # The caller means the face that has this number now.
                     switched_on = 0 < new.get("strength", 0) != old.get("strength")
-                    self.people.assign(track, settle=switched_on)
+                    self.people.assign(track, resolve_identity=switched_on)
             self._per_face = {number: dict(entry) for number, entry in per_face.items()}
         self._sliders = checked
 
     def reset(self) -> None:
-        if not self:  # Otherwise whoever opted out could come back under another number.
-            self.people = People()
+        if not self:  # Or someone who opted out could return under a chosen number.
+            self.people = PersonRegistry()
 
-    def follow(self, tracks: Sequence[Track], *, rehearsed: bool) -> None:
-        """Takes every frame's tracks. A file is `rehearsed`: an earlier run showed its numbers."""
-        self.people.follow(tracks)
-        for track in self.people.newcomers:
-            chosen = track.number in (self._listed or ()) or track.number in self._per_face
-            self.people.shown[track].foreseen |= chosen and (rehearsed or track.named)
+    def update(self, tracks: Sequence[Track], *, numbers_known: bool) -> None:
+        """Call once for each frame.
+
+        `numbers_known` is true for a file: the caller has seen its track numbers in an earlier run.
+        """
+        self.people.update(tracks)
+        for track in self.people.new_tracks:
+            chosen = track.number in (self._chosen_numbers or ()) or track.number in self._per_face
+            self.people.by_track[track].trusted |= chosen and (
+                numbers_known or track.caller_numbered
+            )
 
     def refusal(self, face: Face, person: Person) -> Reason | None:
-        """Why the face is to have no edit at all."""
+        """Why the caller's choice excludes this face, or None."""
         if not self:
             return None
-        if (listed := self._listed) is not None:
+        if (listed := self._chosen_numbers) is not None:
             if not person.numbers & listed:
                 return Reason.UNRECOGNISED if face.index in listed else Reason.NOT_CHOSEN
-            if not all(other.ends and other.numbers & listed for other in person.doubts):
+            if not all(
+                other.first_and_latest and other.numbers & listed for other in person.may_be
+            ):
                 return Reason.UNRECOGNISED
         if (function := self._function) is not None:
             if not function(face):
-                self._refused.add(face.index)
+                self._rejected.add(face.index)
                 return Reason.NOT_CHOSEN
-            if self._refuses(function, face, [person]):
+            if self._rejects_as_any_of(function, face, [person]):
                 return Reason.NOT_CHOSEN
-            if self._refuses(function, face, [*person.doubts, *self.people.successors(person)]):
+            if self._rejects_as_any_of(
+                function, face, [*person.may_be, *self.people.possible_successors(person)]
+            ):
                 return Reason.UNRECOGNISED
-        sliders, reason = self.allowance(face.index, person)
+        sliders, reason = self.sliders_for(face.index, person)
         return None if any(sliders.factors) else reason
 
-    def allowance(self, number: int, person: Person) -> tuple[Sliders, Reason | None]:
-        """The face's sliders, and why they give less than its number alone would get."""
+    def sliders_for(self, number: int, person: Person) -> tuple[Sliders, Reason | None]:
+        """The face's sliders, and the reason if they are lower than those set for its number."""
         if not self._per_face:
             return self._sliders, None
-        asked, own = self._of({number}), self._of(person.numbers | {number})
-        later = [p for p in self.people.successors(person) if p.numbers & self._per_face.keys()]
-        others = [other.numbers for other in (*person.doubts, *later)]
+        requested, own = (
+            self._sliders_of_numbers({number}),
+            self._sliders_of_numbers(person.numbers | {number}),
+        )
+        later = [
+            p for p in self.people.possible_successors(person) if p.numbers & self._per_face.keys()
+        ]
+        others = [other.numbers for other in (*person.may_be, *later)]
         if not person.numbers:
             others.append(set())  # It may be a stranger.
-        least = _least([own, *map(self._of, others)])
-        if all(a >= b for a, b in zip(least.factors, asked.factors, strict=True)):
-            return least, None
-        return least, Reason.NOT_CHOSEN if least == own else Reason.UNRECOGNISED
+        lowest = _min_sliders([own, *map(self._sliders_of_numbers, others)])
+        if all(a >= b for a, b in zip(lowest.factors, requested.factors, strict=True)):
+            return lowest, None
+        return lowest, Reason.NOT_CHOSEN if lowest == own else Reason.UNRECOGNISED
 
-    def _of(self, numbers: set[int]) -> Sliders:
+    def _sliders_of_numbers(self, numbers: set[int]) -> Sliders:
         entries = [entry for number, entry in self._per_face.items() if number in numbers]
-        return _least(map(self._sliders.changed, entries)) if entries else self._sliders
+        return _min_sliders(map(self._sliders.changed, entries)) if entries else self._sliders
 
-    def _refuses(
+    def _rejects_as_any_of(
         self, function: Callable[[Face], bool], face: Face, people: Iterable[Person]
     ) -> bool:
-        """A function may go by the number, so it is asked under those that it has refused."""
-        for number in (number for person in people for number in self._refused & person.numbers):
+        """Whether the function rejects the face under any rejected number of these people.
+
+        The function may decide by `face.index`, so it is called again with each such number.
+        """
+        for number in (number for person in people for number in self._rejected & person.numbers):
             if not function(replace(face, index=number)):
                 return True
-            self._refused.discard(number)
+            self._rejected.discard(number)
         return False

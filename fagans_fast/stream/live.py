@@ -1,4 +1,4 @@
-"""The stream that callers feed with arrays."""
+"""`Stream`, the public interface for live frames: checks the arguments and retouches each frame."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -31,14 +31,14 @@ from fagans_fast.stream.frames import MATRICES, Frame, YuvCoding, usual_matrix
 from fagans_fast.stream.motion import roi_around
 from fagans_fast.stream.retoucher import Engine, FrameRetoucher, GivenLandmarks
 
-# Each one's type of sample, its bits, and the unused ones below them.
+# For each format: the sample type, its significant bits, and the padding bits below them.
 YUV_FORMATS = {"nv12": (np.uint8, 8, 0), "p010": (np.uint16, 10, 6)}
 FORMATS = ("rgb", "bgr", *YUV_FORMATS)
-COPIED_ASIDE = 2**20
-"""In bytes. A smaller frame is copied sooner than a thread wakes."""
-WITH_IRISES = 478
-SMALLEST_GIVEN = 4
-"""In pixels. Landmarks that span less are most likely shares of the frame."""
+MIN_BACKGROUND_COPY = 2**20
+"""In bytes. Copying a smaller frame takes less time than waking a thread."""
+POINT_COUNT_WITH_IRISES = 478
+MIN_LANDMARK_SPAN = 4
+"""In pixels. Landmarks that span less are probably normalised to the frame's size."""
 
 Samples = TypeVar("Samples", Pixels, tuple[Pixels, Pixels])
 
@@ -76,7 +76,7 @@ class Stream:
             live=True,
         )
         self.faces: list[Face] = []
-        """Those of the last frame. Each one's `index` is the number of its track."""
+        """The faces of the last frame. Each `index` is a track number."""
 
     def __call__(
         self,
@@ -86,7 +86,7 @@ class Stream:
         landmarks: GivenLandmarks | None = None,
         out: Samples | None = None,
     ) -> Samples:
-        """The frame, retouched: a new one, or `out`, which may be the frame itself.
+        """Returns the retouched frame: a new array, or `out`, which may be the frame itself.
 
         `time` is in seconds. `landmarks` replace the search for faces: for each face MediaPipe's
         468 points, as x, y and depth in pixels, in a list or by track number.
@@ -98,20 +98,25 @@ class Stream:
         given = None if landmarks is None else _checked_landmarks(landmarks)
         sources = [
             open_source(array, self._threads, FileSettings(), target)
-            for array, target in self._arrays(frame, out)
+            for array, target in self._input_output_pairs(frame, out)
         ]
-        seen = self._frame([source.photo.pixels for source in sources])
-        # The landmarks take one core, so another makes the copy. `out` waits for the plan.
-        aside = out is None and self._threads > 1 and seen.planes[0].nbytes >= COPIED_ASIDE
-        canvas = BackgroundTask(lambda: [source.canvas() for source in sources], submit=aside)
-        self.faces = self._retoucher.plan(seen, float(time), given)
-        self._retoucher.draw(self._frame(canvas.result()), self.faces, seen)
+        original = self._make_frame([source.photo.pixels for source in sources])
+        # The landmark network uses one core, so another can copy the frame meanwhile. A caller's
+        # `out` is written only after planning.
+        in_background = (
+            out is None and self._threads > 1 and original.planes[0].nbytes >= MIN_BACKGROUND_COPY
+        )
+        canvas = BackgroundTask(
+            lambda: [source.canvas() for source in sources], submit=in_background
+        )
+        self.faces = self._retoucher.plan(original, float(time), given)
+        self._retoucher.draw(self._make_frame(canvas.result()), self.faces, original)
         results: Any = tuple(source.result() for source in sources)
         result: Samples = results if len(results) == 2 else results[0]
         return result
 
     def adjust(self, *, per_face: PerFace = None, **sliders: float) -> None:
-        """Moves any of the sliders, from the next frame on."""
+        """Changes sliders, or replaces `per_face`, from the next frame on."""
         self._retoucher.adjust(per_face, sliders)
 
     def reset(self) -> None:
@@ -122,7 +127,7 @@ class Stream:
         self._retoucher.reset()
         self.faces = []
 
-    def _arrays(self, frame: Any, out: Any) -> Iterable[tuple[Pixels, Pixels | None]]:
+    def _input_output_pairs(self, frame: Any, out: Any) -> Iterable[tuple[Pixels, Pixels | None]]:
         pair = self._format in YUV_FORMATS and isinstance(frame, tuple) and len(frame) == 2
         if pair and not (out is None or (isinstance(out, tuple) and len(out) == 2)):
             raise TypeError("out must be a pair of planes, as the frame is")
@@ -135,7 +140,7 @@ class Stream:
             check_out(target, plane)
         return zip(apart_from(out, arrays), out, strict=True)
 
-    def _frame(self, arrays: Sequence[Pixels]) -> Frame:
+    def _make_frame(self, arrays: Sequence[Pixels]) -> Frame:
         if self._format not in YUV_FORMATS:
             return Frame(arrays, self._threads, bgr=self._format == "bgr")
         dtype, bits, unused_bits = YUV_FORMATS[self._format]
@@ -164,10 +169,10 @@ def _checked_landmarks(landmarks: GivenLandmarks) -> GivenLandmarks:
 
 def _checked_points(given: object) -> Floats:
     points = np.array(given, float)
-    if points.shape not in ((POINT_COUNT, 3), (WITH_IRISES, 3)):
+    if points.shape not in ((POINT_COUNT, 3), (POINT_COUNT_WITH_IRISES, 3)):
         raise ValueError(
             f"landmarks must hold a ({POINT_COUNT}, 3) array for each face, not {points.shape}"
         )
-    if not (np.abs(points) < _core.MAX_SIDE).all() or roi_around(points).side < SMALLEST_GIVEN:
+    if not (np.abs(points) < _core.MAX_SIDE).all() or roi_around(points).side < MIN_LANDMARK_SPAN:
         raise ValueError("landmarks must be finite and in pixels, not shares of the frame")
     return points[:POINT_COUNT]

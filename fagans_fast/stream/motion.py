@@ -1,4 +1,4 @@
-"""Landmarks that hold still on a still face, and do not trail behind a moving one."""
+"""Filters a face's landmarks over time: removes jitter at rest, without lag in motion."""
 
 import cmath
 import math
@@ -10,20 +10,20 @@ from fagans_fast.base.arrays import Floats
 from fagans_fast.faces import anatomy
 from fagans_fast.image.roi import Roi
 
-# As shares of the face's size: above the network's jitter, and below twice a lag that would show.
+# Relative to the face's size. They exceed the network's jitter, and are under twice a visible lag.
 HEAD_JITTER, POINT_JITTER = 0.006, 0.008
-SETTLING = 0.5
-"""In seconds. Even the smallest move is followed over about this long."""
-LONGEST_GUESS = 0.15
-"""In seconds. Beyond it, a face's speed says little of where it is."""
-STILL = 0.02
-"""In sizes of the face a second."""
+SLOWEST_TIME_CONSTANT = 0.5
+"""In seconds: the time constant with which moves below the jitter are followed."""
+MAX_PREDICTION = 0.15
+"""In seconds. A face's velocity does not predict its position further ahead."""
+MAX_STATIC_SPEED = 0.02
+"""In face sizes a second."""
 OUTLINE = np.array([anatomy.FOREHEAD, anatomy.CHIN, *anatomy.CHEEKS, *anatomy.OVAL])
 
 
-def eased(seconds: float, lasting: float) -> float:
-    """The share of the way that an exponential approach goes in `seconds`."""
-    return -math.expm1(-seconds / lasting)
+def smoothing_weight(seconds: float, time_constant: float) -> float:
+    """The weight of a new value in an exponential moving average, `seconds` after the last."""
+    return -math.expm1(-seconds / time_constant)
 
 
 def roi_around(points: Floats) -> Roi:
@@ -34,21 +34,23 @@ def roi_around(points: Floats) -> Roi:
 
 
 class Motion:
+    """One face's filtered landmarks, and its velocity."""
+
     def __init__(self, points: Floats, time: float) -> None:
         self.points, self.time = points, time
         self.roi = roi_around(points)
         self._velocity = 0j
-        self._pace = 0.0
+        self._mean_speed = 0.0
 
     @property
-    def is_still(self) -> bool:
-        return self._pace < STILL * self.roi.side
+    def is_static(self) -> bool:
+        return self._mean_speed < MAX_STATIC_SPEED * self.roi.side
 
-    def expected(self, time: float) -> Roi:
-        ahead = self._velocity * min(time - self.time, LONGEST_GUESS)
-        return Roi(self.roi.centre + ahead, self.roi.side, self.roi.angle)
+    def predict_roi(self, time: float) -> Roi:
+        shift = self._velocity * min(time - self.time, MAX_PREDICTION)
+        return Roi(self.roi.centre + shift, self.roi.side, self.roi.angle)
 
-    def follow(self, measured: Floats, time: float) -> None:
+    def update(self, measured: Floats, time: float) -> None:
         seconds, side, before = time - self.time, self.roi.side, self.roi.centre
         self.time = time
         self.points = _core.follow_landmarks(
@@ -56,9 +58,11 @@ class Motion:
             measured,
             head_jitter=HEAD_JITTER * side,
             point_jitter=POINT_JITTER * side,
-            least=eased(seconds, SETTLING),
+            least=smoothing_weight(seconds, SLOWEST_TIME_CONSTANT),
         )
         self.roi = roi_around(self.points)
         if seconds > 0:
             self._velocity = (self.roi.centre - before) / seconds
-            self._pace += eased(seconds, LONGEST_GUESS) * (abs(self._velocity) - self._pace)
+            self._mean_speed += smoothing_weight(seconds, MAX_PREDICTION) * (
+                abs(self._velocity) - self._mean_speed
+            )

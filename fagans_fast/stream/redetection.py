@@ -1,4 +1,4 @@
-"""Looks for new faces a little at a time, so that no frame waits for a whole search."""
+"""Searches for new faces with one detector run at a time, so no frame pays for a full search."""
 
 from collections.abc import Iterator
 from itertools import cycle
@@ -11,14 +11,15 @@ from fagans_fast.image.photo import Photo
 from fagans_fast.image.roi import Roi
 from fagans_fast.options import SMALLEST_SEARCH
 
-# Seconds between looks, while every face is in sight, and while one is missing or none is known.
-AT_EASE, ALERT = 0.25, 0.06
-REJECTION_LASTS = 3.0
-"""In seconds. What was no face is not examined again for this long."""
+# Seconds between detector runs: while all faces are visible, and while one is missing or none is
+# known.
+INTERVAL, URGENT_INTERVAL = 0.25, 0.06
+REJECTION_TIMEOUT = 3.0
+"""In seconds. A region that held no face is not examined again for this long."""
 
 
-def _rounds(photo: Photo, min_face: float | None) -> Iterator[DetectionRequest]:
-    """Every other look is at the whole frame. The rest are for huge, turned or small faces."""
+def _schedule(photo: Photo, min_face: float | None) -> Iterator[DetectionRequest]:
+    """Alternates a pass over the whole frame with one for very large, small or rotated faces."""
     side = float(max(photo.width, photo.height))
     whole = Roi(complex(photo.width - 1, photo.height - 1) / 2, side)
     others = [DetectionRequest(NEAR, whole)]
@@ -27,21 +28,22 @@ def _rounds(photo: Photo, min_face: float | None) -> Iterator[DetectionRequest]:
         side *= ZOOM
         others += [DetectionRequest(FAR, tile) for tile in tiles_over(photo, side)]
     others += [DetectionRequest(FAR, whole.turned(turn)) for turn in QUARTER_TURNS[1:]]
-    return cycle([scan for other in others for scan in (DetectionRequest(FAR, whole), other)])
+    return cycle([request for other in others for request in (DetectionRequest(FAR, whole), other)])
 
 
 class Redetector:
     def __init__(self, photo: Photo, min_face: float | None, time: float) -> None:
-        self._rounds, self._looked = _rounds(photo, min_face), time
+        self._requests, self._last_run = _schedule(photo, min_face), time
         self._rejected: list[tuple[Roi, float]] = []
-        self.whole = next(_rounds(photo, None))
+        self.whole_frame = next(_schedule(photo, None))
 
-    def due(self, time: float, *, alert: bool) -> list[DetectionRequest]:
-        if time - self._looked < (ALERT if alert else AT_EASE):
+    def due(self, time: float, *, urgent: bool) -> list[DetectionRequest]:
+        """The detector run for this frame, if one is due."""
+        if time - self._last_run < (URGENT_INTERVAL if urgent else INTERVAL):
             return []
-        self._looked = time
-        self._rejected = [entry for entry in self._rejected if time - entry[1] < REJECTION_LASTS]
-        return [next(self._rounds)]
+        self._last_run = time
+        self._rejected = [entry for entry in self._rejected if time - entry[1] < REJECTION_TIMEOUT]
+        return [next(self._requests)]
 
     def reject(self, roi: Roi, time: float) -> None:
         self._rejected.append((roi, time))

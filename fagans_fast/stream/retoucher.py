@@ -1,4 +1,4 @@
-"""Retouches the frames of any source in order, and starts afresh at each cut or seek."""
+"""Runs tracking, planning and rendering for each frame, and restarts them at a cut or a seek."""
 
 from collections.abc import Mapping, Sequence
 from itertools import count
@@ -14,17 +14,17 @@ from fagans_fast.render.settings import RenderSettings
 from fagans_fast.retouch.edit import Face, FacePlan
 from fagans_fast.retouch.planner import Planner
 from fagans_fast.retouch.policy import Selection
-from fagans_fast.stream.choice import Choice
-from fagans_fast.stream.cuts import CutFinder
+from fagans_fast.stream.choice import FaceChooser
+from fagans_fast.stream.cuts import CutDetector
 from fagans_fast.stream.frames import Frame
 from fagans_fast.stream.planner import ShotPlanner
 from fagans_fast.stream.static_averaging import StaticAverager
-from fagans_fast.stream.tracking import MEMORY, Tracker
+from fagans_fast.stream.tracking import MAX_TRACK_GAP, Tracker
 
 GivenLandmarks = Sequence[Floats] | Mapping[int, Floats]
 
-JITTER = 0.25
-"""In seconds. A clock that steps back by up to this has not been set to another place."""
+MAX_CLOCK_JITTER = 0.25
+"""In seconds. A timestamp that goes back by up to this is jitter, not a seek."""
 
 
 class Engine(Protocol):
@@ -46,82 +46,89 @@ class FrameRetoucher:
         keep: Any = None,
         live: bool = False,
     ) -> None:
-        """`live` is false for a file, whose encoder has better use for a spare core."""
+        """`live` is false for a file, where spare cores are better left to the encoder."""
         self._planner, self._backend, self._selection = engine.planner, engine.backend, selection
-        self._choice, self._live = Choice(selection.choice), live
-        self._keep = None if keep is None else keep_array(keep).copy()  # It may lie in an `out`.
+        self._chooser, self._live = FaceChooser(selection.choice), live
+        self._keep = None if keep is None else keep_array(keep).copy()  # It may overlap an `out`.
         self._masks: tuple[Pixels, Pixels] | None = None
-        self._alone: set[int] = set()
+        self._unretouched: set[int] = set()
         self.adjust(per_face, sliders)
         self.reset()
 
     def adjust(self, per_face: PerFace, sliders: Mapping[str, float]) -> None:
-        self._choice.adjust(per_face, sliders)
-        self._stillness = StaticAverager()
+        self._chooser.adjust(per_face, sliders)
+        self._averager = StaticAverager()
 
     def reset(self) -> None:
-        self._numbers, self._cuts = count(), CutFinder()
-        self._choice.reset()
+        self._numbers, self._cuts = count(), CutDetector()
+        self._chooser.reset()
         self._last: tuple[float, tuple[int, int]] | None = None
 
     def plan(
         self, frame: Frame, time: float, landmarks: GivenLandmarks | None = None
     ) -> list[Face]:
-        """Takes every frame in turn."""
+        """Call once for each frame, in order."""
         photo = frame.photo
         size, cut = photo.size, self._cuts.is_cut(frame.planes[0])
         if self._last is None or size != self._last[1]:
             cut, self._masks = True, None
-        elif -JITTER <= time - self._last[0] <= MEMORY:
+        elif -MAX_CLOCK_JITTER <= time - self._last[0] <= MAX_TRACK_GAP:
             time = max(time, self._last[0])
         else:
             cut = True
         if cut:
-            self._stillness = StaticAverager()
+            self._averager = StaticAverager()
             self._tracker = Tracker(self._planner.finder, self._numbers, self._selection.min_face)
             self._shot = ShotPlanner(
-                self._planner, self._tracker, self._choice, best=self._selection.best
+                self._planner, self._tracker, self._chooser, best=self._selection.best
             )
         self._last = (time, size)
         if self._keep is not None and self._masks is None:
-            shown = keep_mask(self._keep, photo.height, photo.width)
-            self._masks = shown, frame.as_stored(shown)
+            displayed = keep_mask(self._keep, photo.height, photo.width)
+            self._masks = displayed, frame.mask_to_stored(displayed)
         with self._backend.session(photo.threads) as session:
             if landmarks is None:
                 if session.is_cpu:
-                    self._shot.anticipate(session, photo, time, photo.threads * self._live)
-                session.run_searches([(photo, self._tracker.look(photo, time))])
+                    self._shot.start_speculative_gains(
+                        session, photo, time, photo.threads * self._live
+                    )
+                session.run_searches([(photo, self._tracker.search(photo, time))])
             else:
-                self._tracker.take(photo, time, landmarks)
-            self._choice.follow(self._tracker.tracks, rehearsed=not self._live)
+                self._tracker.use_landmarks(photo, time, landmarks)
+            self._chooser.update(self._tracker.tracks, numbers_known=not self._live)
             return self._shot(session, photo, time)
 
     def draw(self, frame: Frame, faces: list[Face], original: Frame | None = None) -> bool:
-        """Onto the planned frame, or a copy of that `original`. Says whether it drew anything."""
-        shown, stored = self._masks or (None, None)
+        """Renders onto the planned frame, or a copy of `original`. Returns whether it drew."""
+        displayed, stored = self._masks or (None, None)
         sliders = {
-            track.number: self._choice.allowance(track.number, person)[0]
-            for track, person in self._choice.people.shown.items()
+            track.number: self._chooser.sliders_for(track.number, person)[0]
+            for track, person in self._chooser.people.by_track.items()
         }
-        settings = RenderSettings(frame.photo.size, Sliders(), sliders, shown)
-        layers = frame.placed(settings.layers(map(FacePlan.of, faces)))
-        still = [face.edit for face in self._held(faces, sliders) if face.edit]
-        held = [Layer.of(edit) for edit in still if layers]
-        with self._stillness.holding(frame, frame.placed(held)):
+        settings = RenderSettings(frame.photo.size, Sliders(), sliders, displayed)
+        layers = frame.layers_to_stored(settings.layers(map(FacePlan.of, faces)))
+        static_edits = [face.edit for face in self._static_faces(faces, sliders) if face.edit]
+        static_layers = [Layer.of(edit) for edit in static_edits if layers]
+        with self._averager.averaging(frame, frame.layers_to_stored(static_layers)):
             if layers:
                 frame.draw(layers, stored, original or frame)
         return bool(layers)
 
-    def _held(self, faces: list[Face], sliders: Mapping[int, Sliders]) -> list[Face]:
-        """The still faces. The mean of earlier edits must not reach one that is left alone."""
-        alone = [face for face in faces if not (face.edit and any(sliders[face.index].factors))]
-        before, self._alone = self._alone, {face.index for face in alone}
-        if self._choice and self._alone - before:
+    def _static_faces(self, faces: list[Face], sliders: Mapping[int, Sliders]) -> list[Face]:
+        """The faces whose edits may be averaged over time.
+
+        An average of earlier edits must not reach a face that is now left unretouched.
+        """
+        unretouched = [
+            face for face in faces if not (face.edit and any(sliders[face.index].factors))
+        ]
+        before, self._unretouched = self._unretouched, {face.index for face in unretouched}
+        if self._chooser and self._unretouched - before:
             return []
-        moving = [face for face in alone if face.index not in self._shot.still]
+        moving = [face for face in unretouched if face.index not in self._shot.static_tracks]
         return [
             face
             for face in faces
-            if face.index in self._shot.still
+            if face.index in self._shot.static_tracks
             and not any(are_near(face.landmarks, other.landmarks) for other in moving)
         ]

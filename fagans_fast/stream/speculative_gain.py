@@ -1,7 +1,7 @@
-"""Works out a face's gain where the face is expected, while its landmarks are still being found.
+"""Computes a face's gain at its predicted position, while the landmark network is still running.
 
-The gain comes from this frame's own pixels either way. Only the outlines of the features are the
-last frame's, so it is used only if they turn out to lie right.
+The gain uses this frame's pixels but the last frame's feature outlines. So it is used only if this
+frame's landmarks turn out to match them.
 """
 
 from dataclasses import replace
@@ -41,7 +41,8 @@ class SpeculativeGain:
 
         self.gain = BackgroundTask(gain, submit=in_background)
 
-    def serves(self, wanted: AlignedFace) -> bool:
+    def matches(self, wanted: AlignedFace) -> bool:
+        """Whether this gain is valid for the face as it was actually found."""
         own = self._face
         if wanted.output is None or (wanted.fine, wanted.share) != (own.fine, own.share):
             return False

@@ -1,4 +1,4 @@
-"""Keeps a sensor's noise from shaking the edit of a face that does not move."""
+"""Averages the edit of a static face over frames, so that sensor noise does not make it flicker."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -18,25 +18,25 @@ class StaticAverager:
         self._planes: dict[object, _core.StillEdit] = defaultdict(_core.StillEdit)
 
     @contextmanager
-    def holding(self, frame: Frame, layers: Sequence[Layer]) -> Iterator[None]:
-        """Goes round the drawing of a frame. `layers` are those of its still faces, as stored."""
+    def averaging(self, frame: Frame, layers: Sequence[Layer]) -> Iterator[None]:
+        """Wraps the drawing of a frame. `layers` are its static faces', in stored coordinates."""
         if not layers:
             self._planes.clear()
             yield
             return
         coding, (height, width, _) = frame.coding, frame.planes[0].shape
         boxes = changed_boxes(layers, width, height)
-        held = [(plane, self._planes[i, plane.dtype]) for i, plane in enumerate(frame.planes[:3])]
-        for index, (plane, still) in enumerate(held):
+        pairs = [(plane, self._planes[i, plane.dtype]) for i, plane in enumerate(frame.planes[:3])]
+        for index, (plane, history) in enumerate(pairs):
             x, y = coding.subsampling if coding and index else (1, 1)
             scaled = [(box[0] // x, box[1] // y, -(-box[2] // x), -(-box[3] // y)) for box in boxes]
-            still.record(plane, scaled, threads=frame.threads)
+            history.record(plane, scaled, threads=frame.threads)
         yield
-        for plane, still in held:
+        for plane, history in pairs:
             if coding:
                 step, largest = 2**coding.unused_bits, (2**coding.bits - 1) << coding.unused_bits
             elif plane.dtype.kind == "f":
                 step, largest = FLOAT_STEP, 1
             else:
                 step, largest = 1, np.iinfo(plane.dtype).max
-            still.average(plane, step=step, largest=largest, threads=frame.threads)
+            history.average(plane, step=step, largest=largest, threads=frame.threads)

@@ -1,8 +1,8 @@
-"""One face's network outputs over time.
+"""Filters one face's network outputs and warp over time.
 
-The network is asked now and then, and at once when the face looks different. What is shown eases
-towards its latest answer, and is carried along as the landmarks move. The gain is not smoothed: an
-average of gains would bring the spots back.
+The appearance network runs at intervals, and at once when the face's thumbnail changes. Each frame
+uses an exponential moving average of its outputs, warped to follow the landmarks. The gain itself
+is not filtered: an average of gains would bring blemishes back.
 """
 
 import math
@@ -18,81 +18,81 @@ from fagans_fast.image.photo import host_photo
 from fagans_fast.models.appearance import NetworkOutput
 from fagans_fast.retouch.appearance import AlignedFace
 from fagans_fast.stream import thumbnails, warp_maps
-from fagans_fast.stream.motion import eased
+from fagans_fast.stream.motion import smoothing_weight
 
-REFRESH = 0.3
-"""In seconds. The longest that one answer of the network serves."""
-CHANGED = 0.022
-"""The share of a thumbnail whose change calls for a new answer. A fingertip covers about this."""
-CHANGED_UNDER_COVER = 0.004
-"""A hand that is there already can move far over the skin, and change little."""
-# In seconds. How long each part takes to go most of the way to a new answer.
-EASING = {"amounts": 0.25, "strengths": 0.4, "masks": 0.12, "offsets": 0.12}
-MASK_SLACK = 0.1
-"""A mask falls at once to within this of a new answer, since a hand does not wait."""
-INTRUDER_AREA = (0.008, 0.016)
-"""As a share of the crop: the most skin that speech changes at once, and what a hand does."""
-TURN = (5.0, 9.0)
-"""In degrees. A head that has turned this far catches the light anew, which is no hand."""
+MAX_KEYFRAME_AGE = 0.3
+"""In seconds: the longest time between network runs."""
+MAX_CHANGE = 0.022
+"""The network runs again if this share of the thumbnail changes. A fingertip covers about this."""
+MAX_CHANGE_IF_COVERED = 0.004
+"""For a covered face: a hand that is already there can move far while changing few pixels."""
+# In seconds, for each part of the output.
+TIME_CONSTANTS = {"amounts": 0.25, "strengths": 0.4, "masks": 0.12, "offsets": 0.12}
+MAX_MASK_LAG = 0.1
+"""A mask drops at once to within this of a new output, so that a hand is excluded without lag."""
+OCCLUDER_AREA = (0.008, 0.016)
+"""Shares of the crop: the most skin that speech changes at once, and what a hand changes."""
+HEAD_TURN = (5.0, 9.0)
+"""In degrees. A head turn in this range changes the lighting, which must not count as a hand."""
 
 Maps = dict[str, Floats]
 
 
 @dataclass
-class _Answer:
-    """The maps lie as the face's landmarks did when it was given."""
+class _Keyframe:
+    """The latest network output. Its maps are aligned to the landmarks of `face`."""
 
     maps: Maps
     face: Alignment
     thumbnail: Floats
     time: float
     offsets: Callable[[], Floats] | None
-    """The warp is left to the next frame, so that no one frame takes long."""
+    """Computes the warp. It is called one frame later, to spread the work over two frames."""
 
 
 class TemporalFilter:
     def __init__(self) -> None:
-        self._answer: _Answer | None = None
-        self._shown: Maps = {}
+        self._keyframe: _Keyframe | None = None
+        self._smoothed: Maps = {}
         self._flow: _core.MeshFlow
-        self._expected: Floats
-        """The thumbnail of the last answer, carried to this frame."""
-        self._before: Floats
-        self._latest: Floats
+        self._expected_thumbnail: Floats
+        """The keyframe's thumbnail, warped to this frame's landmarks."""
+        self._previous_thumbnail: Floats
+        self._latest_thumbnail: Floats
         self._changed = False
-        self.offsets = warp_maps.STILL
+        self.offsets = warp_maps.NO_OFFSETS
         """This frame's warp."""
 
     def is_stale(self, time: float) -> bool:
-        return self._answer is None or time - self._answer.time >= REFRESH
+        return self._keyframe is None or time - self._keyframe.time >= MAX_KEYFRAME_AGE
 
-    def recall(
+    def predict(
         self,
         face: Alignment,
         thumbnail: Floats,
         time: float,
         seconds: float,
         *,
-        busy: bool,
+        ran_detector: bool,
         covered: bool,
     ) -> NetworkOutput | None:
-        """This frame's output, `seconds` after the last. None if the network has to be asked."""
-        if (answer := self._answer) is None:
-            self._latest = thumbnail
+        """This frame's output, `seconds` after the last. None if the network must run."""
+        if (keyframe := self._keyframe) is None:
+            self._latest_thumbnail = thumbnail
             return None
-        self._before, self._latest = self._latest, thumbnail
-        self._flow = _core.MeshFlow(answer.face.points[:, :2], face.points[:, :2])
-        if answer.offsets:
-            answer.maps["offsets"], answer.offsets = answer.offsets(), None
-        self._expected = self._flow.carry(answer.thumbnail)
-        tolerated = CHANGED_UNDER_COVER if covered else CHANGED
-        self._changed = thumbnails.changed_share(self._expected, thumbnail) > tolerated
-        if self._changed or self.is_stale(time - REFRESH * busy):
+        self._previous_thumbnail, self._latest_thumbnail = self._latest_thumbnail, thumbnail
+        self._flow = _core.MeshFlow(keyframe.face.points[:, :2], face.points[:, :2])
+        if keyframe.offsets:
+            keyframe.maps["offsets"], keyframe.offsets = keyframe.offsets(), None
+        self._expected_thumbnail = self._flow.carry(keyframe.thumbnail)
+        limit = MAX_CHANGE_IF_COVERED if covered else MAX_CHANGE
+        self._changed = thumbnails.changed_share(self._expected_thumbnail, thumbnail) > limit
+        if self._changed or self.is_stale(time - MAX_KEYFRAME_AGE * ran_detector):
             return None
-        self._ease(answer.maps, seconds)
-        return self._output(self._carried())
+        self._blend(keyframe.maps, seconds)
+        return self._make_output(self._warped_maps())
 
-    def learn(
+    def update(
         self,
         output: NetworkOutput,
         offsets: Callable[[], Floats],
@@ -101,62 +101,68 @@ class TemporalFilter:
         time: float,
         seconds: float,
     ) -> NetworkOutput:
-        """This frame's output, given the network's answer and the warp that goes with it."""
-        given = {"amounts": output.amounts, "strengths": output.strengths, "masks": output.masks}
-        maps = {name: part for name, part in given.items() if part is not None}
-        self._shown = self._carried() if self._answer else maps | {"offsets": offsets()}
-        # Until the new warp is there, the old one is still aimed at.
-        last = self._answer
+        """Starts a new keyframe from the network's output, and returns this frame's output."""
+        parts = {"amounts": output.amounts, "strengths": output.strengths, "masks": output.masks}
+        maps = {name: part for name, part in parts.items() if part is not None}
+        self._smoothed = self._warped_maps() if self._keyframe else maps | {"offsets": offsets()}
+        # Until the new warp is computed, the last one remains the target.
+        last = self._keyframe
         maps["offsets"] = (
             self._flow.carry(last.maps["offsets"], warp_maps.MARGIN)
             if last
-            else self._shown["offsets"]
+            else self._smoothed["offsets"]
         )
-        self._ease(maps, seconds)
-        if (masks := self._shown.get("masks")) is not None:
-            self._shown["masks"] = np.minimum(masks, maps["masks"] + MASK_SLACK)
-            if self._answer and self._changed:
-                hands = self._intruders(self._answer, aligned, thumbnail, masks[0])
-                self._shown["masks"] *= 1 - hands
-        # New pixels are good for their own frame only.
-        asked = time if output.patch is None else -np.inf
-        self._answer = _Answer(
-            maps, aligned.alignment, thumbnail, asked, offsets if self._answer else None
+        self._blend(maps, seconds)
+        if (masks := self._smoothed.get("masks")) is not None:
+            self._smoothed["masks"] = np.minimum(masks, maps["masks"] + MAX_MASK_LAG)
+            if self._keyframe and self._changed:
+                occluded = self._occluder_mask(self._keyframe, aligned, thumbnail, masks[0])
+                self._smoothed["masks"] *= 1 - occluded
+        # A healing patch is valid only for its own frame, so the keyframe is stale at once.
+        keyframe_time = time if output.patch is None else -np.inf
+        self._keyframe = _Keyframe(
+            maps, aligned.alignment, thumbnail, keyframe_time, offsets if self._keyframe else None
         )
-        shown = self._output(self._shown)
-        return shown if output.patch is None else output
+        smoothed = self._make_output(self._smoothed)
+        return smoothed if output.patch is None else output
 
-    def _intruders(
-        self, last: _Answer, aligned: AlignedFace, thumbnail: Floats, skin: Floats
+    def _occluder_mask(
+        self, last: _Keyframe, aligned: AlignedFace, thumbnail: Floats, skin: Floats
     ) -> Floats:
-        """The network takes a blurred hand for skin, but skin does not change all at once."""
-        blobs = thumbnails.sudden_blobs(thumbnail - self._expected)
+        """Masks skin that changed suddenly: a blurred hand, which the network takes for skin."""
+        blobs = thumbnails.sudden_blobs(thumbnail - self._expected_thumbnail)
         if blobs.any():
-            # Where the frame is as it was, it is the landmarks that have slipped.
+            # A change counts only if the pixels changed too. Otherwise the landmarks have slipped.
             in_place = thumbnails.thumbnail(host_photo(aligned.photo), last.face) - last.thumbnail
-            for change in (in_place, thumbnail - self._before):
+            for change in (in_place, thumbnail - self._previous_thumbnail):
                 blobs = np.minimum(blobs, thumbnails.sudden_blobs(change))
-        blobs = warp_maps.spread(blobs, len(skin))
-        sure = np.interp(float((blobs * skin).mean()), INTRUDER_AREA, (0, 1))
-        sure *= np.interp(math.dist(aligned.alignment.pose, last.face.pose), TURN, (1, 0))
-        return np.minimum(2 * blobs, 1) * np.float32(sure)
+        blobs = warp_maps.blur_and_resize(blobs, len(skin))
+        confidence = np.interp(float((blobs * skin).mean()), OCCLUDER_AREA, (0, 1))
+        confidence *= np.interp(
+            math.dist(aligned.alignment.pose, last.face.pose), HEAD_TURN, (1, 0)
+        )
+        return np.minimum(2 * blobs, 1) * np.float32(confidence)
 
-    def _ease(self, towards: Maps, seconds: float) -> None:
-        for name, shown in self._shown.items():
-            share = eased(seconds, EASING[name])
-            self._shown[name] = _core.ease_maps(shown, towards[name], share, warp_maps.NEGLIGIBLE)
+    def _blend(self, target: Maps, seconds: float) -> None:
+        for name, smoothed in self._smoothed.items():
+            share = smoothing_weight(seconds, TIME_CONSTANTS[name])
+            self._smoothed[name] = _core.ease_maps(
+                smoothed, target[name], share, warp_maps.NEGLIGIBLE
+            )
 
-    def _carried(self) -> Maps:
+    def _warped_maps(self) -> Maps:
         return {
             name: self._flow.carry(part, warp_maps.MARGIN * (name == "offsets"))
             if part.ndim == 3
             else part
-            for name, part in self._shown.items()
+            for name, part in self._smoothed.items()
         }
 
-    def _output(self, maps: Maps) -> NetworkOutput:
+    def _make_output(self, maps: Maps) -> NetworkOutput:
         masks = maps.get("masks")
         self.offsets = (
-            maps["offsets"] if masks is None else warp_maps.pinned(maps["offsets"], masks[1])
+            maps["offsets"]
+            if masks is None
+            else warp_maps.masked_by_occlusion(maps["offsets"], masks[1])
         )
         return NetworkOutput(maps.get("amounts"), maps.get("strengths"), masks)

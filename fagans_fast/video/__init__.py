@@ -1,1 +1,1 @@
-"""Video files and animations. Only the modules for video need PyAV."""
+"""Reads and writes video files and animations. Animations do not need PyAV."""

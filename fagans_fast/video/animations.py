@@ -1,6 +1,6 @@
 """Retouches an animated GIF or WebP."""
 
-import math
+import io
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,11 +23,11 @@ from fagans_fast.video.containers import GIF, WEBP, Kind, VideoError
 from fagans_fast.video.job import VideoJob
 
 # Browsers show a frame that claims 10 milliseconds or less for 100.
-SHORTEST, INSTEAD = 10, 100
+MIN_DURATION, FALLBACK_DURATION = 10, 100
 
 
 @contextmanager
-def _reading() -> Iterator[None]:
+def _converting_errors() -> Iterator[None]:
     try:
         yield
     except (OSError, SyntaxError, EOFError, LookupError, struct.error) as error:
@@ -36,85 +36,90 @@ def _reading() -> Iterator[None]:
         raise VideoError(f"the animation is too large: {error}") from error
 
 
+def _read_xmp(data: bytes, kind: Kind) -> bytes | None:
+    return gif.read_xmp(data) if kind is GIF else webp.read_xmp(data)
+
+
 class _Animation:
     def __init__(self, file: IO[bytes], kind: Kind, max_megapixels: float) -> None:
         file.seek(0)
         data = file.read()
-        file.seek(0)
-        self._limit = max_megapixels
-        with _reading():
+        self._max_megapixels = max_megapixels
+        with _converting_errors():
             reader = GifImagePlugin.GifImageFile if kind is GIF else WebPImagePlugin.WebPImageFile
-            self._image = reader(file)
+            self._image = reader(io.BytesIO(data))
             self.lossless = kind is GIF or webp.is_lossless(data)
-            packet = gif.read_xmp(data) if kind is GIF else self._image.info.get("xmp")
+            packet = _read_xmp(data, kind)
         info = self.info = dict(self._image.info)
         tags = info.get("exif", b"").removeprefix(exif.PREFIX)
         self.tags = Tags(info.get("icc_profile") or None, tags or None, packet or None)
-        self.marked = bool(packet and xmp.has_mark(packet))
+        self.marked = xmp.has_mark(packet)
         self.space = colour_space(self.tags.icc, 4)
         loop = info.get("loop")
-        # A GIF counts the repeats, and a WebP the plays. For both, 0 is for ever.
+        # A GIF stores the number of repeats, and a WebP that of plays. In both, 0 means endless.
         self.plays = 1 if loop is None else min(loop + (kind is GIF and loop > 0), 2**16 - 1)
 
     def frames(self) -> Iterator[tuple[Pixels, int]]:
-        """Each whole, as RGBA, with its milliseconds."""
-        with _reading():
+        """Each frame as full RGBA, with its duration in milliseconds."""
+        with _converting_errors():
             count = self._image.n_frames
         for index in range(count):
-            with _reading():
+            with _converting_errors():
                 self._image.seek(index)
-                check_size(*self._image.size, self._limit)
+                check_size(*self._image.size, self._max_megapixels)
                 rgba = np.array(self._image.convert("RGBA"))
             yield rgba, round(self._image.info.get("duration", 0))
 
 
-def _shown_for(milliseconds: int) -> float:
-    return (milliseconds if milliseconds > SHORTEST else INSTEAD) / 1000
+def _display_seconds(milliseconds: int) -> float:
+    return (milliseconds if milliseconds > MIN_DURATION else FALLBACK_DURATION) / 1000
 
 
-def _writer(
-    file: IO[bytes], source: _Animation, order: VideoJob, see_through: bool
+def _make_writer(
+    file: IO[bytes], source: _Animation, job: VideoJob, transparent: bool
 ) -> gif.GifWriter | webp.WebpWriter:
-    if order.kind is WEBP:
-        tags = source.tags.stripped() if order.strip_metadata else source.tags
+    if job.kind is WEBP:
+        tags = source.tags.stripped() if job.strip_metadata else source.tags
         return webp.WebpWriter(
-            file, tags, source.plays, see_through=see_through, lossless=source.lossless
+            file, tags, source.plays, transparent=transparent, lossless=source.lossless
         )
     has_tags = source.tags.exif or source.tags.xmp not in (None, xmp.marked(None))
-    if source.space or (has_tags and not order.strip_metadata):
-        order.note("the output lacks the colour profile and the tags, which a GIF cannot hold")
+    if source.space or (has_tags and not job.strip_metadata):
+        job.note("the output lacks the colour profile and the tags, which a GIF cannot hold")
     info = {} if source.plays == 1 else {"loop": max(source.plays - 1, 0)}
-    if "comment" in source.info and not order.strip_metadata:
+    if "comment" in source.info and not job.strip_metadata:
         if holds_picture(source.info["comment"]):
-            order.note("the output lacks the comment, an unretouched picture")
+            job.note("the output lacks the comment, an unretouched picture")
         else:
             info["comment"] = source.info["comment"]
-    return gif.GifWriter(file, info, see_through=see_through)
+    return gif.GifWriter(file, info, transparent=transparent)
 
 
 def has_mark(file: IO[bytes], kind: Kind) -> bool:
-    """Whether we retouched it. False for a file that cannot be read."""
+    """Whether the file has our mark. False if it cannot be read."""
+    file.seek(0)
     try:
-        return _Animation(file, kind, math.inf).marked
+        with _converting_errors():
+            return xmp.has_mark(_read_xmp(file.read(), kind))
     except ImageError:
         return False
 
 
-def retouch(file: IO[bytes], kind: Kind, order: VideoJob) -> None:
-    source = _Animation(file, kind, order.max_megapixels)
-    see_through, length, seconds = False, 0.0, 0.0
+def retouch(file: IO[bytes], kind: Kind, job: VideoJob) -> None:
+    source = _Animation(file, kind, job.max_megapixels)
+    transparent, length, seconds = False, 0.0, 0.0
     for rgba, milliseconds in source.frames():
-        see_through |= bool(rgba[..., 3].min() < 255)
-        length += _shown_for(milliseconds)
-    output = _writer(order.output, source, order, see_through)
-    comparison = _writer(order.comparison, source, order, see_through) if order.comparison else None
-    unmarked = not order.strip_metadata
+        transparent |= bool(rgba[..., 3].min() < 255)
+        length += _display_seconds(milliseconds)
+    output = _make_writer(job.output, source, job, transparent)
+    comparison = _make_writer(job.comparison, source, job, transparent) if job.comparison else None
+    unmarked = not job.strip_metadata
     for before, milliseconds in source.frames():
         after = before.copy()
-        planes = [after if see_through else after[..., :3]]
-        order.retouch(Frame(planes, order.threads, space=source.space), seconds, length)
-        seconds += _shown_for(milliseconds)
-        if unmarked and (order.changed or source.marked):
+        planes = [after if transparent else after[..., :3]]
+        job.retouch(Frame(planes, job.threads, space=source.space), seconds, length)
+        seconds += _display_seconds(milliseconds)
+        if unmarked and (job.changed or source.marked):
             unmarked = False
             for writer in filter(None, (output, comparison)):
                 writer.mark()
@@ -132,9 +137,9 @@ def first_picture(file: IO[bytes], kind: Kind, max_megapixels: float) -> Photo:
 
 
 def sample_frames(file: IO[bytes], kind: Kind, max_megapixels: float, count: int) -> list[Photo]:
-    """What is shown in the middles of `count` equal parts of its length."""
+    """The frames at the midpoints of `count` equal parts of the duration."""
     source = _Animation(file, kind, max_megapixels)
-    ends = np.cumsum([_shown_for(milliseconds) for _, milliseconds in source.frames()])
+    ends = np.cumsum([_display_seconds(milliseconds) for _, milliseconds in source.frames()])
     wanted = np.searchsorted(ends, ends[-1] * (np.arange(count) + 0.5) / count, "right").tolist()
     return [
         Photo(rgba, space=source.space)

@@ -1,4 +1,4 @@
-"""What may travel with a retouched video. Any picture in it may show the unretouched face."""
+"""Finds pictures in a video's attachments and tags, since they may show the unretouched face."""
 
 import re
 
@@ -11,15 +11,15 @@ PICTURE_AS_TEXT = re.compile(rb"\AP[1-7]\s|\A%(!PS|PDF)|<svg\b|/\* XPM \*/|_bits
 
 
 def is_no_picture(content: bytes, media_type: str) -> bool:
-    """Only fonts, colour profiles and plain text are known to be none."""
+    """True only for fonts, colour profiles and plain text."""
     if media_type.lower().startswith(("image/", "video/")):
         return False
     if FONT.match(content) or COLOUR_PROFILE.match(content):
-        return not holds_picture(content, codings=0)
+        return not holds_picture(content, depth=0)
     return not (BINARY.search(content) or PICTURE_AS_TEXT.search(content) or holds_picture(content))
 
 
 def tag_holds_picture(value: str) -> bool:
-    """FFmpeg spells the bytes of an ID3 tag as in \\xff."""
+    """Unescapes the value first: FFmpeg writes the bytes of an ID3 tag as in \\xff."""
     data = value.encode(errors="surrogateescape")
     return holds_picture(re.sub(rb"\\x([0-9a-f]{2})", lambda byte: bytes([int(byte[1], 16)]), data))

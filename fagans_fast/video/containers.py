@@ -1,4 +1,4 @@
-"""Tells videos and animations by their first bytes, before any library is loaded."""
+"""Identifies video and animation formats by their first bytes, without loading a codec library."""
 
 import codecs
 import re
@@ -17,6 +17,8 @@ class VideoError(ImageError):
 
 @dataclass(frozen=True)
 class Kind:
+    """A container format."""
+
     signature: bytes
     demuxer: str | None
     """FFmpeg's name for it, or None for an animation."""
@@ -36,8 +38,9 @@ MOV = Kind(rb"....(ftypqt  |moov)|\0...(mdat|wide|free)", "mov", "mov", ".mov")
 MP4 = Kind(rb"....ftyp(?!M4[ABP] )", "mov", "mp4", ".mp4 .m4v")
 WEBM = Kind(rb"\x1a\x45\xdf\xa3.{0,40}webm", "matroska", "webm", ".webm")
 MKV = Kind(rb"\x1a\x45\xdf\xa3", "matroska", "matroska", ".mkv")
-# These are written only from their like, since they take tracks that no player would find.
-OLDER = (
+# These are written only from an input of the same format, since their muxers accept tracks that no
+# player would find.
+LEGACY = (
     Kind(rb"RIFF....AVI ", "avi", "avi", ".avi"),
     Kind(rb"\0\0\x01\xba[\x20-\x2f]", "mpeg", "mpeg", ".mpg .mpeg"),
     Kind(rb"\0\0\x01\xba", "mpeg", "vob", ".mpg .mpeg .vob"),
@@ -46,20 +49,20 @@ OLDER = (
 )
 ANIMATIONS, VIDEOS = (GIF, WEBP), (MOV, MP4, WEBM, MKV)
 TYPESCRIPT = (".ts", ".mts")
-SUFFIXES = {end for kind in (*ANIMATIONS, *VIDEOS, *OLDER) for end in kind.suffixes.split()}
+SUFFIXES = {end for kind in (*ANIMATIONS, *VIDEOS, *LEGACY) for end in kind.suffixes.split()}
 
 
 def identify(head: bytes) -> Kind | None:
     """None for a still image, and for anything else."""
-    taken = (stills.RAW, stills.SIGNATURES["heic"], stills.SIGNATURES["avif"])
-    if any(re.match(signature, head, re.DOTALL) for signature in taken):
+    still_signatures = (stills.RAW, stills.SIGNATURES["heic"], stills.SIGNATURES["avif"])
+    if any(re.match(signature, head, re.DOTALL) for signature in still_signatures):
         return None
-    kinds = (*ANIMATIONS, *VIDEOS, *OLDER)
+    kinds = (*ANIMATIONS, *VIDEOS, *LEGACY)
     return next((kind for kind in kinds if re.match(kind.signature, head, re.DOTALL)), None)
 
 
 def _is_text(head: bytes) -> bool:
-    """In UTF-8, or in UTF-16 with its byte order mark. The last sign may be cut."""
+    """Whether it is UTF-8, or UTF-16 with a byte order mark. The last character may be cut off."""
     wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         text = codecs.getincrementaldecoder("utf-16" if wide else "utf-8")().decode(head)
@@ -69,7 +72,7 @@ def _is_text(head: bytes) -> bool:
 
 
 def check_name(suffix: str, head: bytes) -> None:
-    """For a file that `identify` does not know: its name may promise what it does not hold."""
+    """Raises if a file that `identify` did not recognise has the suffix of a video."""
     still = any(re.match(signature, head, re.DOTALL) for signature in stills.SIGNATURES.values())
     script = suffix in TYPESCRIPT and _is_text(head)
     if not (still or script) and suffix in SUFFIXES - stills.SUFFIXES.keys():
@@ -79,7 +82,7 @@ def check_name(suffix: str, head: bytes) -> None:
 
 
 def named_by(suffix: str, source: Kind) -> Kind:
-    """What a file of this kind becomes under a name with this ending."""
+    """The output format that `suffix` selects for an input of the format `source`."""
     choices = (source, *(ANIMATIONS if source in ANIMATIONS else VIDEOS))
     for kind in choices:
         if suffix in kind.suffixes.split():

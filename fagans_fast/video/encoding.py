@@ -1,4 +1,4 @@
-"""The output's video track: its encoder, and all that it takes over from the input's."""
+"""Chooses the video encoder, and gives it the input's pixel format, colour tags and rotation."""
 
 import os
 from collections import deque
@@ -10,8 +10,9 @@ from av.video.stream import VideoStream
 
 from fagans_fast.video.containers import VideoError
 from fagans_fast.video.job import VideoJob
-from fagans_fast.video.planes import BT709, LIMITED, converted, nearest_format
-from fagans_fast.video.reading import Packet, Source, failing
+from fagans_fast.video.packets import Packet
+from fagans_fast.video.planes import BT709, LIMITED, convert_frame, nearest_format
+from fagans_fast.video.reading import Source, ffmpeg_errors
 
 ENCODERS = {
     "h264": "libx264",
@@ -23,8 +24,8 @@ ENCODERS = {
 }
 LOSSLESS = ("ffv1", "ffvhuff", "huffyuv", "magicyuv", "png", "qtrle", "utvideo")
 MPEG = ("mpeg1video", "mpeg2video")
-FINEST = {"qmin": "2", "qmax": "2", "b": "100M"}
-# Settings at which the loss does not show. Any other encoder gets FINEST.
+FINEST_QUANTISER = {"qmin": "2", "qmax": "2", "b": "100M"}
+# Visually lossless settings. Any other encoder gets FINEST_QUANTISER.
 SETTINGS = {
     "libx264": {"crf": "16"},
     "libx265": {"crf": "16", "x265-params": "log-level=none"},
@@ -33,8 +34,8 @@ SETTINGS = {
     "prores_ks": {},
     **{name: {} for name in LOSSLESS},
 }
-HIGHEST_CRF = {"libx264": 51, "libx265": 51}
-NEEDS_WHOLE_BLOCKS = ("libx264", "libx265")
+MAX_CRF = {"libx264": 51, "libx265": 51}
+NEEDS_WHOLE_CHROMA_BLOCKS = ("libx264", "libx265")
 
 
 def _encoder(name: str) -> av.Codec:
@@ -47,52 +48,54 @@ def _encoder(name: str) -> av.Codec:
     return codec
 
 
-def choose_encoder(source: Source, order: VideoJob, container: OutputContainer) -> av.Codec:
-    """The input's own codec, if that is a good one and the container holds it."""
-    if order.codec:
-        return _encoder(order.codec)
-    own = source.video.codec_context.codec.canonical_name
-    if order.kind.demuxer == "mpeg" and own in MPEG:
-        return _encoder(own)
-    held = container.supported_codecs if order.kind.demuxer in ("mov", "matroska") else None
-    if order.kind.muxer == "webm":  # It claims all that Matroska holds.
-        return _encoder(own if own == "av1" else "vp9")
-    if own in (*ENCODERS, *LOSSLESS) and (held is None or _encoder(own).name in held):
-        return _encoder(own)
+def choose_encoder(source: Source, job: VideoJob, container: OutputContainer) -> av.Codec:
+    """The requested codec; else the input's, if it is supported here and fits the container."""
+    if job.codec:
+        return _encoder(job.codec)
+    input_codec = source.video.codec_context.codec.canonical_name
+    if job.kind.demuxer == "mpeg" and input_codec in MPEG:
+        return _encoder(input_codec)
+    supported = container.supported_codecs if job.kind.demuxer in ("mov", "matroska") else None
+    if job.kind.muxer == "webm":  # The WebM muxer reports all of Matroska's codecs.
+        return _encoder(input_codec if input_codec == "av1" else "vp9")
+    if input_codec in (*ENCODERS, *LOSSLESS) and (
+        supported is None or _encoder(input_codec).name in supported
+    ):
+        return _encoder(input_codec)
     return _encoder("h264")
 
 
 class _FrameClock:
-    """MPEG-1 and MPEG-2 encoders count whole frames, so the timestamps go round them."""
+    """MPEG-1 and MPEG-2 encoders need frame numbers. This swaps the timestamps out and back in."""
 
     def __init__(self, source: Source) -> None:
         self._source, self._count = source, 0
-        self._waiting: deque[int] = deque()
+        self._timestamps: deque[int] = deque()
 
-    def count(self, frame: av.VideoFrame) -> None:
-        self._waiting.append(frame.pts or 0)
+    def renumber(self, frame: av.VideoFrame) -> None:
+        self._timestamps.append(frame.pts or 0)
         frame.pts, frame.duration, frame.time_base = self._count, 1, 1 / self._source.rate
         self._count += 1
 
     def restore(self, packet: Packet) -> Packet:
         packet.time_base, packet.duration = self._source.time_base, self._source.step
-        packet.pts = packet.dts = self._waiting.popleft()
+        packet.pts = packet.dts = self._timestamps.popleft()
         return packet
 
 
 class VideoTrack:
     def __init__(
-        self, container: OutputContainer, source: Source, order: VideoJob, size: tuple[int, int]
+        self, container: OutputContainer, source: Source, job: VideoJob, size: tuple[int, int]
     ) -> None:
         os.environ.setdefault("SVT_LOG", "1")  # It would print its settings.
-        codec, first = choose_encoder(source, order, container), source.first
-        options = dict(SETTINGS.get(codec.name, FINEST))
-        if order.crf is not None:
+        codec, first = choose_encoder(source, job, container), source.first
+        options = dict(SETTINGS.get(codec.name, FINEST_QUANTISER))
+        if job.crf is not None:
             if "crf" not in options:
                 raise VideoError(f"{codec.name} takes no --crf: choose another --codec")
-            if order.crf > (highest := HIGHEST_CRF.get(codec.name, 63)):
+            if job.crf > (highest := MAX_CRF.get(codec.name, 63)):
                 raise VideoError(f"--crf must be at most {highest} for {codec.name}")
-            options["crf"] = f"{order.crf if codec.name in HIGHEST_CRF else round(order.crf):g}"
+            options["crf"] = f"{job.crf if codec.name in MAX_CRF else round(job.crf):g}"
         if first.interlaced_frame and codec.name in ("libx264", "mpeg2video", "prores_ks"):
             options["flags"] = "+ildct+ilme"
         try:
@@ -100,15 +103,15 @@ class VideoTrack:
                 codec.name, source.rate, options, time_base=source.time_base
             )
         except ValueError:
-            raise VideoError(f"a {order.kind.suffix} file cannot hold {codec.name}") from None
+            raise VideoError(f"a {job.kind.suffix} file cannot hold {codec.name}") from None
         self.stream: VideoStream = stream
-        self._format = _pixel_format(codec, first.format, size, order)
+        self._format = _pixel_format(codec, first.format, size, job)
         self._size = size
 
         context = self.stream.codec_context
         context.width, context.height = size
         context.pix_fmt = self._format
-        context.thread_type, context.thread_count = "AUTO", order.codec_threads
+        context.thread_type, context.thread_count = "AUTO", job.codec_threads
         context.color_primaries, context.color_trc = first.color_primaries, first.color_trc
         context.colorspace, context.color_range = first.colorspace, first.color_range
         if (first.format.is_rgb or first.format.has_palette) and self._format.startswith("yuv"):
@@ -117,29 +120,31 @@ class VideoTrack:
         if aspect := source.video.sample_aspect_ratio:
             context.sample_aspect_ratio = aspect
         self.stream.set_display_matrix(source.display_matrix)
-        if codec.name == "libx265" and order.kind.demuxer == "mov":
-            context.codec_tag = "hvc1"  # Apple's players take no other.
+        if codec.name == "libx265" and job.kind.demuxer == "mov":
+            context.codec_tag = "hvc1"  # Apple's players accept no other tag.
         self._clock = _FrameClock(source) if codec.name in MPEG else None
         if self._clock:
             context.time_base, context.max_b_frames = 1 / source.rate, 0
-        with failing(f"{codec.name} cannot encode this video"):
+        with ffmpeg_errors(f"{codec.name} cannot encode this video"):
             context.open()
 
     def encode(self, frame: av.VideoFrame | None) -> list[Packet]:
         if frame is not None:
-            frame = converted(frame, self._format, *self._size)
-            frame.pict_type = av.video.frame.PictureType.NONE  # Or the input's would be forced.
+            frame = convert_frame(frame, self._format, *self._size)
+            frame.pict_type = av.video.frame.PictureType.NONE  # Or it forces the input's types.
             if self._clock:
-                self._clock.count(frame)
+                self._clock.renumber(frame)
         packets = self.stream.encode(frame)
         return [*map(self._clock.restore, packets)] if self._clock else packets
 
 
 def _pixel_format(
-    codec: av.Codec, own: av.VideoFormat, size: tuple[int, int], order: VideoJob
+    codec: av.Codec, original: av.VideoFormat, size: tuple[int, int], job: VideoJob
 ) -> str:
-    choices = list(codec.video_formats or [own])
-    if codec.name in NEEDS_WHOLE_BLOCKS:  # A frame with an odd side keeps it, and its full chroma.
+    choices = list(codec.video_formats or [original])
+    if (
+        codec.name in NEEDS_WHOLE_CHROMA_BLOCKS
+    ):  # An odd size is kept, by not subsampling the chroma.
         choices = [
             choice
             for choice in choices
@@ -147,9 +152,9 @@ def _pixel_format(
                 size[0] % (4 // choice.chroma_width(4)) or size[1] % (4 // choice.chroma_height(4))
             )
         ]
-    chosen = av.VideoFormat(nearest_format(own.name, [choice.name for choice in choices]))
-    if (bits := chosen.components[0].bits) < own.components[0].bits:
-        order.note(f"the output has {bits} bits a sample, the most that {codec.name} takes")
-    if own.components[-1].is_alpha and not chosen.components[-1].is_alpha:
-        order.note(f"the output lacks the transparency, which {codec.name} cannot hold")
+    chosen = av.VideoFormat(nearest_format(original.name, [choice.name for choice in choices]))
+    if (bits := chosen.components[0].bits) < original.components[0].bits:
+        job.note(f"the output has {bits} bits a sample, the most that {codec.name} takes")
+    if original.components[-1].is_alpha and not chosen.components[-1].is_alpha:
+        job.note(f"the output lacks the transparency, which {codec.name} cannot hold")
     return chosen.name

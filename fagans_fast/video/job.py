@@ -1,4 +1,4 @@
-"""What is asked of one video or animation."""
+"""The settings and the state for retouching one video or animation."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,13 +12,13 @@ from fagans_fast.video.containers import Kind
 
 @dataclass
 class VideoJob:
-    shots: FrameRetoucher
+    retoucher: FrameRetoucher
     kind: Kind
-    """The output's."""
+    """The output's format."""
     output: IO[bytes]
     comparison: IO[bytes] | None
     on_frame: Callable[[list[Face], float, float | None], None]
-    """Is told each frame's faces, the seconds done, and the whole length if that is known."""
+    """Called with each frame's faces, its time in seconds, and the duration if that is known."""
     max_megapixels: float
     threads: int = 1
     """For retouching."""
@@ -32,9 +32,9 @@ class VideoJob:
     notes: list[str] = field(default_factory=list)
 
     def retouch(self, frame: Frame, seconds: float, length: float | None) -> None:
-        """In place."""
-        faces = self.shots.plan(frame, seconds)
-        self.changed |= self.shots.draw(frame, faces)
+        """Retouches the frame in place."""
+        faces = self.retoucher.plan(frame, seconds)
+        self.changed |= self.retoucher.draw(frame, faces)
         self.on_frame(faces, seconds, length)
 
     def note(self, text: str) -> None:

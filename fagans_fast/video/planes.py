@@ -1,4 +1,4 @@
-"""A decoded frame's own memory, as the frames that a stream takes."""
+"""Wraps the planes of a PyAV frame, without a copy, as the `Frame` that a stream takes."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,7 +14,7 @@ from fagans_fast.video.containers import VideoError
 from fagans_fast.video.reading import Source
 
 PACKED = {"gray": 1, "gray16le": 1, "rgb24": 3, "rgba": 4, "rgb48le": 3, "rgba64le": 4}
-"""The formats other than YUV that are rendered onto, and their channels."""
+"""The non-YUV formats that can be rendered onto, with their channel counts."""
 PLANAR = [
     name
     for name in sorted(av.video.format.names)
@@ -47,24 +47,26 @@ def nearest_format(name: str, choices: Sequence[str]) -> str:
 
 @cache
 def working_format(name: str) -> str:
-    """Nearly always the same. Otherwise, it is the same samples laid out in another way."""
+    """The format to render in: usually `name`, or else the same samples in another layout."""
     return nearest_format(name, [*PLANAR, *PACKED])
 
 
-def converted(frame: av.VideoFrame, name: str, width: int, height: int) -> av.VideoFrame:
-    """From YUV to YUV, the range and the matrix stay."""
+def convert_frame(frame: av.VideoFrame, name: str, width: int, height: int) -> av.VideoFrame:
+    """Converts format and size. From YUV to YUV, the range and the matrix are kept."""
     if (frame.format.name, frame.width, frame.height) == (name, width, height):
         return frame
     if frame.format.is_rgb or frame.format.has_palette:
         if av.VideoFormat(name).is_rgb:
             return frame.reformat(width, height, name)
         return frame.reformat(width, height, name, dst_colorspace=BT709, dst_color_range=LIMITED)
-    span = frame.color_range
-    return frame.reformat(width, height, name, src_color_range=span, dst_color_range=span)
+    colour_range = frame.color_range
+    return frame.reformat(
+        width, height, name, src_color_range=colour_range, dst_color_range=colour_range
+    )
 
 
-def arrays(frame: av.VideoFrame) -> list[Pixels]:
-    """Views, each (height, width, channels)."""
+def plane_views(frame: av.VideoFrame) -> list[Pixels]:
+    """A (height, width, channels) view of each plane."""
     dtype = np.dtype(np.uint8 if frame.format.components[0].bits <= 8 else np.uint16)
     channels, size = PACKED.get(frame.format.name, 1), dtype.itemsize
     return [
@@ -78,15 +80,15 @@ def arrays(frame: av.VideoFrame) -> list[Pixels]:
     ]
 
 
-def quarter_turns(source: Source) -> Pixels:
-    """(2, 2) of 0, 1 and -1: from steps in the stored frame to steps on the screen."""
+def display_rotation(source: Source) -> Pixels:
+    """The display rotation, as a 2 x 2 matrix of 0, 1 and -1 from stored to displayed axes."""
     a, b, _, c, d, *_ = source.display_matrix or (1, 0, 0, 0, 1)
-    turn = np.array([[a, 0], [0, d]] if abs(a) >= abs(b) else [[0, c], [b, 0]])
-    return np.sign(turn) if np.count_nonzero(turn) == 2 else np.eye(2, dtype=int)
+    rotation = np.array([[a, 0], [0, d]] if abs(a) >= abs(b) else [[0, c], [b, 0]])
+    return np.sign(rotation) if np.count_nonzero(rotation) == 2 else np.eye(2, dtype=int)
 
 
-class Viewer:
-    """For frames in the working format, and of the first one's size."""
+class FrameAdapter:
+    """Wraps frames that have the working format and the size of the first frame."""
 
     def __init__(self, source: Source, threads: int) -> None:
         first, self._threads = source.first, threads
@@ -94,14 +96,14 @@ class Viewer:
         self._bottom_first = source.video.codec_context.field_order in BOTTOM_FIELD_FIRST
 
         stored = np.array([first.width, first.height])
-        turn = quarter_turns(source)
-        wide = max(round(first.width * (source.video.sample_aspect_ratio or 1)), 1)
-        shown = abs(turn) @ (wide, first.height)
+        rotation = display_rotation(source)
+        stretched_width = max(round(first.width * (source.video.sample_aspect_ratio or 1)), 1)
+        displayed = abs(rotation) @ (stretched_width, first.height)
         to_stored = np.eye(3)
-        to_stored[:2, :2] = np.diag([first.width / wide, 1]) @ turn.T
-        to_stored[:2, 2] = (stored - 1) / 2 - to_stored[:2, :2] @ (shown - 1) / 2
-        self._display = Display(int(shown[0]), int(shown[1]), to_stored)
-        self._plain = bool((to_stored == np.eye(3)).all())
+        to_stored[:2, :2] = np.diag([first.width / stretched_width, 1]) @ rotation.T
+        to_stored[:2, 2] = (stored - 1) / 2 - to_stored[:2, :2] @ (displayed - 1) / 2
+        self._display = Display(int(displayed[0]), int(displayed[1]), to_stored)
+        self._is_identity = bool((to_stored == np.eye(3)).all())
         self._coding = None if self.format in PACKED else self._yuv_coding(first)
 
     def _yuv_coding(self, first: av.VideoFrame) -> YuvCoding:
@@ -117,12 +119,17 @@ class Viewer:
             subsampling=(4 // layout.chroma_width(4), 4 // layout.chroma_height(4)),
         )
 
-    def pictures(self, frame: av.VideoFrame) -> list[Frame]:
-        """The frame; or if it is interlaced its two fields, which show different moments."""
-        planes = arrays(frame)
+    def wrap(self, frame: av.VideoFrame) -> list[Frame]:
+        """One `Frame`, or for interlaced video one for each field, since their times differ."""
+        planes = plane_views(frame)
         if not frame.interlaced_frame or any(len(plane) % 2 for plane in planes):
             return [
-                Frame(planes, self._threads, self._coding, None if self._plain else self._display)
+                Frame(
+                    planes,
+                    self._threads,
+                    self._coding,
+                    None if self._is_identity else self._display,
+                )
             ]
         fields = []
         for row in (1, 0) if self._bottom_first else (0, 1):

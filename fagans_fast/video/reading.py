@@ -1,10 +1,10 @@
-"""Opens a video, and decodes it without glossing over damage."""
+"""Opens and decodes a video. Damage raises `VideoError` and is never concealed."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 import av
 import numpy as np
@@ -14,87 +14,97 @@ from av.video.stream import VideoStream
 
 from fagans_fast.io.format_detection import NotAnImageError, check_size
 from fagans_fast.video.containers import Kind, VideoError
+from fagans_fast.video.packets import Packet, track_index
 from fagans_fast.video.timeline import Timeline
-from fagans_fast.video.truncation import check_framing
-
-Packet: TypeAlias = "av.Packet[Any]"
+from fagans_fast.video.truncation import check_not_truncated
 
 HDR_TRANSFERS = {16: "PQ (HDR10)", 18: "HLG"}
-USUAL_RATE = Fraction(25)
-MAY_JUMP = ("mpeg", "mpegts")
-# These have no list of tracks, and one may start late. So all is searched, and none of it is kept.
-EVERY_TRACK = {
-    "probesize": str(2**62),
-    "analyzeduration": str(2**62),
-    "fflags": "+nobuffer",
-    "scan_all_pmts": "1",
+DEFAULT_RATE = Fraction(25)
+# MPEG streams have no list of tracks, and a track may start late. So the whole file is probed,
+# without buffering.
+PROBE_WHOLE_FILE = {"probesize": str(2**62), "analyzeduration": str(2**62), "fflags": "+nobuffer"}
+# Their timestamps may jump, too.
+MPEG_DEMUXER_OPTIONS = {
+    "mpeg": PROBE_WHOLE_FILE,
+    "mpegts": PROBE_WHOLE_FILE | {"scan_all_pmts": "1"},
 }
+# Keeps the bytes of tags that are not UTF-8. PyAV 19 always does, and no longer takes the option.
+TAG_OPTIONS: dict[str, Any] = (
+    {"metadata_errors": "surrogateescape"} if int(av.__version__.split(".")[0]) < 19 else {}
+)
 
 
 @contextmanager
-def failing(what: str) -> Iterator[None]:
+def ffmpeg_errors(what: str) -> Iterator[None]:
     try:
         yield
     except av.FFmpegError as error:
         raise VideoError(f"{what}: {error.strerror}") from error
 
 
-def _demuxed(container: InputContainer) -> Iterator[Packet]:
+def _demux(container: InputContainer) -> Iterator[Packet]:
     try:
         yield from container.demux()
-    except IndexError:  # PyAV's answer to a track that was not there when it opened the file.
+    except IndexError:  # PyAV raises this for a track that appears after the file was opened.
         raise VideoError("the video is damaged: a track comes out of nowhere") from None
 
 
+def _pixel_count(video: VideoStream) -> int:
+    decoder = video.codec_context
+    return decoder.width * decoder.height if decoder else 0
+
+
 @contextmanager
-def _opened(
+def _open_container(
     file: IO[bytes], kind: Kind, threads: int, options: dict[str, str] | None = None
 ) -> Iterator[tuple[InputContainer, VideoStream]]:
     file.seek(0)
-    # With its format named, no file can pass for a playlist and have other files opened.
-    with failing("the video is damaged"):
+    # A fixed demuxer keeps a file from being read as a playlist, which would open other files.
+    with ffmpeg_errors("the video is damaged"):
         container = av.open(
             file,
             "r",
             format=kind.demuxer,
             container_options=options,
-            metadata_errors="surrogateescape",
+            **TAG_OPTIONS,
         )
     with container:
-        moving = [
+        videos = [
             s for s in container.streams.video if not s.disposition & Disposition.attached_pic
         ]
-        if not moving and container.streams.audio:
+        if not videos and container.streams.audio:
             raise NotAnImageError("this file has sound, but no video")
-        if not moving:
+        if not videos:
             raise VideoError("the video is damaged: it has no tracks")
         # A track of thumbnails may come first.
-        video = max(
-            moving, key=lambda s: (s.frames != 1, s.width * s.height if s.codec_context else 0)
-        )
+        video = max(videos, key=lambda stream: (stream.frames != 1, _pixel_count(stream)))
         if video.codec_context is None:
             raise VideoError("there is no decoder for the video's codec")
-        video.thread_type, video.thread_count = "AUTO", threads
-        video.codec_context.options = {"err_detect": "crccheck"}
+        decoder = video.codec_context
+        decoder.thread_type, decoder.thread_count = "AUTO", threads
+        decoder.options = {"err_detect": "crccheck"}
         yield container, video
 
 
-def _packets(container: InputContainer, video: VideoStream) -> Iterator[Packet]:
-    """A broadcast's recording may start between key frames, with pictures that none can show."""
+def _decodable_packets(container: InputContainer, video: VideoStream) -> Iterator[Packet]:
+    """Skips video packets before the first key frame, as at the start of a recorded broadcast."""
     started = False
-    for packet in _demuxed(container):
-        if packet.stream.index == video.index:
+    for packet in _demux(container):
+        if track_index(packet) == video.index:
             started = started or packet.is_keyframe
             if not started:
                 continue
         yield packet
 
 
-def opening(file: IO[bytes], kind: Kind) -> tuple[dict[str, str], Packet]:
+def read_tags_and_first_packet(file: IO[bytes], kind: Kind) -> tuple[dict[str, str], Packet]:
     """The video track's tags and its first packet, with nothing decoded or checked."""
-    with _opened(file, kind, 1) as (container, video), failing("the video is damaged"):
-        own = (p for p in _demuxed(container) if p.stream.index == video.index)
-        return dict(video.metadata), next(own, av.Packet())
+    with (
+        _open_container(file, kind, 1) as (container, video),
+        ffmpeg_errors("the video is damaged"),
+    ):
+        video_packets = (p for p in _demux(container) if track_index(p) == video.index)
+        return dict(video.metadata), next(video_packets, av.Packet())
 
 
 @dataclass(frozen=True)
@@ -102,20 +112,22 @@ class Source:
     container: InputContainer
     video: VideoStream
     first: av.VideoFrame
-    """Tells what the container may not: the pixel format, the colours and the rotation."""
+    """Has what the container may lack: the pixel format, the colour tags and the rotation."""
     timeline: Timeline | None = None
 
     @property
     def rate(self) -> Fraction:
-        return self.video.average_rate or self.video.guessed_rate or USUAL_RATE
+        rate = self.video.average_rate or self.video.guessed_rate or DEFAULT_RATE
+        return Fraction(rate.numerator, rate.denominator)
 
     @property
     def time_base(self) -> Fraction:
-        return self.video.time_base or 1 / self.rate
+        base = self.video.time_base or 1 / self.rate
+        return Fraction(base.numerator, base.denominator)
 
     @property
     def step(self) -> int:
-        """From one frame to the next, on average."""
+        """The mean frame duration, in the time base."""
         return max(round(1 / (self.rate * self.time_base)), 1)
 
     @property
@@ -133,22 +145,22 @@ class Source:
         return None if matrix is None else np.frombuffer(bytes(matrix), np.int32).tolist()
 
     def packets(self) -> Iterator[Packet]:
-        """Their times never jump."""
-        for packet in _packets(self.container, self.video):
-            at_jump = self.timeline and self.timeline.move(packet)
+        """All packets, with any jumps in their timestamps removed."""
+        for packet in _decodable_packets(self.container, self.video):
+            at_jump = self.timeline and self.timeline.shift_packet(packet)
             if packet.is_corrupt and not at_jump:
                 raise av.InvalidDataError(0, "a packet is incomplete")
             yield packet
 
     def contents(self, packets: Iterable[Packet] = ()) -> Iterator["av.VideoFrame | Packet"]:
-        """The video's frames, with rising timestamps, among the packets of all other tracks.
+        """Decoded video frames with increasing timestamps, among the packets of the other tracks.
 
-        By default from all the packets.
+        `packets` defaults to all of the file's.
         """
         last = None
         try:
             for packet in packets or self.packets():
-                if packet.stream.index != self.video.index:
+                if track_index(packet) != self.video.index:
                     if packet.size:
                         yield packet
                     continue
@@ -170,24 +182,34 @@ class Source:
 
 
 @contextmanager
-def opened(file: IO[bytes], kind: Kind, max_megapixels: float, threads: int) -> Iterator[Source]:
-    check_framing(file, kind)
-    with _opened(file, kind, 1) as (container, video):
-        check_size(video.width, video.height, max_megapixels)
-        with failing("the video is damaged"):
-            own = (p for p in _packets(container, video) if p.stream.index == video.index)
-            first = next((frame for packet in own for frame in video.decode(packet)), None)
+def open_video(
+    file: IO[bytes], kind: Kind, max_megapixels: float, threads: int
+) -> Iterator[Source]:
+    check_not_truncated(file, kind)
+    with _open_container(file, kind, 1) as (container, video):
+        check_size(video.codec_context.width, video.codec_context.height, max_megapixels)
+        with ffmpeg_errors("the video is damaged"):
+            video_packets = (
+                p for p in _decodable_packets(container, video) if track_index(p) == video.index
+            )
+            first = next(
+                (frame for packet in video_packets for frame in video.decode(packet)), None
+            )
     if first is None:
         raise VideoError("the video has no frames: it is damaged or cut short")
     dolby = "Dolby Vision" if first.side_data.get("DOVI_RPU_BUFFER") is not None else None
     if name := HDR_TRANSFERS.get(first.color_trc, dolby):
         raise VideoError(f"this is HDR video, in {name}: only SDR is supported")
-    timeline, options = None, None
-    if kind.demuxer in MAY_JUMP:
-        options = EVERY_TRACK
-        with _opened(file, kind, 1, options) as (container, video), failing("the video is damaged"):
-            sounds = {sound.index for sound in container.streams.audio}
+    timeline = None
+    if options := MPEG_DEMUXER_OPTIONS.get(kind.demuxer or ""):
+        with (
+            _open_container(file, kind, 1, options) as (container, video),
+            ffmpeg_errors("the video is damaged"),
+        ):
+            audio_tracks = {sound.index for sound in container.streams.audio}
             step = Source(container, video, first).step
-            timeline = Timeline(_packets(container, video), video.index, sounds, step)
-    with _opened(file, kind, threads, options) as (container, video):
+            timeline = Timeline(
+                _decodable_packets(container, video), video.index, audio_tracks, step
+            )
+    with _open_container(file, kind, threads, options) as (container, video):
         yield Source(container, video, first, timeline)

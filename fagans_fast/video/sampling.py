@@ -1,4 +1,4 @@
-"""A few frames from all over a video. Seeking would miss in MPEG streams, which have no index."""
+"""Samples frames evenly from a video. It does not seek, because MPEG streams have no index."""
 
 from bisect import bisect_right
 from collections import deque
@@ -7,28 +7,30 @@ from typing import NamedTuple
 
 import av
 
-from fagans_fast.video.reading import Packet, Source, failing
+from fagans_fast.video.packets import Packet, track_index
+from fagans_fast.video.reading import Source, ffmpeg_errors
 
-SLACK = 0.002
-"""Seconds. Containers round their times, and a moment on a frame's edge must fall on one side."""
+ROUNDING_MARGIN = 0.002
+"""In seconds. Containers round timestamps, so this keeps a sample off the boundary of two frames.
+"""
 
 
-class Moment(NamedTuple):
+class SamplePoint(NamedTuple):
     time: float
     """After the first frame, in the video's time base."""
     key_frame: int
     """The number of the packet from which it can be decoded."""
 
 
-def _own_packets(source: Source) -> Iterator[Packet]:
-    return (packet for packet in source.packets() if packet.stream.index == source.video.index)
+def _video_packets(source: Source) -> Iterator[Packet]:
+    return (packet for packet in source.packets() if track_index(packet) == source.video.index)
 
 
-def moments(source: Source, count: int) -> list[Moment]:
-    """The middles of `count` equal parts."""
+def sample_points(source: Source, count: int) -> list[SamplePoint]:
+    """The midpoints of `count` equal parts of the duration."""
     times, keys, last_duration = [], [], 0
-    with failing("the video is damaged"):
-        for number, packet in enumerate(_own_packets(source)):
+    with ffmpeg_errors("the video is damaged"):
+        for number, packet in enumerate(_video_packets(source)):
             time = packet.dts if packet.pts is None else packet.pts
             if time is not None and not packet.is_discard:
                 times.append(time)
@@ -39,32 +41,32 @@ def moments(source: Source, count: int) -> list[Moment]:
     length = max(times, default=0) + last_duration - start
     found = []
     for part in range(count):
-        middle = length * (part + 0.5) / count + SLACK / source.time_base
+        middle = length * (part + 0.5) / count + ROUNDING_MARGIN / source.time_base
         earlier = bisect_right(keys, start + middle, key=lambda key: key[0])
-        found.append(Moment(middle, keys[earlier - 1][1] if earlier else 0))
+        found.append(SamplePoint(middle, keys[earlier - 1][1] if earlier else 0))
     return found
 
 
-def frames_at(source: Source, wanted: list[Moment]) -> Iterator[av.VideoFrame]:
+def frames_at(source: Source, wanted: list[SamplePoint]) -> Iterator[av.VideoFrame]:
     waiting = deque(wanted)
-    shown: av.VideoFrame | None = None
+    previous: av.VideoFrame | None = None
 
     def needed() -> Iterator[Packet]:
-        nonlocal shown
-        for number, packet in enumerate(_own_packets(source)):
+        nonlocal previous
+        for number, packet in enumerate(_video_packets(source)):
             if not waiting:
                 return
             if number >= waiting[0].key_frame:
                 yield packet
             else:
                 source.video.codec_context.flush_buffers()
-                shown = None
+                previous = None
 
     start = source.first.best_effort_timestamp or 0
     for frame in source.contents(needed()):
         assert isinstance(frame, av.VideoFrame)
         while waiting and (frame.pts or 0) - start > waiting[0].time:
             waiting.popleft()
-            yield shown or frame
-        shown = frame
-    yield from [shown or source.first] * len(waiting)
+            yield previous or frame
+        previous = frame
+    yield from [previous or source.first] * len(waiting)

@@ -1,26 +1,25 @@
-"""Joins the parts of an MPEG stream whose clock jumps, as it does in files joined with `cat`.
+"""Removes timestamp jumps from an MPEG stream, such as those in files joined with `cat`.
 
-The video's jumps divide the file into parts. All tracks of a part move by one amount, so that they
-stay in step: the least at which none overlaps what came before.
+The video track's jumps divide the file into parts. All tracks of a part are shifted equally, to
+stay in sync, by the smallest amount at which none overlaps the previous part.
 """
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
-import av
+from fagans_fast.video.packets import Packet, track_index
 
 TICKS = 90_000
-"""A second, in every track of an MPEG stream."""
-LONGEST_PAUSE = 10 * TICKS
-"""In the video. As for FFmpeg's own command, a longer one is a jump."""
-SOUND_GAP = TICKS // 2
-LONGEST_SLIP = TICKS
-"""Small frames share one timestamp, so their times can slip back while the sound runs on."""
-SEAM = 3
-"""Packets. The demuxer calls those incomplete that it holds when another file's counter begins."""
+"""Ticks a second, in every track of an MPEG stream."""
+MAX_VIDEO_GAP = 10 * TICKS
+"""A longer gap in the video is a jump, as it is for the `ffmpeg` command."""
+MAX_AUDIO_GAP = TICKS // 2
+MAX_BACKWARD_STEP = TICKS
+"""Small frames share a timestamp, so video times can step back this far without a real jump."""
+JUMP_MARGIN = 3
+"""Packets on each side of a jump. The demuxer flags them as corrupt when the counter restarts."""
 
 
 @dataclass
@@ -40,30 +39,30 @@ class _Run:
         self.start, self.end = min(self.start, later.start), max(self.end, later.end)
 
 
-def _decoding_time(packet: "av.Packet[Any]") -> int | None:
+def _decoding_time(packet: Packet) -> int | None:
     """None if the demuxer has guessed it from the frame before a jump."""
-    if packet.pts is None or packet.dts is None or 0 <= packet.pts - packet.dts <= LONGEST_PAUSE:
+    if packet.pts is None or packet.dts is None or 0 <= packet.pts - packet.dts <= MAX_VIDEO_GAP:
         return packet.dts
     return None
 
 
-def _runs(packets: Iterable["av.Packet[Any]"], video: int, step: int) -> dict[int, list[_Run]]:
+def _split_into_runs(packets: Iterable[Packet], video: int, step: int) -> dict[int, list[_Run]]:
     tracks: dict[int, list[_Run]] = defaultdict(list)
     counts, latest = Counter[int](), dict[int, int]()
     for packet in packets:
-        track = packet.stream.index
+        track = track_index(packet)
         runs, number = tracks[track], counts[track]
         counts[track] += 1
         length = packet.duration or (step if track == video else 1)
-        shown, time = packet.dts if packet.pts is None else packet.pts, _decoding_time(packet)
-        if shown is None:
+        pts, time = packet.dts if packet.pts is None else packet.pts, _decoding_time(packet)
+        if pts is None:
             if runs and packet.size:
                 runs[-1].end += length
             continue
-        time = shown if time is None else time
-        place = packet.pos or (runs[-1].last_byte if runs else 0)
-        run = _Run(number, place, place, shown, shown + length)
-        gap = LONGEST_PAUSE if track == video else SOUND_GAP
+        time = pts if time is None else time
+        position = packet.pos or (runs[-1].last_byte if runs else 0)
+        run = _Run(number, position, position, pts, pts + length)
+        gap = MAX_VIDEO_GAP if track == video else MAX_AUDIO_GAP
         if runs and latest[track] <= time <= runs[-1].end + gap:
             runs[-1].extend(run)
         else:
@@ -72,17 +71,17 @@ def _runs(packets: Iterable["av.Packet[Any]"], video: int, step: int) -> dict[in
     return tracks
 
 
-def _parts(video: list[_Run], sounds: list[_Run]) -> list[_Run]:
-    """The video's runs, joined wherever the sound shows that the clock ran on."""
+def _merge_runs(video: list[_Run], audio_tracks: list[_Run]) -> list[_Run]:
+    """Merges the video's runs wherever the audio shows that the clock did not jump."""
     parts = video[:1]
     for run in video[1:]:
         last = parts[-1]
         step = run.start - last.end
-        if step > -LONGEST_SLIP and any(
+        if step > -MAX_BACKWARD_STEP and any(
             sound.first_byte <= last.last_byte
             and run.first_byte <= sound.last_byte
             and step < sound.end - sound.start
-            for sound in sounds
+            for sound in audio_tracks
         ):
             last.extend(run)
         else:
@@ -91,13 +90,15 @@ def _parts(video: list[_Run], sounds: list[_Run]) -> list[_Run]:
 
 
 class Timeline:
-    """Made from one pass over the packets, and then applied in another."""
+    """Built in one pass over the packets, and applied with `shift_packet` in a second."""
 
     def __init__(
-        self, packets: Iterable["av.Packet[Any]"], video: int, sounds: set[int], step: int
+        self, packets: Iterable[Packet], video: int, audio_tracks: set[int], step: int
     ) -> None:
-        self._tracks = tracks = _runs(packets, video, step)
-        parts = tracks[video] = _parts(tracks[video], [run for i in sounds for run in tracks[i]])
+        self._tracks = tracks = _split_into_runs(packets, video, step)
+        parts = tracks[video] = _merge_runs(
+            tracks[video], [run for i in audio_tracks for run in tracks[i]]
+        )
         starts = [part.first_byte for part in parts]
         members: dict[int, list[tuple[int, _Run]]] = defaultdict(list)
         for track, runs in tracks.items():
@@ -107,7 +108,9 @@ class Timeline:
 
         ends: dict[int, int] = {}
         for number in sorted(members):
-            firsts = {i: run for i, run in reversed(members[number]) if i == video or i in sounds}
+            firsts = {
+                i: run for i, run in reversed(members[number]) if i == video or i in audio_tracks
+            }
             # Before a wrap the demuxer counts from below 0, where an MP4 would hide the frames.
             above_zero = max([0, *(-run.start for run in firsts.values())])
             shift = max(
@@ -120,9 +123,9 @@ class Timeline:
         """In seconds."""
         self._counts = Counter[int]()
 
-    def move(self, packet: "av.Packet[Any]") -> bool:
-        """Takes each packet in turn. Returns whether it lies at a jump."""
-        track = packet.stream.index
+    def shift_packet(self, packet: Packet) -> bool:
+        """Call for each packet in order. Returns whether the packet is at a jump."""
+        track = track_index(packet)
         number, runs = self._counts[track], self._tracks[track]
         self._counts[track] += 1
 
@@ -132,4 +135,4 @@ class Timeline:
         if runs and (shift := runs[run_at(number)].shift):
             times = packet.pts, _decoding_time(packet)
             packet.pts, packet.dts = (None if time is None else time + shift for time in times)
-        return run_at(number - SEAM) != run_at(number + SEAM)
+        return run_at(number - JUMP_MARGIN) != run_at(number + JUMP_MARGIN)

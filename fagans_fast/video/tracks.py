@@ -1,4 +1,4 @@
-"""Sound, subtitles and whatever else goes with the pictures: copied wherever that can be."""
+"""Copies audio, subtitle, data and attachment tracks, or transcodes those that do not fit."""
 
 import io
 from collections.abc import Callable, Iterator
@@ -14,33 +14,33 @@ from fagans_fast.io.embedded import holds_picture
 from fagans_fast.video.attachments import is_no_picture
 from fagans_fast.video.containers import VideoError
 from fagans_fast.video.job import VideoJob
-from fagans_fast.video.reading import Packet
+from fagans_fast.video.packets import Packet
 
-# What a track becomes if its own codec does not fit, by muxer.
-SOUND = {"mp4": "aac", "mov": "aac", "matroska": "flac", "webm": "libopus"}
-SUBTITLES = {"mp4": "mov_text", "mov": "mov_text", "matroska": "ass", "webm": "webvtt"}
-TEXT = ("ass", "ssa", "subrip", "srt", "mov_text", "webvtt", "text")
-BITS_A_CHANNEL, OPUS_RATE = 128_000, 48_000
+# By muxer: the codec to transcode to, if the container cannot hold the track's own.
+AUDIO_CODECS = {"mp4": "aac", "mov": "aac", "matroska": "flac", "webm": "libopus"}
+SUBTITLE_CODECS = {"mp4": "mov_text", "mov": "mov_text", "matroska": "ass", "webm": "webvtt"}
+TEXT_SUBTITLES = ("ass", "ssa", "subrip", "srt", "mov_text", "webvtt", "text")
+BIT_RATE_PER_CHANNEL, OPUS_RATE = 128_000, 48_000
 MILLISECOND = Fraction(1, 1000)
 
 
-class Copy:
+class TrackCopier:
     def __init__(self, container: OutputContainer, source: Stream) -> None:
         self.stream: Any = container.add_stream_from_template(source)
 
     def convert(self, packet: "Packet | None") -> Iterator[Packet]:
-        """Takes None at the end."""
+        """Pass None at the end to flush."""
         if packet is not None:
             packet.stream = self.stream
             yield packet
 
 
-class _Data(Copy):
-    """It ends where a picture starts, since that may span any number of packets."""
+class _DataCopier(TrackCopier):
+    """Copies a data track up to its first embedded picture, which may span many packets."""
 
-    def __init__(self, container: OutputContainer, source: Stream, order: VideoJob) -> None:
+    def __init__(self, container: OutputContainer, source: Stream, job: VideoJob) -> None:
         super().__init__(container, source)
-        self._order, self._ended = order, False
+        self._order, self._ended = job, False
         self._note = (
             f"the output lacks track {source.index + 1} from its first unretouched picture on"
         )
@@ -53,14 +53,14 @@ class _Data(Copy):
             yield from super().convert(packet)
 
 
-class _Sound(Copy):
+class _AudioTranscoder(TrackCopier):
     def __init__(self, container: OutputContainer, source: Any, codec: str) -> None:
-        self._source = source
-        rate = OPUS_RATE if codec == "libopus" else source.rate
-        # An encoder needs to know where the channels stand, which plain PCM does not say.
-        known = "channels" not in source.layout.name
-        layout = source.layout.name if known else f"{source.layout.nb_channels}c"
-        bit_rate = BITS_A_CHANNEL * source.layout.nb_channels
+        self._source, decoder = source, source.codec_context
+        rate = OPUS_RATE if codec == "libopus" else decoder.rate
+        # An encoder needs a channel layout, which plain PCM lacks.
+        known = "channels" not in decoder.layout.name
+        layout = decoder.layout.name if known else f"{decoder.layout.nb_channels}c"
+        bit_rate = BIT_RATE_PER_CHANNEL * decoder.layout.nb_channels
         self.stream = container.add_stream(codec, rate, layout=layout, bit_rate=bit_rate)
 
     def convert(self, packet: "Packet | None") -> Iterator[Packet]:
@@ -70,7 +70,7 @@ class _Sound(Copy):
             yield from self.stream.encode(None)
 
 
-class _Subtitles(Copy):
+class _SubtitleTranscoder(TrackCopier):
     def __init__(self, container: OutputContainer, source: Any, codec: str) -> None:
         self._decoder = source.codec_context
         self._decoder.open(strict=False)
@@ -86,49 +86,51 @@ class _Subtitles(Copy):
             yield coded
 
 
-def _fits(muxer: str, add: Callable[[OutputContainer], Copy]) -> bool:
-    """Only writing a header tells for sure."""
-    with suppress(ValueError, av.FFmpegError), av.open(io.BytesIO(), "w", format=muxer) as trial:
-        add(trial)
-        trial.start_encoding()
+def _fits(muxer: str, add: Callable[[OutputContainer], TrackCopier]) -> bool:
+    """Whether the muxer accepts the track. The only reliable test is to write a header."""
+    with suppress(ValueError, av.FFmpegError), av.open(io.BytesIO(), "w", format=muxer) as probe:
+        add(probe)
+        probe.start_encoding()
         return True
     return False
 
 
-def carry_over(container: OutputContainer, source: Stream, order: VideoJob) -> Copy | None:
-    """The track in the output, if it has a place there. Any loss is noted or refused."""
+def add_track(container: OutputContainer, source: Stream, job: VideoJob) -> TrackCopier | None:
+    """Adds the track to the output. Returns None if it is dropped. A loss adds a note or raises."""
     muxer, what = container.format.name, f"track {source.index + 1}"
     if source.type == "video":
         cover = source.disposition & Disposition.attached_pic
-        order.note(f"the output lacks {'the cover' if cover else what}, an unretouched picture")
+        job.note(f"the output lacks {'the cover' if cover else what}, an unretouched picture")
         return None
-    if source.type == "data" and (order.strip_metadata or _is_remade(source)):
+    if source.type == "data" and (job.strip_metadata or _is_written_by_muxer(source)):
         return None
     if isinstance(source, AttachmentStream) and muxer == "matroska":
         if is_no_picture(source.data, source.metadata.get("mimetype", "")):
-            return Copy(container, source)
+            return TrackCopier(container, source)
         name = source.metadata.get("filename", "")
-        order.note(f"the output lacks the attachment {name!r}, which may be an unretouched picture")
+        job.note(f"the output lacks the attachment {name!r}, which may be an unretouched picture")
         return None
     if source.type not in ("audio", "subtitle") or source.codec_context is None:
-        if source.type == "data" and source.name and _fits(muxer, lambda t: Copy(t, source)):
-            return _Data(container, source, order)
-        order.note(f"the output lacks {what} ({source.type}), which cannot be copied")
+        if source.type == "data" and source.name and _fits(muxer, lambda t: TrackCopier(t, source)):
+            return _DataCopier(container, source, job)
+        job.note(f"the output lacks {what} ({source.type}), which cannot be copied")
         return None
-    if _fits(muxer, lambda trial: Copy(trial, source)):
-        return Copy(container, source)
+    if _fits(muxer, lambda probe: TrackCopier(probe, source)):
+        return TrackCopier(container, source)
 
     name = source.codec_context.codec.canonical_name
-    kind, codecs = (_Sound, SOUND) if source.type == "audio" else (_Subtitles, SUBTITLES)
-    codec = codecs.get(muxer) if source.type == "audio" or name in TEXT else None
-    if codec is None or not _fits(muxer, lambda trial: kind(trial, source, codec)):
-        raise VideoError(f"a {order.kind.suffix} file cannot hold {what} ({name}): write .mkv")
-    order.note(
-        f"{what} is converted to {codec}, since a {order.kind.suffix} file cannot hold {name}"
+    transcoder, codecs = (
+        (_AudioTranscoder, AUDIO_CODECS)
+        if source.type == "audio"
+        else (_SubtitleTranscoder, SUBTITLE_CODECS)
     )
-    return kind(container, source, codec)
+    codec = codecs.get(muxer) if source.type == "audio" or name in TEXT_SUBTITLES else None
+    if codec is None or not _fits(muxer, lambda probe: transcoder(probe, source, codec)):
+        raise VideoError(f"a {job.kind.suffix} file cannot hold {what} ({name}): write .mkv")
+    job.note(f"{what} is converted to {codec}, since a {job.kind.suffix} file cannot hold {name}")
+    return transcoder(container, source, codec)
 
 
-def _is_remade(source: Stream) -> bool:
-    """The muxer makes QuickTime's tracks of chapters and of the timecode anew."""
+def _is_written_by_muxer(source: Stream) -> bool:
+    """The muxer writes QuickTime's chapter and timecode tracks itself."""
     return source.discard == Discard.all or (not source.name and "timecode" in source.metadata)

@@ -1,4 +1,4 @@
-"""Checks the lengths that a container states. FFmpeg would read what is left without a word."""
+"""Detects truncated files by their containers' length fields. FFmpeg would read them silently."""
 
 import io
 import struct
@@ -12,11 +12,11 @@ UNKNOWN = -1
 """The size of a live recording's segment and clusters."""
 PACKET_SIZES = {".ts": 188, ".mts": 192}
 SEGMENT, CLUSTER = 0x18538067, 0x1F43B675
-# What a cluster may hold: its time, position, the last one's size, blocks, padding and a checksum.
+# The IDs that a cluster may hold: timestamp, position, previous size, blocks, padding and CRC.
 IN_CLUSTER = {0xE7, 0xA7, 0xAB, 0xA3, 0xA0, 0xAF, 0x5854, 0xEC, 0xBF}
 
 
-def check_framing(file: IO[bytes], kind: Kind) -> None:
+def check_not_truncated(file: IO[bytes], kind: Kind) -> None:
     checks = {"mov": _check_boxes, "matroska": _check_elements, "avi": _check_riff}
     end = file.seek(0, io.SEEK_END)
     if check := checks.get(kind.demuxer or ""):
@@ -56,8 +56,8 @@ def _check_riff(file: IO[bytes], end: int) -> None:
             raise VideoError(CUT_SHORT)
 
 
-def element(file: IO[bytes], position: int) -> tuple[int, int, int]:
-    """A Matroska element's name, and its content's start and size."""
+def read_element(file: IO[bytes], position: int) -> tuple[int, int, int]:
+    """A Matroska element's ID, and the start and size of its content."""
     header = _header(file, position)
     name_length = 9 - header[0].bit_length()
     size_length = 9 - header[name_length].bit_length()
@@ -73,7 +73,7 @@ def element(file: IO[bytes], position: int) -> tuple[int, int, int]:
 def _check_elements(file: IO[bytes], end: int) -> None:
     position, cluster_end = 0, 0
     while position < end:
-        name, start, size = element(file, position)
+        name, start, size = read_element(file, position)
         if position < cluster_end and name not in IN_CLUSTER:
             raise VideoError(DAMAGED.format(position))
         position = start

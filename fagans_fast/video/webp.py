@@ -1,4 +1,7 @@
-"""Writes an animated WebP frame by frame. The library's own way would merge like frames."""
+"""Reads an animated WebP's XMP, and writes one frame by frame.
+
+libwebp's animation encoder would merge similar frames.
+"""
 
 import struct
 from typing import IO
@@ -8,20 +11,30 @@ from fagans_fast.io.buffers import Part
 from fagans_fast.io.formats import webp as still
 from fagans_fast.io.tags import Tags
 
-ANIMATED, REPLACES = 0x02, 0x02
-FLAGS_AT = 20
+ANIMATED, NO_BLENDING = 0x02, 0x02
+FLAGS_OFFSET = 20
 
 
 def _chunk(kind: bytes, value: Part) -> bytes:
     return struct.pack("<4sI", kind, len(value)) + bytes(value) + bytes(len(value) % 2)
 
 
-def _triples(*numbers: int) -> bytes:
+def _uint24s(*numbers: int) -> bytes:
     return b"".join(number.to_bytes(3, "little") for number in numbers)
 
 
+def read_xmp(data: bytes) -> bytes | None:
+    """As in libwebp, the chunk counts only if the header's flags announce it."""
+    if not data[FLAGS_OFFSET] & still.FLAGS[b"XMP "]:
+        return None
+    try:
+        return next((bytes(xmp) for kind, xmp in still.read_chunks(data) if kind == b"XMP "), None)
+    except ValueError as error:
+        raise EOFError(error) from error
+
+
 def is_lossless(data: bytes) -> bool:
-    """Whether all its frames are."""
+    """Whether every frame is lossless."""
     return all(
         value[16:20] == b"VP8L" for kind, value in still.read_chunks(data) if kind == b"ANMF"
     )
@@ -29,14 +42,14 @@ def is_lossless(data: bytes) -> bool:
 
 class WebpWriter:
     def __init__(
-        self, file: IO[bytes], tags: Tags, plays: int, *, see_through: bool, lossless: bool
+        self, file: IO[bytes], tags: Tags, plays: int, *, transparent: bool, lossless: bool
     ) -> None:
         self._file, self._plays = file, plays
-        self._see_through, self._lossless = see_through, lossless
+        self._see_through, self._lossless = transparent, lossless
         self._tags = tags
 
     def mark(self) -> None:
-        """As retouched."""
+        """Marks the file as retouched."""
         self._tags = self._tags.retouched()
 
     @property
@@ -44,13 +57,13 @@ class WebpWriter:
         return {b"ICCP": self._tags.icc, b"EXIF": self._tags.exif, b"XMP ": self._tags.xmp}
 
     def add(self, rgba: Pixels, original: Pixels, milliseconds: int) -> None:
-        size = _triples(rgba.shape[1] - 1, rgba.shape[0] - 1)
+        size = _uint24s(rgba.shape[1] - 1, rgba.shape[0] - 1)
         if not self._file.tell():
             self._file.write(b"RIFF\0\0\0\0WEBP" + _chunk(b"VP8X", bytes(4) + size))
             self._write_tags(b"ICCP")
             self._file.write(_chunk(b"ANIM", struct.pack("<IH", 0, self._plays)))
         coded = still.coded_chunks(rgba if self._see_through else rgba[..., :3], self._lossless)
-        header = _triples(0, 0) + size + _triples(milliseconds) + bytes([REPLACES])
+        header = _uint24s(0, 0) + size + _uint24s(milliseconds) + bytes([NO_BLENDING])
         self._file.write(_chunk(b"ANMF", header + b"".join(_chunk(*c) for c in coded.items())))
 
     def finish(self) -> None:
@@ -59,7 +72,7 @@ class WebpWriter:
         self._file.seek(4)
         self._file.write(struct.pack("<I", size))
         flags = sum(flag for kind, flag in still.FLAGS.items() if self._chunks[kind])
-        self._file.seek(FLAGS_AT)
+        self._file.seek(FLAGS_OFFSET)
         self._file.write(bytes([flags + ANIMATED + still.HAS_ALPHA * self._see_through]))
 
     def _write_tags(self, *kinds: bytes) -> None:

@@ -1,4 +1,4 @@
-"""The compiled parts of video: YUV planes, maps carried by the mesh, and the still edit."""
+"""The C++ kernels for streams: YUV planes, map warping, the landmark filter, static averaging."""
 
 import numpy as np
 import pytest
@@ -70,9 +70,9 @@ def test_a_gain_on_grey_scales_the_luma_above_black_and_leaves_the_chroma():
 @pytest.mark.parametrize("coding", CODINGS)
 def test_a_crop_shows_the_colours_that_were_coded(instruction_set, coding):
     frame = coding.frame(stored(from_rgb(small() / 255, coding), coding))
-    placed = similarity(3 + 1j, 90 - 20j)
+    transform = similarity(3 + 1j, 90 - 20j)
     ours, expected = (
-        crop(placed, 64, black_outside=True)
+        crop(transform, 64, black_outside=True)
         for crop in (frame.crop, lambda *place, **how: _core.crop(small(), *place, **how))
     )
     assert abs(ours - expected).mean() < 0.006
@@ -90,14 +90,16 @@ def test_maps_follow_the_landmarks(instruction_set, aligned, size, margin):
     before = aligned.points[:, :2]
     after = before + np.where(before[:, 1:] > before[13, 1], (0, 8), (0, 0))  # The jaw drops.
     centres = (np.arange(size) + 0.5) * (224 + 2 * margin) / size - 0.5 - margin
-    places = np.stack(np.meshgrid(centres, centres))
-    carried = _core.MeshFlow(before, after).carry(places, margin)
-    for point, fallen in ((10, 0), (1, 0), (175, 8), (152, 8)):
+    positions = np.stack(np.meshgrid(centres, centres))
+    warped = _core.MeshFlow(before, after).carry(positions, margin)
+    for point, drop in ((10, 0), (1, 0), (175, 8), (152, 8)):
         column, row = (abs(centres - at).argmin() for at in after[point])
-        assert places[:, row, column] - carried[:, row, column] == pytest.approx(
-            (0, fallen), abs=0.3
+        assert positions[:, row, column] - warped[:, row, column] == pytest.approx(
+            (0, drop), abs=0.3
         )
-    assert np.allclose(_core.MeshFlow(before, before).carry(places, margin), places, atol=1e-4)
+    assert np.allclose(
+        _core.MeshFlow(before, before).carry(positions, margin), positions, atol=1e-4
+    )
 
 
 @given(st.floats(-300, 300), st.floats(-0.5, 0.5), st.floats(0, 30))
@@ -109,16 +111,16 @@ def test_the_filter_never_lags_by_more_than_half_its_jitters(aligned, shift, tur
     assert np.sqrt(np.square(after - measured).sum(1).mean()) <= (1 + 2) / 2
 
 
-def test_a_still_edit_is_averaged_but_not_where_the_picture_moves(instruction_set):
-    rng, still = np.random.default_rng(0), _core.StillEdit()
+def test_static_averaging_skips_where_the_picture_moves(instruction_set):
+    rng, averager = np.random.default_rng(0), _core.StillEdit()
     for number in range(30):
         frame = rng.normal(100, 3, (61, 150, 3)).round().astype(np.uint8)
         frame[:8, :16] += 50 * (number % 2)
         own = rng.integers(0, 21, frame.shape, np.uint8)
         out = frame.copy()
-        still.record(out, [(0, 0, 150, 40)], threads=2)
+        averager.record(out, [(0, 0, 150, 40)], threads=2)
         out += own
-        still.average(out, step=1, largest=255, threads=2)
+        averager.average(out, step=1, largest=255, threads=2)
     change = out - frame
     assert change[8:40].mean() == pytest.approx(10, abs=0.2)
     assert change[8:40].std() < own.std() / 3

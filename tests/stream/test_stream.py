@@ -1,4 +1,4 @@
-"""Frames through a stream: steady, quick to follow, and the same in every format."""
+"""Streams: no flicker, no lag, and the same edit in every pixel format."""
 
 import runpy
 import sys
@@ -17,12 +17,12 @@ from fagans_fast.stream import Stream
 from tests.support import cuda
 from tests.support.footage import (
     RATE,
+    compose_heads,
     flicker,
     nv12,
-    on_stage,
-    pictures,
-    played,
-    recorded,
+    read_clip,
+    read_rgb,
+    run_stream,
     shifted,
     small,
     swaying,
@@ -47,46 +47,48 @@ def noisy(count, image=None):
 
 def test_the_first_frame_gets_the_edit_of_a_photo_without_delay(enhancer):
     expected = enhancer(portrait(), quality="fast").astype(int) - portrait()
-    (change,), ((face,),) = played(Stream(enhancer), [portrait()])
+    (change,), ((face,),) = run_stream(Stream(enhancer), [portrait()])
     assert (face.index, face.skipped, face.reduced) == (0, None, None)
     assert abs(change - expected).mean() < 0.1 * abs(expected).mean()
 
 
-def test_a_still_face_does_not_flicker(enhancer):
+def test_a_static_face_does_not_flicker(enhancer):
     frames = noisy(30)
-    alone = np.array([enhancer(frame, quality="fast") for frame in frames], "f") - frames
-    changes, _ = played(Stream(enhancer), frames)
-    assert flicker(changes) < flicker(alone) / 4
-    assert abs(changes[-1] - alone.mean(0)).mean() < 0.3 * abs(alone.mean(0)).mean()
+    as_photos = np.array([enhancer(frame, quality="fast") for frame in frames], "f") - frames
+    changes, _ = run_stream(Stream(enhancer), frames)
+    assert flicker(changes) < flicker(as_photos) / 4
+    assert abs(changes[-1] - as_photos.mean(0)).mean() < 0.3 * abs(as_photos.mean(0)).mean()
 
 
-def test_the_landmarks_and_the_warp_of_a_still_face_hold_still(enhancer):
+def test_the_landmarks_and_the_warp_of_a_static_face_do_not_jitter(enhancer):
     frames = noisy(20)
-    _, faces = played(Stream(enhancer), frames)
-    alone = [enhancer.plan(frame, quality="fast") for frame in frames]
+    _, faces = run_stream(Stream(enhancer), frames)
+    as_photos = [enhancer.plan(frame, quality="fast") for frame in frames]
     for measure in (lambda face: face.landmarks, lambda face: abs(face.edit.mesh).sum()):
-        ours, theirs = (flicker([measure(face) for (face,) in run[5:]]) for run in (faces, alone))
+        ours, theirs = (
+            flicker([measure(face) for (face,) in run[5:]]) for run in (faces, as_photos)
+        )
         assert ours < theirs / 3
 
 
 @pytest.mark.parametrize("gap", ["dropped", "black", "hidden"])
-def test_there_is_no_pop_after_a_gap(enhancer, gap):
-    frames, stream = noisy(20, on_stage((small(), 0))), Stream(enhancer)
-    before, _ = played(stream, frames[:12])
+def test_the_edit_does_not_jump_after_a_gap(enhancer, gap):
+    frames, stream = noisy(20, compose_heads((small(), 0))), Stream(enhancer)
+    before, _ = run_stream(stream, frames[:12])
     if gap != "dropped":
         blank = frames[0].copy()
         blank[np.s_[:] if gap == "black" else np.s_[50:190, 70:170]] = 0 if gap == "black" else 150
-        during, _ = played(stream, [blank] * 3, 12)
+        during, _ = run_stream(stream, [blank] * 3, 12)
         assert not during.any()
-    after, faces = played(stream, frames[15:], 15)
+    after, faces = run_stream(stream, frames[15:], 15)
     assert amounts(after) == pytest.approx([amounts(before)[-1]] * 5, rel=0.15)
     assert gap == "black" or numbers(faces) == [[0]] * 5
 
 
-def test_a_cut_or_a_seek_starts_afresh(enhancer):
+def test_a_cut_or_a_seek_restarts_the_tracks(enhancer):
     other = np.roll(small()[:, ::-1], 40, axis=1)
     stream, fresh = Stream(enhancer), Stream(enhancer)(other, 0)
-    played(stream, swaying(4))
+    run_stream(stream, swaying(4))
     assert np.array_equal(stream(other, 4 / RATE), fresh)
     assert stream.faces[0].index == 1
     assert np.array_equal(stream(other, -5), fresh)
@@ -99,13 +101,13 @@ def test_a_cut_or_a_seek_starts_afresh(enhancer):
 
 def test_a_change_of_light_is_no_cut(enhancer):
     frames = [small(), small(), (0.6 * small()).astype(np.uint8), small()]
-    assert numbers(played(Stream(enhancer), frames)[1]) == [[0]] * 4
+    assert numbers(run_stream(Stream(enhancer), frames)[1]) == [[0]] * 4
 
 
 def test_the_edit_keeps_up_with_a_fast_pan(enhancer):
     """Up to a fifth of the face's width a frame, from rest and back to it."""
     places = 120 * (1 - np.cos(np.linspace(0, np.pi, 20)))
-    _, faces = played(Stream(enhancer), [on_stage((small(), x)) for x in places])
+    _, faces = run_stream(Stream(enhancer), [compose_heads((small(), x)) for x in places])
     assert numbers(faces) == [[0]] * 20
     centres = np.array([face.landmarks[:, 0].mean() for (face,) in faces]) - places
     width = faces[0][0].box[2] - faces[0][0].box[0]
@@ -113,8 +115,10 @@ def test_the_edit_keeps_up_with_a_fast_pan(enhancer):
 
 
 def test_a_face_fades_in_as_it_enters_and_out_as_it_leaves(enhancer):
-    way = [*range(-200, 0, 10), *[0] * 20, *range(0, -200, -5)]
-    changes, faces = played(Stream(enhancer), [on_stage((small(), x), width=240 * 4) for x in way])
+    path = [*range(-200, 0, 10), *[0] * 20, *range(0, -200, -5)]
+    changes, faces = run_stream(
+        Stream(enhancer), [compose_heads((small(), x), width=240 * 4) for x in path]
+    )
     strength = amounts(changes) / amounts(changes).max()
     assert (strength[0], strength[-1]) == (0, 0)
     assert strength[38] > 0.8
@@ -123,12 +127,12 @@ def test_a_face_fades_in_as_it_enters_and_out_as_it_leaves(enhancer):
 
 
 def test_a_small_newcomer_is_found_while_another_is_tracked(enhancer):
-    alone = np.pad(on_stage((small(), 0)), ((0, 150), (0, 0), (0, 0)), "edge")
-    both = alone.copy()
-    both[270:398, 560:680] = resized(on_stage((small(), 0), width=240), 0.5)
+    one = np.pad(compose_heads((small(), 0)), ((0, 150), (0, 0), (0, 0)), "edge")
+    both = one.copy()
+    both[270:398, 560:680] = resized(compose_heads((small(), 0), width=240), 0.5)
     stream, seen = Stream(enhancer), []
     for number in range(20):
-        stream(both if number else alone, number / 8)
+        stream(both if number else one, number / 8)
         seen.append(len(stream.faces))
     assert (seen[0], seen[-1]) == (1, 2)
 
@@ -137,8 +141,8 @@ def test_a_small_newcomer_is_found_while_another_is_tracked(enhancer):
 def test_people_keep_their_tracks_when_they_cross(enhancer, speed):
     darker = (small()[:, ::-1] * (0.6, 0.5, 0.45)).astype(np.uint8)
     places = [*range(100, 380, speed), 380, 380, 380]
-    frames = [on_stage((darker, 480 - x), (small(), x)) for x in places]
-    _, faces = played(Stream(enhancer), frames)
+    frames = [compose_heads((darker, 480 - x), (small(), x)) for x in places]
+    _, faces = run_stream(Stream(enhancer), frames)
     assert {face.index for frame in faces for face in frame} == {0, 1}
     for x, frame in zip(places, faces, strict=True):
         assert frame[0].index == 0
@@ -147,28 +151,30 @@ def test_people_keep_their_tracks_when_they_cross(enhancer, speed):
 
 
 def test_most_frames_run_neither_a_detector_nor_the_appearance_network(enhancer, monkeypatch):
-    stream, scans, decisions = Stream(enhancer), [], []
+    stream, detector_runs, network_runs = Stream(enhancer), [], []
     stream(small(), -1 / RATE)
-    answer, looks = FaceNetworks._answer, CpuSession.run_appearance
+    answer, run_appearance = FaceNetworks._answer, CpuSession.run_appearance
     monkeypatch.setattr(
         FaceNetworks,
         "_answer",
-        lambda *a: scans.append(isinstance(a[-1], DetectionRequest)) or answer(*a),
+        lambda *a: detector_runs.append(isinstance(a[-1], DetectionRequest)) or answer(*a),
     )
     monkeypatch.setattr(
         CpuSession,
         "run_appearance",
-        lambda *a: decisions.extend(not face.output for face in a[-1]) or looks(*a),
+        lambda *a: network_runs.extend(not face.output for face in a[-1]) or run_appearance(*a),
     )
-    played(stream, swaying(30))
-    assert 2 <= sum(scans) <= 6
-    assert 2 <= sum(decisions) <= 6
+    run_stream(stream, swaying(30))
+    assert 2 <= sum(detector_runs) <= 6
+    assert 2 <= sum(network_runs) <= 6
 
 
 @needs_shared
 def test_a_hand_crossing_the_chin_is_left_alone_and_nothing_jumps(enhancer):
-    """Alone, frames 11, 12, 41 and 42 take its blur for skin, and 15 and 16 lose the face."""
-    changes, faces = played(Stream(enhancer), [f[:240, 200:440] for f in recorded("asl_bird.mkv")])
+    """As photos, frames 11, 12, 41 and 42 take its blur for skin, and 15 and 16 lose the face."""
+    changes, faces = run_stream(
+        Stream(enhancer), [f[:240, 200:440] for f in read_clip("asl_bird.mkv")]
+    )
     assert numbers(faces) == [[0]] * len(faces)
     assert all(face.edit for (face,) in faces)
     assert faces[25][0].reduced == Reason.COVERED
@@ -184,12 +190,12 @@ def test_a_drawn_hand_crossing_the_chin_is_neither_smoothed_nor_bent(enhancer):
     skin, stream = small()[125:135, 95:105].mean((0, 1)), Stream(enhancer)
     fingers = skin * (0.85 + 0.15 * np.sin(np.arange(44) / 1.5))[:, None, None]
     hand = with_grain(fingers.repeat(70, axis=1), 3)
-    (whole,), _ = played(stream, [small()])
+    (whole,), _ = run_stream(stream, [small()])
     brow = [abs(whole[75:95, 95:145]).mean()]
     for number, x in enumerate(range(0, 160, 8), 1):
         frame = small().copy()
         frame[146:190, x : x + 70] = hand
-        (change,), _ = played(stream, [frame], number)
+        (change,), _ = run_stream(stream, [frame], number)
         assert abs(change[152:184, x + 6 : x + 64]).mean() < 0.5
         brow.append(abs(change[75:95, 95:145]).mean())
     assert abs(np.diff(brow)).max() < 0.25 * brow[0]
@@ -202,7 +208,7 @@ def test_speech_and_blinks_keep_their_shape(enhancer):
         points = enhancer.plan(frame, quality="fast")[0].landmarks[:, :2]
         return [np.linalg.norm(points[a] - points[b]) for a, b in ((13, 14), (159, 145), (61, 291))]
 
-    frames, stream = recorded("grid_brbk7n.mpg")[14:36], Stream(enhancer)
+    frames, stream = read_clip("grid_brbk7n.mpg")[14:36], Stream(enhancer)
     outputs = [stream(frame, number / 25) for number, frame in enumerate(frames)]
     before, after = (np.array([*map(openings, clip[::2])]) for clip in (frames, outputs))
     assert (np.ptp(before, axis=0) > 2).all()
@@ -210,10 +216,10 @@ def test_speech_and_blinks_keep_their_shape(enhancer):
 
 
 @needs_shared
-def test_a_cut_to_another_person_before_the_same_wall_brings_their_own_edit(enhancer):
+def test_a_cut_to_another_person_on_the_same_background_gives_their_own_edit(enhancer):
     one, other = (resized(london(person), 0.3) for person in london_people()[:2])
-    changes, _ = played(Stream(enhancer), [one] * 3 + [other])
-    (own,), _ = played(Stream(enhancer), [other])
+    changes, _ = run_stream(Stream(enhancer), [one] * 3 + [other])
+    (own,), _ = run_stream(Stream(enhancer), [other])
     assert abs(changes[-1] - own).mean() < 0.5 * abs(own).mean()
 
 
@@ -221,10 +227,10 @@ def test_a_cut_to_another_person_before_the_same_wall_brings_their_own_edit(enha
 def test_yuv_gets_the_edit_that_rgb_gets(enhancer, format):
     frames = [nv12(frame) for frame in swaying(3)]
     rgb = [cv2.cvtColor(frame, cv2.COLOR_YUV2RGB_NV12) for frame in frames]
-    expected = played(Stream(enhancer), rgb)[0][-1]
+    expected = run_stream(Stream(enhancer), rgb)[0][-1]
     if format == "p010":
         frames = [frame.astype(np.uint16) << 8 for frame in frames]
-    change = played(Stream(enhancer, format=format), frames)[0][-1]
+    change = run_stream(Stream(enhancer, format=format), frames)[0][-1]
     if format == "p010":
         assert not (change % 64).any()
         assert (change % 256).any()
@@ -266,7 +272,7 @@ def test_the_callers_landmarks_replace_the_search(enhancer, monkeypatch):
 
 
 def test_sliders_choices_and_masks_go_by_track(enhancer):
-    frame = on_stage((small(), 0), (small(), 300))
+    frame = compose_heads((small(), 0), (small(), 300))
 
     def changed(stream, time=0):
         change = stream(frame, time) != frame
@@ -285,7 +291,7 @@ def test_sliders_choices_and_masks_go_by_track(enhancer):
 def test_every_model_streams(options):
     enhancer = fagans_fast.Enhancer(**options)
     frames = [frame.astype("f") / 255 for frame in swaying(3)]
-    changes, _ = played(Stream(enhancer, quality="best"), frames)
+    changes, _ = run_stream(Stream(enhancer, quality="best"), frames)
     expected = enhancer(frames[-1]) - frames[-1]
     assert abs(changes[-1] - expected).mean() < 0.5 * abs(expected).mean()
 
@@ -295,7 +301,7 @@ def test_every_model_streams(options):
 def test_the_gpu_serves_streams(enhancer, kind, format):
     frames = swaying(4) if format == "rgb" else [*map(nv12, swaying(4))]
     ours, expected = (
-        played(Stream(each, format=format), frames)[0] for each in (cuda.shared(kind), enhancer)
+        run_stream(Stream(each, format=format), frames)[0] for each in (cuda.shared(kind), enhancer)
     )
     assert abs(ours - expected).mean() < 0.1 * abs(expected).mean()
 
@@ -326,5 +332,5 @@ def test_the_webcam_example_runs_on_a_file(tmp_path, monkeypatch):
     write_video(source, swaying(5))
     monkeypatch.setattr(sys, "argv", ["webcam.py", str(source), "--record", str(target)])
     runpy.run_path(str(Path(__file__).parents[2] / "docs/examples/webcam.py"), run_name="__main__")
-    change = abs(pictures(target) - pictures(source))
+    change = abs(read_rgb(target) - read_rgb(source))
     assert change[FACE].mean() > 1.3 * change[:, :, :60].mean()

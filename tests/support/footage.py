@@ -1,4 +1,4 @@
-"""Frames and video files for tests and benchmarks to start from."""
+"""Makes and reads frames and video files for tests and benchmarks."""
 
 from fractions import Fraction
 from functools import cache
@@ -32,18 +32,18 @@ def swaying(count, image=None):
     return [shifted(image, 6 * np.sin(i / 4), 3 * np.sin(i / 7)) for i in range(count)]
 
 
-def on_stage(*actors, width=720):
-    """Heads with soft edges, at their places on plain grey. Later ones are in front."""
-    stage = np.full((256, width, 3), 150, np.float32)
+def compose_heads(*heads, width=720):
+    """Pastes each (image, x) as a soft-edged head on plain grey. Later ones are in front."""
+    canvas = np.full((256, width, 3), 150, np.float32)
     outline = cv2.ellipse(np.zeros((256, 240), "f"), (120, 118), (62, 88), 0, 0, 360, 1, -1)
-    for image, x in actors:
+    for image, x in heads:
         alpha = shifted(cv2.blur(outline, (3, 3)), x, size=(width, 256)).clip(0, 1)[..., None]
-        stage += alpha * (shifted(image, x, size=(width, 256)) - stage)
-    return stage.round().astype(np.uint8)
+        canvas += alpha * (shifted(image, x, size=(width, 256)) - canvas)
+    return canvas.round().astype(np.uint8)
 
 
-def played(stream, frames, start=0):
-    """Each frame's change, and its faces."""
+def run_stream(stream, frames, start=0):
+    """Returns each frame's output minus its input, and each frame's faces."""
     changes, faces = [], []
     for number, frame in enumerate(frames, start):
         changes.append(stream(frame, number / RATE).astype(np.float32) - frame)
@@ -56,7 +56,7 @@ def flicker(changes):
     return np.abs(np.diff(changes, axis=0)).mean()
 
 
-def recorded(name):
+def read_clip(name):
     with av.open(str(DATA / "video" / name)) as container:
         return [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
 
@@ -91,7 +91,7 @@ def write_video(
         )
         for number, rgb in enumerate(frames):
             if number == 0:
-                video.height, video.width = rgb.shape[:2]
+                video.codec_context.height, video.codec_context.width = rgb.shape[:2]
                 if prepare:
                     prepare(container)
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb))
@@ -111,13 +111,13 @@ def write_video(
             container.mux(packet)
 
 
-def decoded(path, **which):
+def decode_frames(path, **which):
     with av.open(str(path)) as container:
         return list(container.decode(**which or {"video": 0}))
 
 
-def pictures(path):
-    return np.array([frame.to_ndarray(format="rgb24") for frame in decoded(path)], np.float32)
+def read_rgb(path):
+    return np.array([frame.to_ndarray(format="rgb24") for frame in decode_frames(path)], np.float32)
 
 
 def packets(path, kind):

@@ -40,17 +40,17 @@ def with_corner_cut(frames):
     ]
 
 
-@pytest.mark.parametrize("see_through", [False, True])
+@pytest.mark.parametrize("transparent", [False, True])
 @pytest.mark.parametrize(
     ("name", "options"), [("a.gif", {"loop": 3, "disposal": 2}), ("a.webp", {"lossless": True})]
 )
-def test_only_the_face_changes(name, options, see_through):
-    write(name, with_corner_cut(swaying(4)) if see_through else swaying(4), **options)
+def test_only_the_face_changes(name, options, transparent):
+    write(name, with_corner_cut(swaying(4)) if transparent else swaying(4), **options)
     assert fagans(f"{name} -o out/ --compare") == 0
     (before, _, old), (after, durations, new) = read(name), read(f"out/{name}")
     assert (durations, new["loop"]) == (DURATIONS, old["loop"])
     assert np.array_equal(after[..., 3], before[..., 3])
-    assert (before[..., 3].min() == 0) == see_through
+    assert (before[..., 3].min() == 0) == transparent
     change = abs(after - before)[..., :3] * (before[..., 3:] > 0)
     # A GIF's frame has room for 255 colours beside those that it leaves, and these use 256.
     assert (change[:, :, :50] > 0).mean() <= 1e-3 * name.endswith("gif")
@@ -69,7 +69,7 @@ def test_a_lossy_webp_keeps_its_tags_unless_they_are_stripped():
     assert b"Its maker" not in Path("bare.webp").read_bytes()
 
 
-def test_one_becomes_the_other_and_plays_as_often():
+def test_converting_between_gif_and_webp_keeps_the_loop_count():
     write("once.gif", swaying(4))
     assert fagans("once.gif -o a.webp") == fagans("a.webp -o b.gif --strength 0") == 0
     assert read("a.webp")[1] == read("b.gif")[1] == DURATIONS

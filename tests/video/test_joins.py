@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.support.footage import SAMPLE_RATE, decoded, packets, write_video
+from tests.support.footage import SAMPLE_RATE, decode_frames, packets, write_video
 from tests.support.photos import DATA, needs_shared
 from tests.support.samples import fagans
 
 WRAP = 2**33 / 90_000
-COUNT, FLASH = 24, 6
-"""Frames of a part, and the one that is shown when its sound clicks."""
+COUNT, CLICK_FRAME = 24, 6
+"""The number of frames in a part, and the index of the frame at which its audio clicks."""
 
 
 @pytest.fixture(autouse=True)
@@ -33,7 +33,7 @@ def part(suffix, start, sounds=("mp2",), count=COUNT):
 
 def clicks(path):
     found = []
-    for frame in decoded(path, audio=0):
+    for frame in decode_frames(path, audio=0):
         samples = abs(frame.to_ndarray().astype(float)).ravel()
         level = samples.max() / (2**15 if frame.format.name.startswith("s16") else 1)
         if level > 0.5:
@@ -42,7 +42,7 @@ def clicks(path):
 
 
 def times(path):
-    return np.array([frame.time for frame in decoded(path)])
+    return np.array([frame.time for frame in decode_frames(path)])
 
 
 JUMPS = [(1, 1, 1), (500, 20), (1, 1.5), (1, 3600), (WRAP - 0.5, 70)]
@@ -58,16 +58,16 @@ JUMPS = [(1, 1, 1), (500, 20), (1, 1.5), (1, 3600), (WRAP - 0.5, 70)]
     ],
     ids=str,
 )
-def test_every_frame_is_kept_with_its_sound_in_step(source, target, starts):
+def test_every_frame_is_kept_with_its_audio_in_sync(source, target, starts):
     Path(f"one.{source}").write_bytes(part(source, 1))
-    (lead,) = clicks(f"one.{source}") - times(f"one.{source}")[FLASH]
+    (lead,) = clicks(f"one.{source}") - times(f"one.{source}")[CLICK_FRAME]
     Path(f"a.{source}").write_bytes(b"".join(part(source, start) for start in starts))
     coding = "--codec mpeg2video" if target == "mpg" else "--crf 20"
     assert fagans(f"a.{source} -o b.{target} {coding}") == 0
     shown = times(f"b.{target}")
     assert len(shown) == COUNT * len(starts)
     assert np.diff(shown) == pytest.approx(1 / 30, abs=0.02)
-    assert clicks(f"b.{target}") - shown[FLASH::COUNT] == pytest.approx(lead, abs=0.003)
+    assert clicks(f"b.{target}") - shown[CLICK_FRAME::COUNT] == pytest.approx(lead, abs=0.003)
 
 
 @pytest.mark.parametrize("suffix", ["vob", "ts"])
@@ -78,8 +78,8 @@ def test_parts_may_be_silent(suffix, sounds):
     shown = times("b.mkv")
     assert shown - shown[0] == pytest.approx(np.arange(COUNT * len(sounds)) / 30, abs=0.02)
     if any(sounds):
-        flashes = shown[FLASH::COUNT][[bool(own) for own in sounds]]
-        assert clicks("b.mkv") == pytest.approx(flashes, abs=0.02)
+        expected = shown[CLICK_FRAME::COUNT][[bool(own) for own in sounds]]
+        assert clicks("b.mkv") == pytest.approx(expected, abs=0.02)
 
 
 @pytest.mark.parametrize("suffix", ["vob", "ts"])
@@ -87,7 +87,7 @@ def test_sound_that_starts_late_is_not_lost(suffix):
     silence = part(suffix, 1, (), 240)
     Path(f"a.{suffix}").write_bytes(silence + part(suffix, 1) + silence)
     assert fagans(f"a.{suffix} -o b.mkv --crf 40") == 0
-    assert clicks("b.mkv") == pytest.approx([times("b.mkv")[240 + FLASH]], abs=0.02)
+    assert clicks("b.mkv") == pytest.approx([times("b.mkv")[240 + CLICK_FRAME]], abs=0.02)
 
 
 @needs_shared

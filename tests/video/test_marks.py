@@ -1,4 +1,4 @@
-"""How a retouched video or animation is known again: by its mark, and by sampled frames."""
+"""A retouched video or animation is recognised by its mark, and by sampled frames."""
 
 import subprocess
 import zlib
@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 from fagans_fast.video import animations, clips, containers
-from tests.support.footage import decoded, small, swaying, write_video
+from tests.support.footage import decode_frames, small, swaying, write_video
 from tests.support.samples import fagans as enhance
 from tests.support.samples import needs_exiftool
 
@@ -38,7 +38,7 @@ def write(name, frames, **options):
         write_video(name, frames, codec=CODECS.get(suffix, "libx264"), **options)
 
 
-def ask(function, name, *arguments):
+def call_reader(function, name, *arguments):
     with Path(name).open("rb") as file:
         kind = containers.identify(file.read(containers.HEAD))
         return getattr(clips if kind.demuxer else animations, function)(file, kind, *arguments)
@@ -62,21 +62,25 @@ def test_a_retouched_file_is_marked_unless_it_is_stripped(suffix):
     write(f"a.{suffix}", swaying(3))
     assert fagans(f"a.{suffix} -o b.{suffix}") == 0
     assert fagans(f"a.{suffix} -o bare.{suffix} --strip-metadata") == 0
-    assert [ask("has_mark", f"{n}.{suffix}") for n in ("a", "b", "bare")] == [False, True, False]
+    assert [call_reader("has_mark", f"{n}.{suffix}") for n in ("a", "b", "bare")] == [
+        False,
+        True,
+        False,
+    ]
     if suffix != "webp":  # FFmpeg cannot read it.
-        assert len(decoded(f"b.{suffix}")) == 3
+        assert len(decode_frames(f"b.{suffix}")) == 3
     if suffix in VIDEOS:
         remux(f"b.{suffix}", f"c.{suffix}", comment="For the album")
-        assert ask("has_mark", f"c.{suffix}")
+        assert call_reader("has_mark", f"c.{suffix}")
 
 
 @needs_exiftool
 @pytest.mark.parametrize("suffix", ["mp4", "gif", "webp"])
-def test_the_mark_outlasts_a_new_comment(suffix):
+def test_the_mark_survives_a_new_comment(suffix):
     write(f"a.{suffix}", swaying(2))
     assert fagans(f"a.{suffix} -o b.{suffix}") == 0
     subprocess.run(["exiftool", "-q", "-Comment=Hi", "-Description=Hi", f"b.{suffix}"], check=True)
-    assert ask("has_mark", f"b.{suffix}")
+    assert call_reader("has_mark", f"b.{suffix}")
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "mkv", "avi"])
@@ -102,14 +106,14 @@ def test_the_mark_displaces_no_tag(suffix):
         ("webp", "gif"),
     ],
 )
-def test_converting_gives_no_mark_and_takes_none(source, target):
+def test_converting_neither_adds_nor_removes_the_mark(source, target):
     write(f"a.{source}", swaying(3))
     assert fagans(f"a.{source} -o marked.{source}") == 0
     coding = "--codec mpeg2video" if source in ("mpg", "vob") else "--crf 20" * (source in VIDEOS)
     for name in ("a", "marked"):
         line = f"{name}.{source} -o {name}2.{target} --strength 0 {coding}"
         assert fagans(line) == 0
-        assert ask("has_mark", f"{name}2.{target}") == (name == "marked")
+        assert call_reader("has_mark", f"{name}2.{target}") == (name == "marked")
     if target == "mkv":
         data = Path("a2.mkv").read_bytes()
         start = data.rindex(b"\x12\x54\xc3\x67") + 4
@@ -122,17 +126,19 @@ def test_converting_gives_no_mark_and_takes_none(source, target):
 def test_a_face_that_comes_late_gives_the_mark_too(suffix):
     write(f"a.{suffix}", [np.full_like(small(), 90 + i) for i in range(2)] + swaying(12))
     assert fagans(f"a.{suffix} -o b.{suffix}") == 0
-    assert ask("has_mark", f"b.{suffix}")
+    assert call_reader("has_mark", f"b.{suffix}")
 
 
 @pytest.mark.parametrize("suffix", VIDEOS + ANIMATIONS)
-def test_every_encoding_of_a_recording_gives_the_same_moments(suffix):
+def test_every_encoding_of_a_recording_gives_the_same_sampled_frames(suffix):
     frames = [np.full((64, 96, 3), 20 + 5 * number, np.uint8) for number in range(40)]
-    options = {"g": "7", "bf": "2", "x265-params": "log-level=none"}
+    options = {"g": "7", "bf": "2"}
+    if CODECS.get(suffix) == "libx265":
+        options["x265-params"] = "log-level=none"
     write(f"a.{suffix}", frames, options=options)
 
     def numbers(count):
-        photos = ask("sample_frames", f"a.{suffix}", 1, count)
+        photos = call_reader("sample_frames", f"a.{suffix}", 1, count)
         return [round((255 * photo.crop(1, 8 + 8j, 16).mean() - 20) / 5) for photo in photos]
 
     off = int(suffix in ("avi", "mpg", "vob"))  # They do not give each frame its time.

@@ -44,17 +44,17 @@ def sample(suffix, folder):
 
 
 def outcome(data, enhancer):
-    """Through everything that reads such a file."""
+    """Passes the data to every function that reads such a file."""
     file, head = io.BytesIO(data), data[: containers.HEAD]
     try:
         if not (kind := containers.identify(head)):
             return containers.check_name(".ts", head) or "no video"
         module = clips if kind.demuxer else animations
         module.has_mark(file, kind)
-        shots = FrameRetoucher(enhancer, Selection(best=False), Sliders())
-        order = VideoJob(shots, kind, io.BytesIO(), None, lambda *_: None, 1)
-        order.changed = True  # So that the tags are edited too.
-        module.retouch(file, kind, order)
+        retoucher = FrameRetoucher(enhancer, Selection(best=False), Sliders())
+        job = VideoJob(retoucher, kind, io.BytesIO(), None, lambda *_: None, 1)
+        job.changed = True  # So that the tags are edited too.
+        module.retouch(file, kind, job)
         assert len(module.sample_frames(file, kind, 1, 3)) == 3
     except ImageError:
         return "refused"
@@ -75,12 +75,12 @@ def test_a_mutated_file_is_written_or_refused(suffix, tmp_path, classic):
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "mkv", "avi"])
-def test_mutated_framing_passes_or_is_refused(suffix, tmp_path):
+def test_the_truncation_check_accepts_or_refuses_any_mutation(suffix, tmp_path):
     data, refused = sample(suffix, tmp_path), 0
     kind = containers.identify(data[: containers.HEAD])
     for seed in range(1000):
         try:
-            truncation.check_framing(io.BytesIO(mutated(data, random.Random(seed))), kind)
+            truncation.check_not_truncated(io.BytesIO(mutated(data, random.Random(seed))), kind)
         except containers.VideoError:
             refused += 1
     assert 0 < refused < 1000

@@ -1,4 +1,4 @@
-"""No unretouched picture travels on inside a retouched video or animation."""
+"""No unretouched picture remains embedded in a retouched video or animation."""
 
 import base64
 import gzip
@@ -11,7 +11,7 @@ import pytest
 from av.stream import Disposition
 from PIL import Image
 
-from tests.support.footage import decoded, small, swaying, write_video
+from tests.support.footage import decode_frames, small, swaying, write_video
 from tests.support.samples import encoded, fagans
 
 JPEG = encoded(small()[::4, ::4], "JPEG")
@@ -49,9 +49,9 @@ def test_an_attachment_stays_only_if_it_is_known_to_be_no_picture(option, capsys
 
     write_video("a.mkv", swaying(2), prepare=attach)
     assert fagans(f"a.mkv -o b.mkv {option}") == 0
-    output, said = Path("b.mkv").read_bytes(), "".join(capsys.readouterr())
+    output, printed = Path("b.mkv").read_bytes(), "".join(capsys.readouterr())
     assert {about for about, data in (pictures | others).items() if data in output} == set(others)
-    assert "'cover.bin'" in said
+    assert "'cover.bin'" in printed
 
 
 @pytest.mark.parametrize("suffix", ["mkv", "mp4"])
@@ -93,7 +93,7 @@ def test_an_mp4s_cover_and_thumbnails_are_left_out(held_as):
     assert JPEG in Path("a.mp4").read_bytes()
     assert fagans("a.mp4 -o b.mp4") == 0
     assert JPEG not in Path("b.mp4").read_bytes()
-    assert [frame.width for frame in decoded("b.mp4")] == [240] * 3
+    assert [frame.width for frame in decode_frames("b.mp4")] == [240] * 3
 
 
 def test_an_animation_holds_no_other_picture():

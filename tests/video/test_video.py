@@ -22,7 +22,7 @@ from fagans_fast.batch.object_store import ObjectPath
 from fagans_fast.batch.recipe import Recipe
 from fagans_fast.batch.worker import retouch_file
 from fagans_fast.cli import main
-from tests.support.footage import decoded, packets, pictures, small, swaying, write_video
+from tests.support.footage import decode_frames, packets, read_rgb, small, swaying, write_video
 from tests.support.photos import DATA, needs_shared, with_grain
 from tests.support.samples import FAGANS, encoded, fagans, tree
 
@@ -47,10 +47,10 @@ def run(capsys):
 
 
 def times(path):
-    return [frame.time for frame in decoded(path)]
+    return [frame.time for frame in decode_frames(path)]
 
 
-def likeness(one, other):
+def correlation(one, other):
     return np.corrcoef(np.ravel(one), np.ravel(other))[0, 1]
 
 
@@ -72,7 +72,7 @@ def test_every_sound_track_is_copied(run, sounds):
 
 
 def click(path):
-    frames = decoded(path, audio=0)
+    frames = decode_frames(path, audio=0)
     loudest = max(frames, key=lambda frame: abs(frame.to_ndarray()).max())
     samples = abs(loudest.to_ndarray()).ravel()
     return loudest.time + samples.argmax() / len(samples) * loudest.samples / loudest.rate
@@ -92,7 +92,7 @@ def test_uneven_timestamps_are_kept(run, source, target):
 )
 def test_a_rotated_video_is_retouched_as_it_is_shown(run, degrees, mirrored):
     def shown(path):
-        turned = np.rot90(pictures(path), degrees // 90, (1, 2))
+        turned = np.rot90(read_rgb(path), degrees // 90, (1, 2))
         return turned[:, :, ::-1] if mirrored else turned
 
     upright = swaying(5)
@@ -104,24 +104,29 @@ def test_a_rotated_video_is_retouched_as_it_is_shown(run, degrees, mirrored):
     (expected,) = run("upright.mp4 -o plain.mp4 --crf 0")["faces"]
     (face,) = run("a.mp4 -o b.mp4 --crf 0 --compare")["faces"]
     assert face["box"] == pytest.approx(expected["box"], abs=2)
-    matrices = {bytes(decoded(name)[0].side_data["DISPLAYMATRIX"]) for name in ("a.mp4", "b.mp4")}
+    matrices = {
+        bytes(decode_frames(name)[0].side_data["DISPLAYMATRIX"]) for name in ("a.mp4", "b.mp4")
+    }
     assert len(matrices) == 1
-    change = pictures("plain.mp4") - pictures("upright.mp4")
-    assert likeness(shown("b.mp4") - shown("a.mp4"), change) > 0.75
+    change = read_rgb("plain.mp4") - read_rgb("upright.mp4")
+    assert correlation(shown("b.mp4") - shown("a.mp4"), change) > 0.75
     both = np.concatenate([shown("a.mp4"), shown("b.mp4")], axis=2)
     assert np.array_equal(shown("b.mp4.compare.mp4"), both)
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "mkv"])
-def test_wide_pixels_stay_wide_and_the_face_is_seen_in_its_true_shape(run, face, suffix):
+def test_the_pixel_aspect_ratio_is_kept_and_applied_before_detection(run, face, suffix):
     def widen(container):
-        video_of(container).sample_aspect_ratio = Fraction(2)
+        video_of(container).codec_context.sample_aspect_ratio = Fraction(2)
 
     write_video(f"a.{suffix}", [small()[:, ::2]] * 3, prepare=widen)
     (seen,) = run(f"a.{suffix} -o b.{suffix}")["faces"]
     assert seen["box"] == pytest.approx(np.divide(face.box, 2), abs=4)
     with av.open(f"b.{suffix}") as container:
-        assert (video_of(container).sample_aspect_ratio, video_of(container).width) == (2, 120)
+        assert (
+            video_of(container).sample_aspect_ratio,
+            video_of(container).codec_context.width,
+        ) == (2, 120)
 
 
 @pytest.mark.parametrize(
@@ -138,13 +143,13 @@ def test_samples_outside_the_face_pass_through_untouched(run, layout):
     frames = [with_grain(f, 2)[:255, :239] for f in swaying(3)]
     write_video("a.mkv", frames, codec="ffv1", pixel_format=layout)
     assert run("a.mkv -o b.mkv")["notes"] == []
-    for before, after in zip(decoded("a.mkv"), decoded("b.mkv"), strict=True):
+    for before, after in zip(decode_frames("a.mkv"), decode_frames("b.mkv"), strict=True):
         assert after.format.name == layout
         for old, new in zip(samples(before), samples(after), strict=True):
             edge = len(old) // 10
             assert np.array_equal(old[:edge], new[:edge])
             assert np.array_equal(old[:, :8], new[:, :8])
-    change = pictures("b.mkv") - pictures("a.mkv")
+    change = read_rgb("b.mkv") - read_rgb("a.mkv")
     assert 1 < abs(change[0][FACE]).mean() < 8
     assert abs(change[0][FACE].mean((0, 1))).max() < 2
 
@@ -153,7 +158,7 @@ def test_the_decoders_own_frames_are_not_drawn_on(run):
     """Or each predicted frame would be retouched once more."""
     write_video("a.mp4", [small()] * 12)
     run("a.mp4 -o b.mp4 --crf 0")
-    change = abs(pictures("b.mp4") - pictures("a.mp4")).mean((1, 2, 3))
+    change = abs(read_rgb("b.mp4") - read_rgb("a.mp4")).mean((1, 2, 3))
     assert change[-1] < 1.2 * change[0]
 
 
@@ -168,7 +173,7 @@ def test_depth_colour_tags_chapters_and_metadata_are_kept(run):
 
     def prepare(container):
         for name, value in tags.items():
-            setattr(video_of(container), name, value)
+            setattr(video_of(container).codec_context, name, value)
         container.metadata.update(metadata)
         container.set_chapters(chapters)
         container.streams.audio[0].metadata["language"] = "fra"
@@ -178,7 +183,7 @@ def test_depth_colour_tags_chapters_and_metadata_are_kept(run):
     write_video("a.mov", swaying(6), pixel_format="yuv420p10le", prepare=prepare, **options)
     for name in ("b.mov", "b.mkv"):
         assert run(f"a.mov -o {name}")["notes"] == []
-        frame = decoded(name)[0]
+        frame = decode_frames(name)[0]
         assert frame.format.name == "yuv420p10le"
         assert {name: getattr(frame, name) for name in tags} == tags
         with av.open(name) as container:
@@ -189,7 +194,14 @@ def test_depth_colour_tags_chapters_and_metadata_are_kept(run):
     run("a.mov -o bare.mov --strip-metadata --strength 0")
     assert b"Maker" not in Path("bare.mov").read_bytes()
     assert b"Noces" not in Path("bare.mov").read_bytes()
-    assert decoded("bare.mov")[0].color_primaries == 9
+    assert decode_frames("bare.mov")[0].color_primaries == 9
+
+
+def test_a_tag_that_is_not_utf_8_keeps_its_bytes(run):
+    write_video("a.avi", swaying(2), prepare=lambda c: c.metadata.update(title="Noces ?"))
+    Path("a.avi").write_bytes(Path("a.avi").read_bytes().replace(b"Noces ?", b"Noces \xe9"))
+    assert run("a.avi -o b.avi")["status"] == "retouched"
+    assert b"Noces \xe9" in Path("b.avi").read_bytes()
 
 
 def test_what_a_container_cannot_hold_is_converted_with_a_note(run):
@@ -227,7 +239,7 @@ def test_what_a_container_cannot_hold_is_converted_with_a_note(run):
         ("a.vob", "mpeg2video", "mp2", "mpeg2video"),
     ],
 )
-def test_each_container_comes_back_as_itself(run, name, codec, sound, expected):
+def test_each_container_keeps_its_format(run, name, codec, sound, expected):
     layout = "yuv422p10le" if expected == "prores" else "yuv420p"
     write_video(name, swaying(8), codec=codec, sounds=[sound], pixel_format=layout)
     assert run(f"{name} -o out/")["notes"] == []
@@ -237,27 +249,27 @@ def test_each_container_comes_back_as_itself(run, name, codec, sound, expected):
     if name != "a.avi":  # It holds no timestamps.
         assert times(f"out/{name}") == times(name)
         assert click(f"out/{name}") == pytest.approx(click(name), abs=0.001)
-    assert abs(pictures(f"out/{name}") - pictures(name))[:, BELOW].mean() < 2.5
+    assert abs(read_rgb(f"out/{name}") - read_rgb(name))[:, BELOW].mean() < 2.5
 
 
 def test_each_field_of_an_interlaced_video_is_retouched_where_its_face_is(run):
-    def woven(moments):
+    def interleave_fields(moments):
         frames = np.array(moments[0::2])
         frames[:, 1::2] = np.array(moments[1::2])[:, 1::2]
         return frames
 
     def interlace(container):
-        video_of(container).field_order = 2
+        video_of(container).codec_context.field_order = 2
 
     moments = [np.roll(small(), 5 * step - 20, axis=1) for step in range(8)]
     options = {"qp": "1", "flags": "+ildct+ilme", "x264-params": "tff=1"}
-    write_video("a.mkv", woven(moments), options=options, prepare=interlace)
+    write_video("a.mkv", interleave_fields(moments), options=options, prepare=interlace)
     write_video("moments.mkv", moments)
     run("a.mkv -o b.mkv --crf 1")
     run("moments.mkv -o plain.mkv --crf 0")
-    assert all(frame.interlaced_frame for frame in decoded("b.mkv"))
-    expected = woven(pictures("plain.mkv") - pictures("moments.mkv")).mean(3)
-    assert likeness((pictures("b.mkv") - pictures("a.mkv")).mean(3), expected) > 0.6
+    assert all(frame.interlaced_frame for frame in decode_frames("b.mkv"))
+    expected = interleave_fields(read_rgb("plain.mkv") - read_rgb("moments.mkv")).mean(3)
+    assert correlation((read_rgb("b.mkv") - read_rgb("a.mkv")).mean(3), expected) > 0.6
 
 
 @pytest.mark.parametrize(
@@ -270,7 +282,7 @@ def test_a_live_recording_that_states_no_length_works(run, name, options):
     assert np.diff(times(f"out/{name}")) == pytest.approx(np.diff(times(name)))
 
 
-def test_a_video_that_was_trimmed_without_coding_shows_only_what_is_left(run):
+def test_a_video_trimmed_by_an_edit_list_stays_trimmed(run):
     write_video("a.mp4", swaying(8), times=range(-120, 200, 40))
     run("a.mp4 -o b.mp4")
     assert times("b.mp4") == times("a.mp4") == pytest.approx([0, 0.04, 0.08, 0.12, 0.16])
@@ -328,13 +340,13 @@ def test_codec_and_crf_change_the_coding(run):
     assert Path("coarse.mp4").stat().st_size < Path("fine.mp4").stat().st_size / 4
     run("a.mp4 -o other.mkv --codec ffv1")
     assert packets("other.mkv", "video")[0][0] == "ffv1"
-    assert abs(pictures("fine.mp4") - pictures("other.mkv")).mean() < 3
+    assert abs(read_rgb("fine.mp4") - read_rgb("other.mkv")).mean() < 3
 
 
 def test_an_odd_size_is_kept_by_h264(run):
     write_video("a.mkv", [small()[:255, :239]] * 2, codec="ffv1")
     run("a.mkv -o b.mp4 --codec h264")
-    assert pictures("b.mp4").shape == (2, 255, 239, 3)
+    assert read_rgb("b.mp4").shape == (2, 255, 239, 3)
 
 
 @pytest.mark.parametrize(
@@ -352,7 +364,7 @@ def test_an_odd_size_is_kept_by_h264(run):
         ("-o b.mp4 --edits a.npz", "for photos"),
     ],
 )
-def test_a_wrong_request_is_refused_by_its_cause(run, options, cause):
+def test_a_wrong_request_is_refused_with_the_cause(run, options, cause):
     write_video("a.mp4", swaying(2))
     before = tree(".")
     assert cause in run(f"a.mp4 {options}", 1)["error"]
@@ -362,26 +374,26 @@ def test_a_wrong_request_is_refused_by_its_cause(run, options, cause):
 @pytest.mark.parametrize(("transfer", "name"), [(16, "PQ"), (18, "HLG")])
 def test_hdr_is_refused_by_name(run, transfer, name):
     def tag(container):
-        video_of(container).color_trc = transfer
+        video_of(container).codec_context.color_trc = transfer
 
     write_video("a.mp4", swaying(2), pixel_format="yuv420p10le", prepare=tag)
     assert f"HDR video, in {name}" in run("a.mp4 -o b.mp4", 1)["error"]
 
 
-@pytest.mark.parametrize("harm", ["cut", "zeroed", "header only"])
+@pytest.mark.parametrize("damage", ["cut", "zeroed", "header only"])
 @pytest.mark.parametrize("name", ["a.mp4", "streamable.mp4", "a.mkv", "a.avi", "a.ts"])
-def test_a_damaged_video_is_an_error_and_leaves_nothing(run, name, harm):
+def test_a_damaged_video_is_an_error_and_leaves_nothing(run, name, damage):
     options = {"movflags": "faststart"} if name == "streamable.mp4" else {}
     frames = [with_grain(frame, 3, i) for i, frame in enumerate(swaying(8))]
     write_video(name, frames, container_options=options)
     data = Path(name).read_bytes()
     middle = len(data) * 2 // 3
-    harmed = {
+    damaged = {
         "cut": data[:middle],
         "zeroed": data[: middle // 2] + bytes(middle - middle // 2) + data[middle:],
         "header only": data[:600],
     }
-    Path(name).write_bytes(harmed[harm])
+    Path(name).write_bytes(damaged[damage])
     error = run(f"{name} -o out/", 1)["error"]
     assert "damaged" in error or "cut short" in error
     assert [path.name for path in Path().rglob("*")] == [name]
@@ -399,7 +411,7 @@ def test_a_mask_keeps_its_part_of_a_rotated_video(run):
     write_video("a.mp4", stored, prepare=lambda c: video_of(c).set_display_rotation(-90))
     Image.fromarray(np.tile(np.arange(240) < 120, (256, 1))).save("left.png")
     run("a.mp4 -o b.mp4 --crf 0 --keep left.png")
-    change = np.rot90(pictures("b.mp4") - pictures("a.mp4"), -1, (1, 2))
+    change = np.rot90(read_rgb("b.mp4") - read_rgb("a.mp4"), -1, (1, 2))
     assert not change[:, :, :118].any()
     assert abs(change[:, 70:170, 125:155]).mean() > 1
 
@@ -424,7 +436,7 @@ def test_a_video_in_an_object_store_comes_out_the_same(run, enhancer):
     recipe = Recipe(store, enhancer, enhancer=enhancer, crf=0, alone=True)
     assert retouch_file(Job(store / "a.mp4", "b.mp4"), recipe).status == "retouched"
     run("a.mp4 -o c.mp4 --crf 0")
-    assert abs(pictures("b.mp4") - pictures("c.mp4")).mean() < 0.01
+    assert abs(read_rgb("b.mp4") - read_rgb("c.mp4")).mean() < 0.01
 
 
 def statuses(lines):
@@ -455,7 +467,7 @@ def test_videos_in_a_folder_are_resumed_and_protected_as_photos_are(run):
     assert statuses(run("shoot -o shoot --overwrite"))["a.mp4"] == "already finished"
 
 
-def test_in_a_folder_sound_alone_is_passed_over_and_a_false_video_fails(run):
+def test_in_a_folder_an_audio_file_is_skipped_and_an_invalid_video_fails(run):
     Path("shoot").mkdir()
     with av.open("shoot/song.mp4", "w") as container:
         track = container.add_stream("aac", 8000, layout="mono")
@@ -511,5 +523,5 @@ def test_real_clips_keep_their_frames_and_their_sound(run, name):
     assert (outcome["status"], len(outcome["faces"]), outcome["notes"]) == ("retouched", 1, [])
     assert times(f"out/{name}") == times(source)
     assert packets(f"out/{name}", "audio") == packets(source, "audio")
-    before, after = decoded(source)[0], decoded(f"out/{name}")[0]
+    before, after = decode_frames(source)[0], decode_frames(f"out/{name}")[0]
     assert (after.format.name, after.color_range) == (before.format.name, before.color_range)
