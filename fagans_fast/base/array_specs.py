@@ -1,13 +1,27 @@
-"""The shape and range that a stored array must have."""
+"""Reads untrusted `.npz` files, and checks the shape and range of stored arrays."""
 
+import io
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
+from zipfile import ZipFile
 
 import numpy as np
 from numpy.typing import NDArray
 
 Shape = tuple[int | str, ...]
 """A string is a named axis: any size above 0, equal wherever that name appears."""
+
+
+@contextmanager
+def open_npz(data: bytes, max_bytes: int) -> Iterator[Mapping[str, Any]]:
+    """Yields the arrays by name, unpacked on access. Refuses pickles and zip bombs."""
+    with ZipFile(io.BytesIO(data)) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > max_bytes:
+            raise ValueError(f"its arrays are too large: they take over {max_bytes // 10**6} MB")
+    with np.lib.npyio.NpzFile(io.BytesIO(data), allow_pickle=False) as arrays:
+        yield arrays
 
 
 def fits(actual: tuple[int, ...], wanted: Shape, sizes: dict[str, int]) -> bool:

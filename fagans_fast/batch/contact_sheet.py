@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from fagans_fast.batch.outcome import Outcome, Result, describe
-from fagans_fast.batch.records import digest, pieces
 from fagans_fast.batch.storage import Location
 from fagans_fast.errors import one_line, saying
+from fagans_fast.io.digests import digest, pieces
 
 MAX_THUMBNAILS = 5000
 """With more, browsers cannot open the page."""

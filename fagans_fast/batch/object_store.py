@@ -8,10 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import IO, Any
 
-from fagans_fast.batch.records import FOLDER, digest, name_digest
+from fagans_fast.batch.records import FOLDER, name_digest
 from fagans_fast.batch.storage import EntryType, Location, Status
 from fagans_fast.errors import FagansError, needing
 from fagans_fast.io.buffers import Part
+from fagans_fast.io.digests import digest
 
 with needing("cluster"):
     from pyarrow import fs

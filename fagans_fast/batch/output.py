@@ -11,10 +11,11 @@ from typing import IO
 from fagans_fast.batch.jobs import Job
 from fagans_fast.batch.recipe import Recipe
 from fagans_fast.batch.record_index import Key
-from fagans_fast.batch.records import Fingerprint, Record, name_digest, pieces
+from fagans_fast.batch.records import Fingerprint, Record, name_digest
 from fagans_fast.batch.storage import Location
 from fagans_fast.errors import FagansError, saying
 from fagans_fast.io.buffers import Parts
+from fagans_fast.io.digests import pieces
 
 Content = Parts | IO[bytes]
 OVERWRITE_HINT = "choose another output, or pass --overwrite"

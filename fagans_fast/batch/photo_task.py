@@ -8,13 +8,13 @@ from fagans_fast.base.arrays import Box
 from fagans_fast.base.checks import check_face_numbers
 from fagans_fast.batch import jobs, pictures
 from fagans_fast.batch.outcome import Outcome, Result, summary
-from fagans_fast.batch.records import Fingerprint, Record, digest
-from fagans_fast.batch.resuming import finished_record
+from fagans_fast.batch.records import Fingerprint, Record
 from fagans_fast.batch.storage import Location, suffix_of
 from fagans_fast.batch.task import THUMBNAIL_QUALITY, Task
 from fagans_fast.errors import ImageError, saying
 from fagans_fast.io import format_detection, saved_edits
 from fagans_fast.io.buffers import Parts
+from fagans_fast.io.digests import digest
 from fagans_fast.io.editor_layers import displacement_layer, gain_layer
 from fagans_fast.io.formats.container import Container
 from fagans_fast.io.image_file import ImageFile, read_checked
@@ -31,9 +31,7 @@ class PhotoTask(Task):
         if error := self.output.in_place_error("photo"):
             self._read(self.source)  # A non-image raises here first: it would not be written.
             raise error
-        if record := finished_record(
-            self.output, recipe, lambda: self.settings, recipe.sidecar_suffixes
-        ):
+        if record := self.finished_record():
             return self._outcome_with_thumbnail(record)
         file = self._read(self.source)
         input = Fingerprint.of([file.data], self.status.stamp)
@@ -64,7 +62,7 @@ class PhotoTask(Task):
             ]
         if recipe.save_edits:
             sidecars[jobs.EDITS] = [saved_edits.pack(faces, file.photo)]
-        self.write_outputs(sidecars | {"": parts}, self.settings, input, outcome)
+        self.write_outputs(sidecars | {"": parts}, input, outcome)
         return outcome
 
     def is_same_picture(self) -> bool:
@@ -100,8 +98,10 @@ class PhotoTask(Task):
         with saying(f"cannot read {location}"):
             return location.read(), str(location)
 
-    @cached_property
-    def settings(self) -> str:
+    def sidecar_suffixes(self, has_faces: bool) -> list[str]:
+        return self.recipe.sidecar_suffixes(has_faces)
+
+    def settings_digest(self) -> str:
         return digest(
             [self.recipe.digest.encode(), self._saved_edits[0] if self._saved_edits else b""]
         )

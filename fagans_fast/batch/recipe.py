@@ -11,9 +11,9 @@ from fagans_fast.base.arrays import Pixels
 from fagans_fast.batch.dynamic_batcher import DynamicBatcher
 from fagans_fast.batch.jobs import COMPARISON, DISPLACEMENT, EDITS, GAIN
 from fagans_fast.batch.record_index import RecordIndex
-from fagans_fast.batch.records import digest
 from fagans_fast.batch.storage import Location
 from fagans_fast.enhancer import Enhancer
+from fagans_fast.io.digests import digest
 from fagans_fast.io.image_file import ImageFile
 from fagans_fast.models.bundle import FACE_MODELS, Bundle
 from fagans_fast.options import MAX_MEGAPIXELS, Sliders

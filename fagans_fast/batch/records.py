@@ -6,32 +6,16 @@ Each output has its own small JSON file, so workers need no lock and object stor
 import io
 import json
 import os
-from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import IO, Any
 
-import xxhash
-
 from fagans_fast.batch.storage import Location, mtime_of
-from fagans_fast.io.buffers import Part, Parts, total_size
+from fagans_fast.io.buffers import Parts, total_size
+from fagans_fast.io.digests import digest as digest
+from fagans_fast.io.digests import pieces as pieces
 
 FORMAT = 2
 FOLDER = ".fagans"
-
-
-def digest(parts: Iterable[Part]) -> str:
-    """XXH3, since SHA-256 would take a thirtieth of a JPEG's time."""
-    hash = xxhash.xxh3_128()
-    for part in parts:
-        hash.update(part)
-    return hash.hexdigest()
-
-
-def pieces(file: IO[bytes]) -> Iterator[bytes]:
-    """All of a file, a little at a time."""
-    file.seek(0)
-    while piece := file.read(2**22):
-        yield piece
 
 
 def name_digest(name: object) -> str:

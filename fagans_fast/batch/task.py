@@ -25,6 +25,7 @@ class Task(ABC):
             self.status = job.source.status() or Status(0, "")
         self.output = Output(job, recipe, self.is_same_picture)
         self.source, self.target = job.source, self.output.location
+        self._finished: Record | None = None
 
     @abstractmethod
     def run(self) -> Outcome: ...
@@ -32,6 +33,21 @@ class Task(ABC):
     @abstractmethod
     def is_same_picture(self) -> bool:
         """Whether the input is a re-export of the picture behind the existing output."""
+
+    @abstractmethod
+    def settings_digest(self) -> str:
+        """A digest of the settings. Those of photos, videos and animations always differ."""
+
+    @abstractmethod
+    def sidecar_suffixes(self, has_faces: bool) -> list[str]:
+        """The suffixes of the files that belong beside the output."""
+
+    def finished_record(self) -> Record | None:
+        """The output's record, if it is up to date. Opens no file whose stamp is unchanged."""
+        self._finished = self._finished or resuming.finished_record(
+            self.output, self.recipe, self.settings_digest, self.sidecar_suffixes
+        )
+        return self._finished
 
     def outcome_from_record(self, record: Record) -> Outcome:
         # Ray retries a dead worker's files, so a record from this run keeps its status.
@@ -54,12 +70,12 @@ class Task(ABC):
         return Outcome(str(self.source), None, Result.EARLIER_OUTPUT)
 
     def write_outputs(
-        self, files: Mapping[str, Content], settings: str, input: Fingerprint, outcome: Outcome
+        self, files: Mapping[str, Content], input: Fingerprint, outcome: Outcome
     ) -> None:
         beside = {suffix: Fingerprint.of(content) for suffix, content in files.items() if suffix}
         record = Record(
             run=self.recipe.run,
-            settings=settings,
+            settings=self.settings_digest(),
             origin=name_digest(self.source.resolved()),
             input=input,
             output=Fingerprint.of(files[""]),

@@ -13,12 +13,12 @@ from fagans_fast.batch.jobs import VIDEO_COMPARISON, Job
 from fagans_fast.batch.outcome import Outcome, Result, summary
 from fagans_fast.batch.progress import Progress
 from fagans_fast.batch.recipe import Recipe
-from fagans_fast.batch.records import Fingerprint, digest
-from fagans_fast.batch.resuming import finished_record
+from fagans_fast.batch.records import Fingerprint
 from fagans_fast.batch.storage import Location, suffix_of
 from fagans_fast.batch.task import THUMBNAIL_QUALITY, Task
 from fagans_fast.enhancer import Enhancer
 from fagans_fast.errors import FagansError, needing, saying
+from fagans_fast.io.digests import digest
 from fagans_fast.retouch.edit import Face
 from fagans_fast.retouch.policy import Selection
 from fagans_fast.video import containers
@@ -65,8 +65,6 @@ class VideoTask(Task):
         self._comparison = VIDEO_COMPARISON.format(self._output_kind.suffix)
         self._progress, self._quality = progress, recipe.quality or "fast"
         self._faces: dict[int, dict[str, Any]] = {}
-        encoding = [recipe.codec, recipe.crf and float(recipe.crf)] if kind.demuxer else []
-        self._settings = digest([json.dumps([recipe.digest, self._quality, *encoding]).encode()])
 
     def run(self) -> Outcome:
         recipe = self.recipe
@@ -76,9 +74,7 @@ class VideoTask(Task):
             raise FagansError("--edits is for photos: a video has no saved edits")
         if error := self.output.in_place_error("video"):
             raise error
-        record = finished_record(
-            self.output, recipe, lambda: self._settings, self._sidecar_suffixes
-        )
+        record = self.finished_record()
         before = self._overview(self.source, self._kind)
         outcome = self.outcome_from_record(record) if record else self._retouch()
         if self.job.thumbnail and outcome.output:
@@ -86,7 +82,12 @@ class VideoTask(Task):
             outcome.thumbnail = pictures.side_by_side(before, after, THUMBNAIL_QUALITY)
         return outcome
 
-    def _sidecar_suffixes(self, has_faces: bool) -> list[str]:
+    def settings_digest(self) -> str:
+        recipe = self.recipe
+        encoding = [recipe.codec, recipe.crf and float(recipe.crf)] if self._kind.demuxer else []
+        return digest([json.dumps([recipe.digest, self._quality, *encoding]).encode()])
+
+    def sidecar_suffixes(self, has_faces: bool) -> list[str]:
         return [self._comparison] * (self.recipe.compare and has_faces)
 
     def _overview(self, location: Location, kind: containers.Kind) -> Any:
@@ -127,7 +128,7 @@ class VideoTask(Task):
             files = (
                 {self._comparison: video_job.comparison} if video_job.comparison and faces else {}
             )
-            self.write_outputs(files | {"": output}, self._settings, input, outcome)
+            self.write_outputs(files | {"": output}, input, outcome)
         return outcome
 
     def is_same_picture(self) -> bool:

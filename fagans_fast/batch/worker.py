@@ -1,11 +1,14 @@
 """Processes one file. The thread pool and Ray's workers both call `retouch_file`."""
 
+from contextlib import suppress
+from functools import cache
+
 from fagans_fast.batch.jobs import Job
 from fagans_fast.batch.outcome import Outcome, Result
 from fagans_fast.batch.photo_task import PhotoTask
 from fagans_fast.batch.progress import Progress, no_progress
 from fagans_fast.batch.recipe import Recipe
-from fagans_fast.batch.storage import suffix_of
+from fagans_fast.batch.storage import Location, suffix_of
 from fagans_fast.batch.task import Task
 from fagans_fast.batch.video_task import VideoTask
 from fagans_fast.errors import FagansError, saying
@@ -18,7 +21,7 @@ def retouch_file(job: Job, recipe: Recipe, progress: Progress = no_progress) -> 
     status, cause = Result.FAILED, job.problem
     try:
         if cause is None:
-            return _task(job, recipe, progress).run()
+            return _make_task(job, recipe, progress).run()
     except format_detection.NotAnImageError as error:
         cause = str(error)
         if not job.named and suffix_of(job.source) not in format_detection.SUFFIXES:
@@ -30,17 +33,40 @@ def retouch_file(job: Job, recipe: Recipe, progress: Progress = no_progress) -> 
     return Outcome(str(job.source), None, status, error=cause)
 
 
-def _task(job: Job, recipe: Recipe, progress: Progress) -> Task:
-    if recipe.enhancer is None:
+def _make_task(job: Job, recipe: Recipe, progress: Progress) -> Task:
+    if (enhancer := recipe.enhancer) is None:
         return PhotoTask(job, recipe)
-    # A pipe can be read only once, and only a photo can come through one.
+
+    @cache  # A task keeps the record that it has read.
+    def task_for(kind: containers.Kind | None) -> Task:
+        return VideoTask(job, recipe, enhancer, kind, progress) if kind else PhotoTask(job, recipe)
+
+    # A record is up to date only for the type of task that wrote it. So it confirms a guess from
+    # the suffix, and a finished file need not be opened. A thumbnail needs the exact format.
+    if not (recipe.alone or job.thumbnail):
+        for kind in _kinds_for_suffix(suffix_of(job.source)):
+            with suppress(FagansError):  # The right task raises it again, if it applies.
+                if task_for(kind).finished_record():
+                    return task_for(kind)
+    return task_for(_detect_video(job.source))
+
+
+def _kinds_for_suffix(suffix: str) -> list[containers.Kind | None]:
+    """The formats that a file with this suffix usually has. None stands for a photo."""
+    kinds = (*containers.ANIMATIONS, *containers.VIDEOS, *containers.LEGACY)
+    videos = [kind for kind in kinds if suffix in kind.suffixes.split()]
+    return [None, *videos] if suffix in format_detection.SUFFIXES or not videos else [*videos]
+
+
+def _detect_video(source: Location) -> containers.Kind | None:
+    """The format of a video or an animation, from its first bytes. None for any other file."""
     head = b""
     with saying("cannot read it"):
-        if (status := job.source.status()) and status.size:
-            with job.source.open() as file:
+        # A pipe has no size. It can be read only once, so it is taken to be a photo.
+        if (status := source.status()) and status.size:
+            with source.open() as file:
                 head = file.read(containers.HEAD)
-    if kind := containers.identify(head):
-        return VideoTask(job, recipe, recipe.enhancer, kind, progress)
-    if status:
-        containers.check_name(suffix_of(job.source), head)
-    return PhotoTask(job, recipe)
+    kind = containers.identify(head)
+    if status and not kind:
+        containers.check_name(suffix_of(source), head)
+    return kind

@@ -13,10 +13,12 @@ from filelock import FileLock
 
 from fagans_fast.errors import FagansError, saying
 from fagans_fast.io.atomic import real_path, would_replace, write_atomically
+from fagans_fast.io.digests import digest, pieces
 
 
-def _digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return digest(pieces(file), hashlib.sha256)  # Existing reports store SHA-256.
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,8 @@ class ReportFolder:
     def _is_unchanged_report_file(self, name: str) -> bool:
         with suppress(FileNotFoundError, ValueError, AttributeError):
             return bool(
-                json.loads(self._digests_path.read_bytes()).get(name) == _digest(self.path / name)
+                json.loads(self._digests_path.read_bytes()).get(name)
+                == _file_digest(self.path / name)
             )
         # Without digests, a report is recognised by its files' signatures.
         has_report = (self.path / next(iter(self.marks))).is_file()
@@ -87,7 +90,7 @@ class ReportFolder:
         for name in reversed([*self.marks]):
             real_path(self.path / name).unlink(missing_ok=True)
         write_atomically(
-            self._digests_path, json.dumps({f.name: _digest(f) for f in files}).encode()
+            self._digests_path, json.dumps({f.name: _file_digest(f) for f in files}).encode()
         )
         for file in files:
             shutil.move(file, real_path(self.path / file.name))

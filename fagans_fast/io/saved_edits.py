@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from tokenize import TokenError
 from typing import Any
-from zipfile import BadZipFile, ZipFile
+from zipfile import BadZipFile
 
 import numpy as np
 
 from fagans_fast import _core
-from fagans_fast.base.array_specs import ArraySpec
+from fagans_fast.base.array_specs import ArraySpec, open_npz
 from fagans_fast.base.checks import check_number, checked_path
 from fagans_fast.errors import EditsError
 from fagans_fast.faces.alignment import Pose
@@ -107,10 +107,7 @@ def pack(edits: Iterable[Face], photo: Photo | None = None) -> bytes:
 def unpack(data: bytes, name: str, photo: Photo | None = None) -> list[Face]:
     """Parses saved edits, and checks `photo` against a whole-photo thumbnail if there is one."""
     try:
-        size = sum(entry.file_size for entry in ZipFile(io.BytesIO(data)).infolist())
-        with np.lib.npyio.NpzFile(io.BytesIO(data)) as stored:
-            if size > BASE_LIMIT + LIMIT_PER_BYTE * len(data):
-                raise ValueError("its arrays are too large")
+        with open_npz(data, BASE_LIMIT + LIMIT_PER_BYTE * len(data)) as stored:
             description = json.loads(np.asarray(stored["edits"]).tobytes())
             check_number("format", format := description["format"], 1, whole=True)
             if format > FORMAT:

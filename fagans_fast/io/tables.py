@@ -26,16 +26,22 @@ def _escape_cell(value: object) -> object:
 
 
 def write_csv(
-    target: str | os.PathLike[str] | TextIO, header: Iterable[str], rows: Iterable[Iterable[object]]
+    target: str | os.PathLike[str] | TextIO,
+    header: Iterable[str],
+    rows: Iterable[Iterable[object]],
+    *,
+    exclusive: bool = False,
 ) -> None:
     """Text that would run as a formula gets a leading apostrophe. None and NaN give empty cells.
 
-    A file is written atomically, with the byte-order mark that Excel needs for UTF-8.
+    A file is written atomically, with the byte-order mark that Excel needs for UTF-8. If
+    `exclusive`, an existing file raises `FileExistsError`.
     """
     if isinstance(target, str | os.PathLike):
         content = io.StringIO()
         write_csv(content, header, rows)
-        write_atomically(Path(target), content.getvalue().encode("utf-8-sig", "backslashreplace"))
+        data = content.getvalue().encode("utf-8-sig", "backslashreplace")
+        write_atomically(Path(target), data, exclusive=exclusive)
         return
     writer = csv.writer(target, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     writer.writerow(map(_escape_cell, header))

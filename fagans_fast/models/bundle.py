@@ -1,7 +1,6 @@
 """Loads a model bundle: a folder with a versioned manifest, ONNX files and arrays. No pickles."""
 
 import hashlib
-import io
 import json
 import os
 import re
@@ -15,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fagans_fast import _core
-from fagans_fast.base.array_specs import ArraySpec
+from fagans_fast.base.array_specs import ArraySpec, open_npz
 from fagans_fast.errors import ModelError
 
 FORMAT = 2
@@ -145,9 +144,7 @@ class Bundle:
     def arrays(self, name: str, *keys: str) -> list[NDArray[Any]]:
         content = self.read(name)
         try:
-            with np.load(io.BytesIO(content)) as stored:
-                if sum(part.file_size for part in stored.zip.infolist()) > LARGEST_ARRAYS:
-                    raise ValueError(f"they take over {LARGEST_ARRAYS // 10**6} MB")
+            with open_npz(content, LARGEST_ARRAYS) as stored:
                 return [np.asarray(stored[key]) for key in keys]
         except Exception as error:  # Those of zipfile, zlib and NumPy have no common base.
             raise self.error(name, f"must hold the arrays {', '.join(keys)}: {error}") from None
