@@ -49,7 +49,7 @@ def cluster(local_only):
     from ray.cluster_utils import Cluster
 
     with pytest.MonkeyPatch.context() as patch:
-        # Even without a dashboard, that process would ask which cloud it is in.
+        # Even without a dashboard, that process would query the cloud metadata address.
         patch.setattr(Node, "start_api_server", lambda *_, **__: None)
         node = {
             "num_cpus": 1,
@@ -87,8 +87,8 @@ def finish(process):
     return [json.loads(line) for line in printed.splitlines()]
 
 
-def workers(node):
-    """Those that have loaded the model, and so have been given files."""
+def busy_workers(node):
+    """The workers that have loaded the model, and so have been given files."""
     raylet = psutil.Process(node.all_processes["raylet"][0].process.pid)
     busy = []
     for child in raylet.children(recursive=True):
@@ -101,8 +101,13 @@ def test_workers_read_and_write_an_object_store(cluster, store):
     client, query = store
     for key, data in {"in/a.jpg": FACE, "in/照片 é/b.jpg": FACE, "in/cut.jpg": FACE[:999]}.items():
         client.put_object(Bucket="photos", Key=key, Body=data)
-    places = f"s3://testing:testing@photos/in{query}", "-o", f"s3://photos/out{query}", "--report"
-    lines = finish(process := start(*places, "--ray", cluster.address))
+    arguments = (
+        f"s3://testing:testing@photos/in{query}",
+        "-o",
+        f"s3://photos/out{query}",
+        "--report",
+    )
+    lines = finish(process := start(*arguments, "--ray", cluster.address))
     assert process.returncode == 1
     assert {line["input"]: line["status"] for line in lines} == {
         "s3://photos/in/a.jpg": "retouched",
@@ -117,11 +122,11 @@ def test_workers_read_and_write_an_object_store(cluster, store):
         .count(b"<img")
         == 2
     )
-    again = [line["status"] for line in finish(start(*places))]
+    again = [line["status"] for line in finish(start(*arguments))]
     assert again == ["already finished", "failed", "already finished"]
 
 
-def test_of_several_writers_to_a_store_one_gets_the_name(store):
+def test_only_one_of_several_writers_to_a_store_creates_the_file(store):
     client, query = store
 
     def create(name, content):
@@ -131,13 +136,13 @@ def test_of_several_writers_to_a_store_one_gets_the_name(store):
 
     for name in ("a.jpg", "b.jpg", "c.jpg"):
         with ThreadPoolExecutor(4) as pool:
-            (won,) = filter(None, pool.map(create, [name] * 4, [b"1", b"2", b"3", b"4"]))
-        assert client.get_object(Bucket="photos", Key=f"race/{name}")["Body"].read() == won
+            (winner,) = filter(None, pool.map(create, [name] * 4, [b"1", b"2", b"3", b"4"]))
+        assert client.get_object(Bucket="photos", Key=f"race/{name}")["Body"].read() == winner
     left = client.list_objects_v2(Bucket="photos", Prefix="race/.fagans/")["Contents"]
-    assert [one["Key"] for one in left] == ["race/.fagans/claims/"]
+    assert [entry["Key"] for entry in left] == ["race/.fagans/claims/"]
 
 
-def test_every_file_arrives_once_though_a_worker_and_then_its_node_are_killed(cluster):
+def test_every_file_is_reported_once_when_a_worker_and_then_its_node_are_killed(cluster):
     names = [f"{n % 3}/{n}.jpg" for n in range(400)]
     shoot({f"shoot/{name}": FACE for name in names})
     (node,) = cluster.worker_nodes
@@ -151,8 +156,8 @@ def test_every_file_arrives_once_though_a_worker_and_then_its_node_are_killed(cl
     def done():
         return len(list(Path("out").glob("*/*.jpg")))
 
-    wait_until(lambda: done() > 20 and workers(node))
-    workers(node)[0].kill()
+    wait_until(lambda: done() > 20 and busy_workers(node))
+    busy_workers(node)[0].kill()
     wait_until(lambda: done() > 120)
     cluster.remove_node(node, allow_graceful=False)
     assert done() < len(names)

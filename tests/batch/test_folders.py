@@ -24,6 +24,7 @@ from fagans_fast.batch.jobs import find_jobs
 from fagans_fast.batch.records import Record
 from fagans_fast.batch.storage import LocalPath
 from fagans_fast.models.bundle import model_folder
+from tests.support.footage import swaying, write_video
 from tests.support.measures import difference
 from tests.support.photos import portrait, resized
 from tests.support.samples import FAGANS, encoded, fagans, measured, opened, shoot, tree
@@ -75,7 +76,7 @@ def test_json_says_why_a_face_was_skipped(run):
     assert run("shoot -o out --min-face 400")["shoot/a.jpg"]["faces"][0]["skipped"] == "too small"
 
 
-def test_a_bad_file_is_named_and_the_rest_go_on(capsys):
+def test_a_bad_file_is_reported_and_the_run_continues(capsys):
     bad = {
         "cut.jpg": FACE[:5000],
         "empty.png": b"",
@@ -137,6 +138,33 @@ def test_a_second_run_skips_what_is_finished(run):
     assert set(statuses(run("moved -o out --threads 1 --strength 1"))) == {"already finished"}
 
 
+@pytest.mark.parametrize("line", ["shoot -o out --compare", "shoot -o shoot --overwrite"])
+def test_a_second_run_opens_no_finished_file(run, monkeypatch, line):
+    write_video("shoot/clip.mp4", swaying(2))
+    first, second = map(Image.fromarray, swaying(2))
+    first.save("shoot/still.webp")
+    first.save("shoot/animated.webp", save_all=True, append_images=[second])
+    run(line)
+    paths = []
+
+    def logged_open(location, real=LocalPath.open):
+        paths.append(location.path)
+        return real(location)
+
+    monkeypatch.setattr(LocalPath, "open", logged_open)
+    assert statuses(run(line)) == ["already finished"] * 6
+    assert {path.parent.name for path in paths} == {".fagans"}
+
+
+@pytest.mark.parametrize("line", ["shoot -o out --compare", "shoot -o shoot --overwrite"])
+def test_a_second_run_skips_finished_files_with_misleading_suffixes(run, line):
+    write_video("clip.mp4", swaying(2))
+    clip = Path("clip.mp4").read_bytes()
+    shoot({"shoot/clip.jpg": clip, "shoot/clip.mkv": clip, "shoot/photo.mp4": FACE})
+    run(line)
+    assert statuses(run(line)) == ["already finished"] * 6
+
+
 @pytest.mark.parametrize(
     "options",
     [
@@ -148,12 +176,12 @@ def test_a_second_run_skips_what_is_finished(run):
         "--layers",
     ],
 )
-def test_other_settings_are_another_job(run, options):
+def test_changed_settings_redo_the_files(run, options):
     run()
     assert run(f"shoot -o out {options}")["shoot/a.jpg"]["status"] == "retouched"
 
 
-def test_a_model_is_known_by_its_content(run):
+def test_a_model_is_identified_by_its_content(run):
     shutil.copytree(model_folder("classic"), "mine")
     run("shoot -o out --model classic")
     assert set(statuses(run("shoot -o out --model mine"))) == {"already finished"}
@@ -162,7 +190,7 @@ def test_a_model_is_known_by_its_content(run):
     assert "already finished" not in statuses(run("shoot -o out --model mine"))
 
 
-def test_a_changed_input_or_a_missing_output_is_made_again(run):
+def test_a_changed_input_or_a_missing_output_is_redone(run):
     shoot({"shoot/a.jpg": FACE.ljust(99999, b"\0")})
     run()
     before = Path("shoot/a.jpg").stat()
@@ -174,14 +202,14 @@ def test_a_changed_input_or_a_missing_output_is_made_again(run):
     assert tree("out")["a.jpg"] == enhance(OTHER)
 
 
-def test_lost_records_cost_only_time(run):
+def test_files_with_damaged_records_are_redone(run):
     run()
     for record in Path("out/.fagans").iterdir():
         record.write_text('{"format": 1, "ru')
     assert statuses(run()) == ["retouched", "untouched", "retouched"]
 
 
-def test_a_record_of_the_first_format_still_opens():
+def test_a_format_1_record_still_opens():
     record = Record.read(LocalPath(Path(__file__).parents[1] / "golden/record_1.json"))
     assert (record.status, record.faces[0]["index"], len(record.output.digest)) == (
         "retouched",
@@ -194,7 +222,7 @@ def test_a_record_of_the_first_format_still_opens():
     )
 
 
-def test_a_record_of_the_second_format_still_opens():
+def test_a_format_2_record_still_opens():
     record = Record.read(LocalPath(Path(__file__).parents[1] / "golden/record_2.json"))
     assert (record.status, record.extras) == ("retouched", [".compare.jpg"])
     assert len(record.beside[".compare.jpg"].digest) == 32
@@ -258,13 +286,13 @@ def test_names_are_always_distinct(files):
     assert len({job.name.lower() for job in jobs if not job.problem}) == len(files)
 
 
-def test_an_output_never_lands_on_another_input(run):
+def test_an_output_never_replaces_another_input(run):
     shoot({"shoot/shoot/a.jpg": OTHER})
     assert "another input" in run("shoot -o . --overwrite", exit=1)["shoot/shoot/a.jpg"]["error"]
     assert tree("shoot")["a.jpg"] == FACE
 
 
-def test_after_kill_9_every_file_is_whole_and_a_second_run_ends_the_job(run):
+def test_after_kill_9_no_file_is_partial_and_a_second_run_finishes(run):
     shoot({f"many/{n}.jpg": FACE for n in range(60)})
     process = subprocess.Popen(
         [FAGANS, "enhance", "many", "-o", "out", "--json"], stdout=subprocess.PIPE
@@ -332,7 +360,7 @@ def test_the_report_is_one_page_that_shows_finished_files_too(run):
 
 
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n")])
-def test_a_preset_gives_way_to_the_command_line(encoding, newline):
+def test_the_command_line_overrides_a_preset(encoding, newline):
     shutil.copytree(model_folder("classic"), "presets/mine")
     text = 'strength = 0.5 # Gentle.\nlips = 0\nmodel = "mine"\n'
     text += "strip-metadata = true\ncompare = true\nmin_face = 40\n"

@@ -19,20 +19,20 @@ pytestmark = pytest.mark.usefixtures("in_empty_folder")
 FLAT = encoded(Image.new("RGB", (64, 64), "grey"), "PNG")
 
 
-def albums(root, count, links):
+def make_albums(root, count, links):
     shoot({root / f"{n}/{n}.png": FLAT for n in range(count)})
-    for holder, target in links:
-        (root / f"{holder}/to {target}").symlink_to(f"../{target}")
+    for parent, target in links:
+        (root / f"{parent}/to {target}").symlink_to(f"../{target}")
 
 
 @pytest.mark.parametrize("inputs", ["all", "all/0", "all/0 all/1 all/2 all/3 all/4"])
 def test_albums_that_link_to_each_other_give_each_photo_once(enhance_json, inputs):
-    albums(Path("all"), 5, permutations(range(5), 2))
+    make_albums(Path("all"), 5, permutations(range(5), 2))
     enhance_json(f"{inputs} -o out")
     assert sorted(Path(name).name for name in tree("out")) == [f"{n}.png" for n in range(5)]
 
 
-def test_a_link_to_itself_costs_no_other_file_its_turn(enhance_json):
+def test_a_link_loop_does_not_stop_the_other_files(enhance_json):
     shoot({"shoot/a.png": FLAT, "shoot/z.png": FLAT, "beside/b.png": FLAT})
     for link, target in {"self": "self", "ping": "pong", "pong": "ping", "up": ".."}.items():
         Path("shoot", link).symlink_to(target)
@@ -42,9 +42,9 @@ def test_a_link_to_itself_costs_no_other_file_its_turn(enhance_json):
 
 
 @given(st.sets(st.tuples(st.integers(0, 7), st.integers(0, 7))))
-def test_each_photo_comes_under_its_own_name_and_at_most_once_more_for_a_link_to_it(links):
+def test_each_photo_is_listed_under_its_own_name_and_at_most_once_per_link(links):
     with tempfile.TemporaryDirectory() as folder:
-        albums(Path(folder), 8, links)
+        make_albums(Path(folder), 8, links)
         jobs = find_jobs([LocalPath(Path(folder))], LocalPath(Path("out")))
     assert {f"{n}/{n}.png" for n in range(8)} <= {job.name for job in jobs}
     assert not any(job.problem for job in jobs)

@@ -1,4 +1,4 @@
-"""The command knows its own output, and does not retouch it again unless asked."""
+"""The command recognises its own output, and does not retouch it again unless asked."""
 
 import json
 import shutil
@@ -9,8 +9,8 @@ import pytest
 from PIL import Image
 
 from fagans_fast import enhance
-from fagans_fast.batch.records import digest
 from fagans_fast.cli import main
+from fagans_fast.io.digests import digest
 from tests.support.footage import swaying, write_video
 from tests.support.photos import portrait
 from tests.support.samples import encoded, fagans, needs_exiftool, shoot, tree
@@ -46,7 +46,7 @@ def test_in_place_a_renamed_or_named_file_is_not_retouched_again(enhance_json, l
     assert tree("shoot") == {"second/a.jpg": once}
 
 
-def test_an_unmarked_output_of_an_earlier_release_is_known_by_its_record(enhance_json):
+def test_an_unmarked_output_of_an_earlier_release_is_recognised_by_its_record(enhance_json):
     once = enhance(FACE, strip_metadata=True)
     record = json.loads((Path(__file__).parents[1] / "golden/record_1.json").read_text())
     record["output"] |= {"size": len(once), "digest": digest([once])}
@@ -55,19 +55,19 @@ def test_an_unmarked_output_of_an_earlier_release_is_known_by_its_record(enhance
 
 
 @needs_exiftool
-@pytest.mark.parametrize("ending", ["jpg", "png", "tif", "webp", "heic", "avif", "mp4"])
-def test_the_mark_outlasts_the_records_and_a_new_caption(enhance_json, ending):
-    write_video("a.mp4", swaying(3)) if ending == "mp4" else shoot({"a.jpg": FACE})
-    enhance_json(f"a.{'mp4' if ending == 'mp4' else 'jpg'} -o shoot/a.{ending}")
-    caption = ["-overwrite_original", "-XMP:Description=The bride", f"shoot/a.{ending}"]
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp", "heic", "avif", "mp4"])
+def test_the_mark_works_without_records_and_after_a_new_caption(enhance_json, suffix):
+    write_video("a.mp4", swaying(3)) if suffix == "mp4" else shoot({"a.jpg": FACE})
+    enhance_json(f"a.{'mp4' if suffix == 'mp4' else 'jpg'} -o shoot/a.{suffix}")
+    caption = ["-overwrite_original", "-XMP:Description=The bride", f"shoot/a.{suffix}"]
     subprocess.run(["exiftool", *caption], check=True, capture_output=True)
     before = tree("shoot")
-    assert statuses(enhance_json(IN_PLACE)) == {f"shoot/a.{ending}": "earlier output"}
+    assert statuses(enhance_json(IN_PLACE)) == {f"shoot/a.{suffix}": "earlier output"}
     assert tree("shoot") == before
 
 
 @pytest.mark.parametrize("options", ["", "--strip-metadata"])
-def test_an_earlier_output_folder_within_the_input_is_passed_over(capsys, options):
+def test_an_earlier_output_folder_within_the_input_is_skipped(capsys, options):
     shoot({"a.jpg": FACE, "day/b.png": FLAT})
     assert fagans(f". -o v1/ {options}") == 0
     capsys.readouterr()
@@ -90,7 +90,7 @@ def test_what_a_run_left_untouched_is_still_an_original(enhance_json):
         assert tree(f"from-{folder}") == {"shoot/a.jpg": enhance(FACE)}
 
 
-def test_again_asks_for_it(enhance_json):
+def test_again_retouches_an_earlier_output(enhance_json):
     shoot({"shoot/a.jpg": (once := enhance(FACE))})
     (line,) = enhance_json("shoot/a.jpg -o b.jpg", exit=1).values()
     assert "--again" in line["error"]
@@ -100,7 +100,7 @@ def test_again_asks_for_it(enhance_json):
         assert tree("shoot") == {"a.jpg": (once := enhance(once))}
 
 
-def test_converting_or_translating_an_output_is_no_second_retouch(enhance_json):
+def test_an_output_can_still_be_converted_or_translated(enhance_json):
     shoot({"shoot/a.jpg": enhance(FACE)})
     enhance_json("shoot/a.jpg -o b.png --strength 0")
     assert statuses(enhance_json("b.png -o out/")) == {"b.png": "earlier output"}

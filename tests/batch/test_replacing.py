@@ -1,4 +1,4 @@
-"""Without `--overwrite`, only what we made from this very picture, unchanged since, is replaced."""
+"""Without `--overwrite`, only our unchanged output of the same picture is replaced."""
 
 import errno
 import json
@@ -31,26 +31,26 @@ def jpeg(pixels):
     return encoded(np.ascontiguousarray(pixels), "JPEG", quality=90)
 
 
-def graded(pixels, gains, gamma=1):
+def colour_grade(pixels, gains, gamma=1):
     return np.rint(((pixels / 255) ** gamma * gains).clip(0, 1) * 255).astype(np.uint8)
 
 
 def with_other_features(pixels):
-    """The same scene, hair and outline, and another face within."""
+    """The same scene, hair and outline, with different facial features."""
     other = pixels.copy()
     other[180:330, 160:320] = np.roll(pixels[180:330, 160:320][:, ::-1], 9, axis=0)
     return other
 
 
-def straightened(pixels, degrees):
+def straighten(pixels, degrees):
     height, width = pixels.shape[:2]
     turned = np.array(Image.fromarray(pixels).rotate(degrees, Image.Resampling.BICUBIC))
     return turned[height // 8 : -height // 8, width // 8 : -width // 8]
 
 
-def drawn(shape, *place, **style):
+def draw(shape, *position, **style):
     image = Image.new("RGB", (600, 400), "white")
-    getattr(ImageDraw.Draw(image), shape)(*place, fill="black", **style)
+    getattr(ImageDraw.Draw(image), shape)(*position, fill="black", **style)
     return np.array(image)
 
 
@@ -62,10 +62,10 @@ FACE, ANOTHER = jpeg(portrait()), jpeg(with_other_features(portrait()))
 COFFEE, ROCKET = skimage.data.coffee(), skimage.data.rocket()
 EXPORTS = {
     "smaller": lambda pixels: resized(pixels, 0.6),
-    "darker and warmer": lambda pixels: graded(pixels, (0.9, 0.8, 0.65), 1.4),
+    "darker and warmer": lambda pixels: colour_grade(pixels, (0.9, 0.8, 0.65), 1.4),
     "black and white": lambda pixels: pixels[..., 1],
     "cropped": lambda pixels: pixels[30:-50, 60:-20],
-    "straightened": lambda pixels: straightened(pixels, 8),
+    "straightened": lambda pixels: straighten(pixels, 8),
     "turned": np.rot90,
     "mirrored": lambda pixels: pixels[:, ::-1],
 }
@@ -76,16 +76,18 @@ def error_of(lines):
     return error
 
 
-@pytest.mark.parametrize("line", ["card -o out", "card/a.jpg -o out/", "card/a.jpg -o out/a.jpg"])
+@pytest.mark.parametrize("line", ["dcim -o out", "dcim/a.jpg -o out/", "dcim/a.jpg -o out/a.jpg"])
 @pytest.mark.parametrize(
     ("first", "second"),
     [(FACE, ANOTHER), (FACE, jpeg(COFFEE)), (jpeg(COFFEE), jpeg(ROCKET))],
     ids=["another face", "no face", "another scene"],
 )
-def test_the_next_shoot_on_a_card_does_not_replace_the_last(enhance_json, line, first, second):
-    shoot({"card/a.jpg": first})
+def test_another_photo_at_the_same_path_does_not_replace_the_output(
+    enhance_json, line, first, second
+):
+    shoot({"dcim/a.jpg": first})
     enhance_json(line)
-    shoot({"card/a.jpg": second})
+    shoot({"dcim/a.jpg": second})
     assert "made from another photo" in error_of(enhance_json(line, exit=1))
     assert tree("out") == {"a.jpg": enhance(first)}
     enhance_json(f"{line} --overwrite")
@@ -97,11 +99,11 @@ def test_people_in_one_studio_are_told_apart(enhance_json):
     people = london_people()[:9]
     photos = [jpeg(resized(london(person), 0.4)) for person in people]
     photos += [jpeg(resized(london(p, "neutral_left_profile"), 0.3)) for p in ("001", "005")]
-    shoot({f"card/{n}.jpg": photo for n, photo in enumerate(photos[1:])})
-    enhance_json("card -o out")
+    shoot({f"dcim/{n}.jpg": photo for n, photo in enumerate(photos[1:])})
+    enhance_json("dcim -o out")
     outputs = tree("out")
-    shoot({f"card/{n}.jpg": photo for n, photo in enumerate(photos[:-1])})
-    assert {line["status"] for line in enhance_json("card -o out", exit=1).values()} == {"failed"}
+    shoot({f"dcim/{n}.jpg": photo for n, photo in enumerate(photos[:-1])})
+    assert {line["status"] for line in enhance_json("dcim -o out", exit=1).values()} == {"failed"}
     assert tree("out") == outputs
 
 
@@ -118,24 +120,24 @@ def test_a_new_export_of_the_picture_replaces_the_old_result(enhance_json, pixel
 @pytest.mark.parametrize(
     ("new", "old"),
     [
-        (np.rot90(graded(straightened(COFFEE, -10), 0.8, 0.7)[:220, 100:]), COFFEE),
+        (np.rot90(colour_grade(straighten(COFFEE, -10), 0.8, 0.7)[:220, 100:]), COFFEE),
         (resized(ROCKET, 0.7), ROCKET[200:, 150:450][:, ::-1]),
-        (straightened(COFFEE[:, 60:], 3), COFFEE[40:, :-80]),
+        (straighten(COFFEE[:, 60:], 3), COFFEE[40:, :-80]),
     ],
     ids=["everything at once", "a mirrored crop undone", "another crop"],
 )
-def test_a_scene_is_known_through_several_changes(new, old):
+def test_a_scene_is_recognised_after_several_changes(new, old):
     assert is_same_picture(as_photo(new), as_photo(old))
 
 
 OTHER_PICTURES = {
     "halves of a scene": (COFFEE[:, :300], COFFEE[:, 300:]),
     "plain colours": [np.full((9, 9, 3), rgb, np.uint8) for rgb in ((200, 0, 0), (0, 0, 200))],
-    "horizons": [drawn("rectangle", (0, y, 600, 400)) for y in (200, 160)],
-    "discs": [drawn("circle", (300, 200), radius) for radius in (50, 40)],
-    "small print": [drawn("text", (200, 200), f"Table {name}") for name in ("seven", "three")],
-    "one letter": [drawn("text", (200, 200), f"Table {n}", font_size=20) for n in (7, 3)],
-    "a blank part": (np.full((300, 300, 3), 255, np.uint8), drawn("circle", (550, 350), 30)),
+    "horizons": [draw("rectangle", (0, y, 600, 400)) for y in (200, 160)],
+    "discs": [draw("circle", (300, 200), radius) for radius in (50, 40)],
+    "small print": [draw("text", (200, 200), f"Table {name}") for name in ("seven", "three")],
+    "one letter": [draw("text", (200, 200), f"Table {n}", font_size=20) for n in (7, 3)],
+    "a blank part": (np.full((300, 300, 3), 255, np.uint8), draw("circle", (550, 350), 30)),
     "slivers": (COFFEE[:1], ROCKET[:, :1]),
 }
 
@@ -146,14 +148,14 @@ def test_pictures_with_little_to_tell_them_apart_are_not_the_same(pair):
 
 
 @needs_shared
-def test_a_straightened_profile_is_known_and_the_next_sitters_is_not():
+def test_a_straightened_profile_matches_and_another_persons_does_not():
     own, other = (resized(london(p, "neutral_left_profile"), 0.4) for p in ("021", "037"))
     old = Photo(enhance(own))
-    assert is_same_picture(as_photo(straightened(own, 6)), old)
-    assert not is_same_picture(as_photo(straightened(other, 6)), old)
+    assert is_same_picture(as_photo(straighten(own, 6)), old)
+    assert not is_same_picture(as_photo(straighten(other, 6)), old)
 
 
-def test_the_black_frames_of_a_video_count_neither_way():
+def test_black_frames_are_ignored_when_comparing_videos():
     black, scene = Photo(np.zeros_like(COFFEE)), Photo(COFFEE)
     assert is_same_video([black, scene], [black, scene])
     assert not is_same_video([black, scene], [scene, scene])
@@ -161,24 +163,24 @@ def test_the_black_frames_of_a_video_count_neither_way():
 
 
 def test_a_video_is_replaced_by_its_new_export_and_not_by_another_clip(enhance_json):
-    Path("card").mkdir()
+    Path("dcim").mkdir()
     frames = list(swaying(5))
-    write_video("card/a.mp4", frames)
-    enhance_json("card -o out")
+    write_video("dcim/a.mp4", frames)
+    enhance_json("dcim -o out")
     first = tree("out")
-    write_video("card/a.mp4", [graded(frame, 0.8) for frame in frames])
-    enhance_json("card -o out")
+    write_video("dcim/a.mp4", [colour_grade(frame, 0.8) for frame in frames])
+    enhance_json("dcim -o out")
     assert (second := tree("out")) != first
     write_video(
-        "card/a.mp4", frames[:2] + [COFFEE[: len(frames[0]), : frames[0].shape[1]].copy()] * 3
+        "dcim/a.mp4", frames[:2] + [COFFEE[: len(frames[0]), : frames[0].shape[1]].copy()] * 3
     )
-    assert "made from another photo" in error_of(enhance_json("card -o out", exit=1))
+    assert "made from another photo" in error_of(enhance_json("dcim -o out", exit=1))
     assert tree("out") == second
 
 
-@pytest.mark.parametrize("line", ["-o shoot/a.jpg shoot/b.jpg", "card/a.jpg -o shoot/"])
+@pytest.mark.parametrize("line", ["-o shoot/a.jpg shoot/b.jpg", "dcim/a.jpg -o shoot/"])
 def test_one_input_replaces_no_other_file(enhance_json, line):
-    shoot({"shoot/a.jpg": FACE, "shoot/b.jpg": ANOTHER, "card/a.jpg": ANOTHER})
+    shoot({"shoot/a.jpg": FACE, "shoot/b.jpg": ANOTHER, "dcim/a.jpg": ANOTHER})
     assert "--overwrite" in error_of(enhance_json(line, exit=1))
     assert tree("shoot") == {"a.jpg": FACE, "b.jpg": ANOTHER}
 
@@ -199,7 +201,7 @@ def test_one_photo_can_be_tried_at_several_strengths(enhance_json, name, options
 
 
 @pytest.mark.parametrize("output", ["out/day/", "out/day/a.jpg"])
-def test_one_photo_of_a_folder_can_be_done_over_and_the_folder_run_again(enhance_json, output):
+def test_one_photo_can_be_redone_between_runs_over_its_folder(enhance_json, output):
     shoot({"shoot/day/a.jpg": FACE})
     for line, strength in (("shoot -o out", 1), (f"shoot/day/a.jpg -o {output}", 0.5)) * 2:
         enhance_json(f"{line} --strength {strength}")
@@ -237,57 +239,57 @@ def test_the_cache_keeps_only_the_newest_records(enhance_json, monkeypatch):
     enhance_json("a.jpg -o 3.jpg --strip-metadata")
 
 
-@pytest.mark.parametrize("ending", [".gain.tif", ".displacement.tif", ".compare.jpg", ".edits.npz"])
-def test_a_file_beside_the_output_stays_once_the_user_has_changed_it(enhance_json, ending):
+@pytest.mark.parametrize("suffix", [".gain.tif", ".displacement.tif", ".compare.jpg", ".edits.npz"])
+def test_a_sidecar_that_the_user_has_changed_is_kept(enhance_json, suffix):
     shoot({"shoot/a.jpg": FACE})
     line = "shoot -o out --layers --compare --save-edits"
     enhance_json(line)
     enhance_json("shoot -o out --strength 0.8")
     enhance_json(f"{line} --strength 0.6")
-    shoot({f"out/a.jpg{ending}": b"painted on"})
+    shoot({f"out/a.jpg{suffix}": b"painted on"})
     before = tree("out")
-    assert f"{ending} has been changed" in error_of(enhance_json(line, exit=1))
+    assert f"{suffix} has been changed" in error_of(enhance_json(line, exit=1))
     assert tree("out") == before
     enhance_json(f"{line} --overwrite")
-    assert tree("out")[f"a.jpg{ending}"] != b"painted on"
+    assert tree("out")[f"a.jpg{suffix}"] != b"painted on"
 
 
 def test_another_photos_layers_stay_when_its_output_is_gone(enhance_json):
-    shoot({"card/a.jpg": FACE})
-    enhance_json("card -o out --layers")
+    shoot({"dcim/a.jpg": FACE})
+    enhance_json("dcim -o out --layers")
     Path("out/a.jpg").unlink()
     layers = tree("out")
-    shoot({"card/a.jpg": ANOTHER})
-    enhance_json("card -o out --layers", exit=1)
-    enhance_json("card -o out")
-    enhance_json("card -o out --layers", exit=1)
+    shoot({"dcim/a.jpg": ANOTHER})
+    enhance_json("dcim -o out --layers", exit=1)
+    enhance_json("dcim -o out")
+    enhance_json("dcim -o out --layers", exit=1)
     assert tree("out") == layers | {"a.jpg": enhance(ANOTHER)}
 
 
-def test_records_of_the_first_format_still_say_what_is_finished_and_what_is_ours(enhance_json):
-    def in_first_format():
+def test_format_1_records_still_decide_skipping_and_replacing(enhance_json):
+    def downgrade_to_format_1():
         path = Record.location(LocalPath(Path("out")), "a.jpg").path
         fields = json.loads(path.read_text()) | {"format": 1}
         del fields["beside"]
         assert fields.keys() == json.loads(golden.read_text()).keys()
         path.write_text(json.dumps(fields))
-        for layer in Path("out").glob("*.tif"):  # They were written before the output then.
+        for layer in Path("out").glob("*.tif"):  # Format 1 wrote them before the output.
             os.utime(layer, ns=(0, Path("out/a.jpg").stat().st_mtime_ns - 1))
 
     golden = Path(__file__).parents[1] / "golden/record_1.json"
     shoot({"shoot/a.jpg": FACE})
     enhance_json("shoot -o out --layers")
-    in_first_format()
+    downgrade_to_format_1()
     assert enhance_json("shoot -o out --layers")["shoot/a.jpg"]["status"] == "already finished"
     shoot({"shoot/a.jpg": jpeg(resized(portrait(), 0.8))})
     enhance_json("shoot -o out --layers")
-    in_first_format()
+    downgrade_to_format_1()
     time.sleep(0.02)
     shoot({"out/a.jpg.gain.tif": b"painted on"})
     assert "has been changed" in error_of(enhance_json("shoot -o out --layers --lips 0", exit=1))
 
 
-def test_a_report_is_replaced_only_as_we_wrote_it(capsys):
+def test_only_an_unchanged_report_is_replaced(capsys):
     shoot({"shoot/a.jpg": FACE})
     assert fagans("shoot -o out --report") == fagans("shoot -o out --report") == 0
     report = Path("out/fagans-report.html")
@@ -298,7 +300,7 @@ def test_a_report_is_replaced_only_as_we_wrote_it(capsys):
         assert report.read_text() == text
 
 
-def test_two_runs_into_one_folder_never_both_get_a_name():
+def test_two_runs_into_one_folder_never_both_write_a_file():
     colours = {"red": (200, 0, 0), "blue": (0, 0, 200)}
     photos = {run: encoded(Image.new("RGB", (9, 9), rgb), "PNG") for run, rgb in colours.items()}
     shoot({f"{run}/{n}.png": photo for run, photo in photos.items() for n in range(150)})
@@ -334,7 +336,7 @@ def test_a_name_that_is_taken_at_the_last_moment_is_left_alone(
     assert [path.read_bytes() for path in Path("out").iterdir()] == [b"theirs"]
 
 
-def test_overwriting_stops_at_the_edge_of_the_output_folder(enhance_json):
+def test_overwrite_does_not_follow_links_out_of_the_output_folder(enhance_json):
     shoot({"archive/a.jpg": FACE, "archive/old/b.jpg": FACE, "picks/c.jpg": FACE})
     Path("picks/a.jpg").symlink_to("../archive/a.jpg")
     Path("picks/old").symlink_to("../archive/old")

@@ -1,3 +1,5 @@
+"""The `fagans` command on a single photo."""
+
 import os
 import subprocess
 import sys
@@ -80,7 +82,7 @@ def test_orientation_profile_and_tags_survive_in_any_format(retouched, output):
     "output", ["out.jpg", "out.png", "out.webp", "out.tif", "out.heic", "out.avif"]
 )
 @pytest.mark.parametrize("mode", ["L", "LA", "CMYK", "I;16"])
-def test_any_kind_of_pixels_goes_into_any_format(mode, output):
+def test_every_pixel_mode_converts_to_every_format(mode, output):
     image = Image.fromarray(portrait()).convert(mode.replace("I;16", "L"))
     (Image.fromarray(np.array(image) * np.uint16(257)) if mode == "I;16" else image).save("in.tiff")
     assert fagans(f"in.tiff -o {output}") == 0
@@ -92,7 +94,7 @@ def test_any_kind_of_pixels_goes_into_any_format(mode, output):
     )
 
 
-def test_a_conversion_says_what_it_leaves_behind(capsys):
+def test_a_conversion_reports_what_it_drops(capsys):
     Path("in.jpg").write_bytes(tagged(portrait(), "JPEG") + b"\0\0\0\x18ftypmp42")
     assert fagans("in.jpg -o out.webp") == 0
     assert capsys.readouterr().err.splitlines() == [
@@ -138,7 +140,7 @@ def test_overwriting_keeps_a_private_photo_private(photo, retouched):
     assert photo.stat().st_mode & 0o777 == 0o600
 
 
-def test_a_full_disk_leaves_the_old_output_whole(photo, monkeypatch, capsys):
+def test_a_full_disk_leaves_the_old_output_intact(photo, monkeypatch, capsys):
     def full(_):
         raise OSError(28, "No space left on device")
 

@@ -1,4 +1,4 @@
-"""The slips of a first day: each gets a message that names the cause, and costs no file."""
+"""A new user's common mistakes: each gets a message that names the cause, and harms no file."""
 
 import os
 from contextlib import suppress
@@ -21,7 +21,7 @@ BLACK = np.zeros((512, 480), np.uint8)
 
 
 @pytest.fixture(autouse=True)
-def in_scratch(tmp_path, monkeypatch):
+def in_tmp_path(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
@@ -44,14 +44,14 @@ def test_a_wrong_option(enhancer, options, message):
         enhancer(portrait(), **options)
 
 
-def test_faces_for_their_numbers_and_a_batch_for_an_image(enhancer, face):
+def test_passing_faces_as_indices_or_a_batch_as_an_image(enhancer, face):
     with pytest.raises(TypeError, match=r"give each face\.index"):
         enhancer(portrait(), faces=[face])
-    with pytest.raises(ValueError, match="one by one"):
+    with pytest.raises(ValueError, match=r"for a batch, use Enhancer\.enhance_batch"):
         enhancer(portrait()[None])
 
 
-def test_a_huge_limit_is_not_taken_for_damage(enhancer):
+def test_a_huge_megapixel_limit_is_accepted(enhancer):
     assert enhancer.plan(encoded(portrait(), "JPEG"), max_megapixels=10**400)
 
 
@@ -80,7 +80,7 @@ def test_edits_resized_by_an_array_can_be_saved(face):
     assert load_edits("a.npz")[0].image_size == (960, 1024)
 
 
-def test_edits_replace_no_photo_and_no_pipe(face):
+def test_saving_edits_replaces_neither_a_photo_nor_a_pipe(face):
     Path("a.JPG").write_bytes(b"photo")
     with pytest.raises(ValueError, match="is a photo"):
         save_edits([face], "a.JPG")
@@ -98,10 +98,10 @@ def test_a_failed_write_names_the_users_path(face):
 
 def test_a_flipped_bit_in_saved_edits_is_refused_or_harmless(face):
     data = saved_edits.pack([replace(face, edit=None)])
-    for place in [*range(80), *range(len(data) - 160, len(data))]:
+    for offset in [*range(80), *range(len(data) - 160, len(data))]:
         for bit in (0, 6):
             flipped = bytearray(data)
-            flipped[place] ^= 1 << bit
+            flipped[offset] ^= 1 << bit
             with suppress(EditsError):
                 (loaded,) = saved_edits.unpack(bytes(flipped), "a.npz")
                 assert np.array_equal(loaded.landmarks, face.landmarks)
@@ -119,7 +119,7 @@ def test_a_flipped_bit_in_saved_edits_is_refused_or_harmless(face):
         ('keep = ""', "keep is empty"),
     ],
 )
-def test_a_slip_in_a_preset(line, message):
+def test_a_syntax_error_in_a_preset_gets_a_hint(line, message):
     Path("soft.toml").write_text(f"lips = 0\n{line}\neyes = 1\n", "utf-8")
     with pytest.raises(FagansError, match=message):
         read_preset(Path("soft.toml"), SETTINGS)

@@ -1,4 +1,4 @@
-"""What holds for every format, given as bytes, as a path or as a PIL image."""
+"""Behaviour common to all formats, for input as bytes, a path or a PIL image."""
 
 import io
 import struct
@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageOps
 
 from fagans_fast import ImageError, enhance
-from fagans_fast.io import xmp as packets
+from fagans_fast.io import xmp as xmp_module
 from tests.support.measures import difference
 from tests.support.photos import DATA, needs_shared, portrait, resized
 from tests.support.samples import (
@@ -35,22 +35,22 @@ from tests.support.samples import (
 )
 
 # How to store a picture so that each EXIF orientation displays it upright.
-STORED = dict(enumerate([None, *(Image.Transpose(n) for n in (0, 3, 1, 5, 2, 6, 4))], 1))
+TRANSPOSES = dict(enumerate([None, *(Image.Transpose(n) for n in (0, 3, 1, 5, 2, 6, 4))], 1))
 SOURCE_TYPE = "{http://iptc.org/std/Iptc4xmpExt/2008-02-29/}DigitalSourceType"
 MARK = "{urn:fagans-fast:xmp:1.0/}Retouched"
 
 
-def stored(orientation, pixels):
+def in_stored_orientation(orientation, pixels):
     image = Image.fromarray(pixels)
-    return image.transpose(STORED[orientation]) if orientation > 1 else image
+    return image.transpose(TRANSPOSES[orientation]) if orientation > 1 else image
 
 
 def properties(packet):
     return {k: v for element in ElementTree.fromstring(packet).iter() for k, v in element.items()}
 
 
-def likeness(before, after, expected):
-    """The share of the expected change that has been made. Lossy coding's noise averages out."""
+def fraction_of_edit(before, after, expected):
+    """The fraction of the expected change that was made. Compression noise averages out."""
     wanted = expected.astype(float) - portrait()
     return ((after.astype(float) - before) * wanted).sum() / (wanted**2).sum()
 
@@ -71,7 +71,7 @@ def test_a_pil_image_comes_back_as_one(mode, returned):
     assert enhance(image, 0).tobytes() == before
 
 
-def test_a_path_gives_bytes_and_stays_as_it_is(tmp_path):
+def test_a_path_returns_bytes_and_the_file_is_unchanged(tmp_path):
     path = tmp_path / "照片 é.dat"
     path.write_bytes(data := encoded(portrait(), "JPEG"))
     assert enhance(path) == enhance(str(path)) == enhance(data) != data
@@ -80,24 +80,24 @@ def test_a_path_gives_bytes_and_stays_as_it_is(tmp_path):
         enhance(tmp_path / "absent.jpg")
 
 
-@pytest.mark.parametrize("orientation", STORED)
+@pytest.mark.parametrize("orientation", TRANSPOSES)
 @pytest.mark.parametrize("given_as", [bytes, opened])
 def test_every_orientation_displays_the_same(retouched, orientation, given_as):
-    image = stored(orientation, portrait())
+    image = in_stored_orientation(orientation, portrait())
     out = enhance(given_as(encoded(image, "PNG", exif=tags(Orientation=orientation))))
     out = opened(out) if given_as is bytes else out
     assert out.size == image.size
     assert np.array_equal(ImageOps.exif_transpose(out), retouched)
 
 
-@pytest.mark.parametrize("orientation", STORED)
+@pytest.mark.parametrize("orientation", TRANSPOSES)
 @pytest.mark.parametrize("format", FORMATS)
 def test_every_format_is_retouched_in_every_orientation(
     enhancer, face, retouched, format, orientation
 ):
     options = {} if format == "TIFF" else {"quality": 95}
     exif = tags(Orientation=orientation).tobytes()
-    data = encoded(stored(orientation, portrait()), format, exif=exif, **options)
+    data = encoded(in_stored_orientation(orientation, portrait()), format, exif=exif, **options)
     (found,) = enhancer.plan(data)
     assert np.allclose(found.box, face.box, atol=4)
     before, after = (
@@ -105,7 +105,7 @@ def test_every_format_is_retouched_in_every_orientation(
         shown(enhancer.render(data, [face], strip_metadata=orientation % 2)),
     )
     assert difference(after, enhancer.render(before, [face])).mean() < 1.5
-    assert likeness(before, after, retouched) > 0.9
+    assert fraction_of_edit(before, after, retouched) > 0.9
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -133,9 +133,9 @@ def test_a_file_keeps_its_format_profile_and_tags_and_is_marked(format):
 def test_stripping_keeps_only_the_profile(format, has_face):
     data = tagged(portrait() if has_face else portrait()[400:], format)
     out = enhance(data, strip_metadata=True)
-    for secret in (b"NASA", b"Planar", b"Houston", b"Rating", b"1999:07"):
-        assert secret in data
-        assert secret not in out
+    for private in (b"NASA", b"Planar", b"Houston", b"Rating", b"1999:07"):
+        assert private in data
+        assert private not in out
     assert not any(text in out for text in (b"Crew 93", b"Commander", b"xmpmeta"))
     assert opened(out).info["icc_profile"] == PROFILE
     assert np.array_equal(shown(out), shown(data)) != has_face
@@ -157,13 +157,13 @@ def test_stripping_a_pil_image():
 
 
 @pytest.mark.parametrize("format", FORMATS)
-def test_a_file_that_needs_nothing_comes_back_byte_for_byte(format):
+def test_an_unretouched_file_comes_back_byte_for_byte(format):
     assert enhance(data := tagged(portrait()[400:], format)) == data
     assert enhance(data := tagged(portrait(), format), 0) == data
 
 
 @pytest.mark.parametrize("format", ["PNG", "WEBP", "TIFF"])
-def test_without_loss_a_file_gets_just_what_its_pixels_would(format):
+def test_a_lossless_file_gets_the_same_result_as_its_array(format):
     image = np.dstack([on_wall(), on_wall()[..., 1] | 128])
     image[WALL, :100, 3] = 0  # Colour under transparent pixels counts too.
     out = shown(enhance(encoded(image, format, lossless=True, exact=True)))
@@ -195,18 +195,18 @@ def test_alpha_follows_the_warp_and_leaves_no_fringe(enhancer, face, format, mod
     [("digitalCapture", False), ("trainedAlgorithmicMedia", True), ("compositeCapture", True)],
 )
 @pytest.mark.parametrize("as_element", [True, False])
-def test_the_mark_never_hides_a_stronger_one(old, kept, as_element):
+def test_the_mark_keeps_a_more_specific_source_type(old, kept, as_element):
     value = f"http://cv.iptc.org/newscodes/digitalsourcetype/{old}"
     space = 'xmlns:e="http://iptc.org/std/Iptc4xmpExt/2008-02-29/"'
     element = xmp(space, f"<e:DigitalSourceType>{value}</e:DigitalSourceType>")
     packet = element if as_element else xmp(f'{space} e:DigitalSourceType="{value}"')
-    out = packets.marked(packet)
+    out = xmp_module.marked(packet)
     assert (out.count(value.encode()), out.count(RETOUCHED)) == (kept, not kept)
-    assert packets.has_mark(out)
+    assert xmp_module.has_mark(out)
 
 
 def raw_file(**options):
-    """As Nikon, Sony and DNG do it: a small preview first, and the sensor's data below it."""
+    """The layout of Nikon, Sony and DNG files: a small preview, with the raw data in a SubIFD."""
     file = io.BytesIO()
     with tifffile.TiffWriter(file) as writer:
         writer.write(resized(portrait(), 0.25), subifds=1, **options)
@@ -240,22 +240,22 @@ def test_a_bad_file_is_refused_with_the_cause(data, message):
 
 
 @cache
-def small(format):
+def small_file(format):
     return tagged(resized(portrait(), 0.25), format)
 
 
 @pytest.mark.parametrize("format", FORMATS)
 @given(st.floats(0, 0.9))
-def test_a_file_that_is_cut_short_is_refused(format, share):
+def test_a_truncated_file_is_refused(format, share):
     with pytest.raises(ImageError):
-        enhance(small(format)[: int(share * len(small(format)))])
+        enhance(small_file(format)[: int(share * len(small_file(format)))])
 
 
 @pytest.mark.parametrize("format", FORMATS)
 @settings(max_examples=40)
 @given(st.dictionaries(st.integers(0, 1500), st.integers(0, 255), max_size=3), st.booleans())
-def test_a_corrupt_header_gives_a_picture_or_our_error(enhancer, format, changes, strip):
-    data = bytearray(small(format))
+def test_a_corrupt_header_gives_a_result_or_an_image_error(enhancer, format, changes, strip):
+    data = bytearray(small_file(format))
     for position, value in changes.items():
         data[position] = value
     try:
@@ -269,7 +269,7 @@ def test_a_corrupt_header_gives_a_picture_or_our_error(enhancer, format, changes
 
 @pytest.mark.parametrize("format", [*FORMATS, "PIL"])
 def test_the_limit_on_size_can_be_set(format):
-    image = Image.fromarray(resized(portrait(), 0.25)) if format == "PIL" else small(format)
+    image = Image.fromarray(resized(portrait(), 0.25)) if format == "PIL" else small_file(format)
     with pytest.raises(ImageError, match=r"120 x 128 is more than 0\.015 megapixels"):
         enhance(image, max_megapixels=0.015)
     assert enhance(image, max_megapixels=0.016) != image
@@ -290,7 +290,7 @@ def test_200_megapixels_are_within_the_limit():
 
 @needs_shared
 @pytest.mark.parametrize("path", sorted(DATA.glob("formats/face/*")), ids=lambda path: path.name)
-def test_real_files_are_retouched_alike_and_keep_their_nature(path):
+def test_real_files_are_retouched_alike_and_keep_their_format_and_metadata(path):
     def change(data, result):
         return np.array(ImageOps.exif_transpose(opened(result)).convert("L"), float) - np.array(
             ImageOps.exif_transpose(opened(data)).convert("L")

@@ -1,4 +1,4 @@
-"""What is particular to PNG, TIFF, HEIC and AVIF."""
+"""Behaviour specific to PNG, TIFF, HEIC and AVIF."""
 
 import io
 import struct
@@ -19,7 +19,7 @@ from tests.support.photos import portrait, resized
 from tests.support.samples import CAPTION, WALL, encoded, on_wall, opened, shown, tags, thumbnail
 
 
-def deep(channels=3):
+def image_16_bit(channels=3):
     image = np.dstack([on_wall(), np.full(on_wall().shape[:2], 250)]).astype(np.uint16) * 257
     image[-1] = np.arange(480)[:, None] + 1000
     return np.ascontiguousarray(image[..., {1: 1, 2: [1, 3]}.get(channels, slice(channels))])
@@ -35,7 +35,7 @@ def tiff(*pages, **file_options):
 
 @pytest.mark.parametrize("channels", [1, 3, 4])
 def test_a_16_bit_png_keeps_its_depth(face, channels):
-    image = deep(channels)
+    image = image_16_bit(channels)
     image = image if channels == 1 else image[..., [2, 1, 0, 3][:channels]]
     data = enhance(cv2.imencode(".png", image)[1].tobytes())
     out = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
@@ -45,13 +45,16 @@ def test_a_16_bit_png_keeps_its_depth(face, channels):
 
 
 def test_16_bit_grey_with_alpha():
-    out = imagecodecs.png_decode(enhance(imagecodecs.png_encode(deep(2))))
-    assert np.array_equal(out[..., 1], deep(2)[..., 1])
-    assert np.array_equal(out[WALL], deep(2)[WALL])
-    assert difference(out[..., 0], enhance(deep(1))).mean() < 0.2 * difference(out, deep(2)).mean()
+    out = imagecodecs.png_decode(enhance(imagecodecs.png_encode(image_16_bit(2))))
+    assert np.array_equal(out[..., 1], image_16_bit(2)[..., 1])
+    assert np.array_equal(out[WALL], image_16_bit(2)[WALL])
+    assert (
+        difference(out[..., 0], enhance(image_16_bit(1))).mean()
+        < 0.2 * difference(out, image_16_bit(2)).mean()
+    )
 
 
-def test_a_palette_becomes_full_colour_and_says_so():
+def test_a_palette_becomes_full_colour_with_a_warning():
     image = Image.fromarray(on_wall()).quantize()
     with pytest.warns(UserWarning, match="palette"):
         out = opened(enhance(encoded(image, "PNG", transparency=image.getpixel((0, 800)))))
@@ -59,7 +62,7 @@ def test_a_palette_becomes_full_colour_and_says_so():
     assert np.array_equal(np.array(out)[WALL, :, :3], np.array(image.convert("RGB"))[WALL])
 
 
-def test_a_damaged_profile_does_not_cost_a_png_its_turn(retouched):
+def test_a_png_with_a_damaged_profile_is_still_retouched(retouched):
     chunk = b"iCCPname\0\0not deflated"
     data = encoded(portrait(), "PNG")
     data = (
@@ -103,16 +106,16 @@ def test_a_png_with_its_tags_as_hexadecimal_text(retouched):
     ],
 )
 def test_a_16_bit_tiff_keeps_its_depth_and_compression(options, file_options):
-    pixels = np.moveaxis(deep(), 2, 0) if "planarconfig" in options else deep()
+    pixels = np.moveaxis(image_16_bit(), 2, 0) if "planarconfig" in options else image_16_bit()
     data = tiff((pixels, options | {"photometric": "rgb"}), **file_options)
     out = enhance(data)
     assert out[:4] == data[:4]
     (old,), (new,) = (tifffile.TiffFile(io.BytesIO(file)).pages for file in (data, out))
     assert new.compression == old.compression
-    assert np.array_equal(imagecodecs.tiff_decode(out), enhance(deep()))
+    assert np.array_equal(imagecodecs.tiff_decode(out), enhance(image_16_bit()))
 
 
-def test_a_tiff_in_jpeg_or_with_white_as_zero_comes_back_as_it_showed():
+def test_jpeg_compressed_and_white_is_zero_tiffs_display_correctly():
     lossy = tiff((portrait(), {"compression": "jpeg"}))
     assert np.array_equal(shown(enhance(lossy)), enhance(tifffile.imread(io.BytesIO(lossy))))
     grey = portrait()[..., 1]
@@ -130,7 +133,7 @@ def test_a_tiff_keeps_its_other_pages_and_channels_and_drops_its_previews(retouc
             np.dstack([portrait(), selection]),
             {"photometric": "rgb", "extrasamples": [0], "extratags": layers},
         ),
-        (deep(1), {"compression": "zlib", "tile": (32, 32)}),
+        (image_16_bit(1), {"compression": "zlib", "tile": (32, 32)}),
     )
     with pytest.warns(UserWarning, match="Photoshop layers|only the first page") as notes:
         out = enhance(data)
@@ -138,7 +141,7 @@ def test_a_tiff_keeps_its_other_pages_and_channels_and_drops_its_previews(retouc
     assert b"old layers" not in out
     first, second = (page.asarray() for page in tifffile.TiffFile(io.BytesIO(out)).pages)
     assert np.array_equal(first, np.dstack([retouched, selection]))
-    assert np.array_equal(second, deep(1))
+    assert np.array_equal(second, image_16_bit(1))
 
 
 def heic(pixels, mode, **options):
@@ -176,12 +179,12 @@ def test_a_tiled_heic_of_odd_size_loses_its_thumbnail(orientation):
     out = enhance(data)
     assert [pillow_heif.open_heif(file).info["thumbnails"] for file in (data, out)] == [[64], []]
     assert difference(heic_pixels(out), enhance(pixels)).mean() < 1.5
-    old_pictures = [item.data for item in HeifFile(data).items.values() if item.type == b"hvc1"]
-    assert not any(picture in out for picture in old_pictures)
+    old_tiles = [item.data for item in HeifFile(data).items.values() if item.type == b"hvc1"]
+    assert not any(tile in out for tile in old_tiles)
 
 
 @pytest.mark.parametrize(("format", "module"), [("HEIF", "heic"), ("AVIF", "avif")])
-def test_a_large_picture_is_written_in_tiles(format, module, monkeypatch):
+def test_a_large_image_is_written_in_tiles(format, module, monkeypatch):
     monkeypatch.setattr(f"fagans_fast.io.formats.{module}.MAX_UNTILED_PIXELS", 1000)
     monkeypatch.setattr(f"fagans_fast.io.formats.{module}.TILE", 192)
     data = encoded(np.rot90(portrait()), format, exif=tags(Orientation=6).tobytes(), quality=90)
@@ -217,7 +220,7 @@ def test_a_heic_keeps_its_depth_and_gain_maps():
 
 
 @pytest.mark.parametrize("format", ["HEIC", "AVIF", "TIFF"])
-def test_premultiplied_alpha_shows_as_it_did(format):
+def test_premultiplied_alpha_displays_correctly(format):
     straight = Image.fromarray(np.dstack([portrait(), np.full((512, 480), 160, np.uint8)]))
     pixels = np.frombuffer(straight.convert("RGBa").tobytes(), np.uint8).reshape(512, 480, 4)
     data = {
@@ -230,7 +233,7 @@ def test_premultiplied_alpha_shows_as_it_did(format):
     assert 0.2 < difference(after, before).mean() < 2.5
 
 
-def test_a_file_does_not_promise_a_gain_map_that_it_has_lost():
+def test_the_tmap_brand_is_removed_with_the_gain_map():
     items = HeifFile(encoded(portrait(), "AVIF"))
     items.brands += b"tmap"
     items.items[9] = Item(b"tmap", references={b"dimg": [items.primary_id]})

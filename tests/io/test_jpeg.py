@@ -1,4 +1,4 @@
-"""What a JPEG keeps: its coefficients, its segments and its extra pictures."""
+"""What a JPEG keeps: its DCT coefficients, its segments and its extra images."""
 
 import io
 import struct
@@ -23,8 +23,8 @@ from tests.support.samples import (
     encoded,
     on_wall,
     opened,
-    resources,
-    rewritten,
+    photoshop_segment,
+    rewrite_file,
     segment,
     shown,
     small_portrait,
@@ -34,7 +34,7 @@ from tests.support.samples import (
 )
 
 
-def decoded(jpeg, box=None):
+def decode(jpeg, box=None):
     pixels = np.zeros(jpeg.shape, np.uint8)
     jpeg.decode(box or (0, 0, *jpeg.shape[1::-1]), pixels)
     return pixels
@@ -96,7 +96,7 @@ def test_amending_adds_the_change_at_any_size_and_sampling(height, width, sampli
         outcolorspace=spaces[1],
     )
     jpeg = _core.Jpeg(data)
-    before = decoded(jpeg)
+    before = decode(jpeg)
     assert jpeg.end == len(data)
     assert np.array_equal(before, opened(data))
     after = (before + np.array(change[:channels])).astype(np.uint8)
@@ -119,14 +119,14 @@ def test_any_part_decodes_as_it_does_in_the_whole(sampling, spaces, columns, row
     expected = np.zeros_like(noise)
     expected[slice(*rows), slice(*columns)] = np.array(opened(data))[slice(*rows), slice(*columns)]
     assert np.array_equal(
-        decoded(_core.Jpeg(data), (columns[0], rows[0], columns[1], rows[1])), expected
+        decode(_core.Jpeg(data), (columns[0], rows[0], columns[1], rows[1])), expected
     )
 
 
 @pytest.mark.parametrize(
     ("mode", "orientation"), [("L", 1), ("CMYK", 1), *(("RGB", n) for n in range(1, 9))]
 )
-def test_a_photo_that_is_decoded_on_demand_looks_the_same(mode, orientation):
+def test_lazy_decoding_gives_the_same_crops(mode, orientation):
     image = Image.fromarray(resized(portrait(), 2)[:-7, :-7]).convert(mode)
     data = encoded(image, "JPEG", quality=95, subsampling=0, exif=tags(Orientation=orientation))
     lazy = ImageFile(data, 1).photo
@@ -141,7 +141,7 @@ def test_a_photo_that_is_decoded_on_demand_looks_the_same(mode, orientation):
 def test_every_instruction_set_codes_the_largest_coefficients(instruction_set):
     noise = np.random.default_rng(0).choice(np.array([0, 255], np.uint8), (40, 56, 1))
     jpeg = _core.Jpeg(data := encoded(noise[..., 0], "JPEG", quality=100))
-    before = decoded(jpeg)
+    before = decode(jpeg)
     assert np.array_equal(opened(bytes(jpeg.encode())), opened(data))
     jpeg.amend(before, 255 - before, 0, 0)
     assert difference(np.array(opened(bytes(jpeg.encode()))), 255 - before[..., 0]).max() <= 3
@@ -154,10 +154,10 @@ def test_an_optimised_file_stays_small():
     assert len(enhance(optimised)) < 1.02 * len(optimised) < 0.98 * len(plain)
 
 
-def test_tables_that_were_made_for_a_flat_picture_can_code_any_other():
+def test_huffman_tables_optimised_for_a_flat_image_still_allow_any_edit():
     jpeg = _core.Jpeg(encoded(Image.new("L", (64, 64), 128), "JPEG", quality=100, optimize=True))
     noise = np.random.default_rng(0).integers(0, 256, (64, 64, 1), np.uint8)
-    jpeg.amend(decoded(jpeg), noise, 0, 0)
+    jpeg.amend(decode(jpeg), noise, 0, 0)
     assert difference(np.array(opened(bytes(jpeg.encode()))), noise[..., 0]).max() <= 2
 
 
@@ -169,7 +169,7 @@ def test_no_preview_shows_the_unretouched_face():
     )
     second = struct.pack("<HHHIIHHIII", 2, 513, 4, 1, 68 + len(notes), 514, 4, 1, len(old), 0)
     exif = b"Exif\0\0II*\0\x08\0\0\0" + first + second + notes + old
-    extra = resources({0x0404: CAPTION, 0x040C: old}) + segment(0xE0, b"JFXX\0\x10" + old)
+    extra = photoshop_segment({0x0404: CAPTION, 0x040C: old}) + segment(0xE0, b"JFXX\0\x10" + old)
     packet = xmp(children="<xmp:Thumbnails>old face</xmp:Thumbnails>")
     data = encoded(portrait(), "JPEG", exif=exif, xmp=packet, extra=extra + segment(0xE5, b"Mine"))
     out = enhance(data)
@@ -181,14 +181,14 @@ def test_no_preview_shows_the_unretouched_face():
     assert not opened(out).getexif().get_ifd(ExifTags.IFD.IFD1)
 
 
-def with_second_picture(second, **options):
+def with_second_image(second, **options):
     return encoded(portrait(), "MPO", save_all=True, append_images=[second], **options)
 
 
 def test_an_hdr_gain_map_is_kept():
     gain_map = Image.fromarray(resized(portrait(), 0.25)).convert("L")
     gain_map.encoderinfo = {"xmp": xmp('hdrgm:GainMapMax="2"')}
-    data = with_second_picture(gain_map)
+    data = with_second_image(gain_map)
     before, out = Image.open(io.BytesIO(data)), Image.open(io.BytesIO(result := enhance(data)))
     first, second = out.mpinfo[0xB002]
     assert result[first["Size"] :] == data[-second["Size"] :]
@@ -199,7 +199,7 @@ def test_an_hdr_gain_map_is_kept():
         assert b"hdrgm" not in enhance(data, strip_metadata=True)
 
 
-def test_an_ultra_hdr_photo_is_still_one():
+def test_an_ultra_hdr_photo_stays_hdr():
     light = np.dstack([4 * (portrait() / 255) ** 2.2, np.ones((512, 480))]).astype(np.float16)
     data = imagecodecs.ultrahdr_encode(light)
     before, after = (imagecodecs.ultrahdr_decode(file) for file in (data, enhance(data)))
@@ -207,8 +207,8 @@ def test_an_ultra_hdr_photo_is_still_one():
     assert 0 < abs(after.astype(float) - before).mean() < 0.05
 
 
-def test_a_large_preview_is_dropped_without_a_word(recwarn):
-    data = bytearray(with_second_picture(Image.fromarray(resized(portrait(), 0.5))))
+def test_a_large_preview_is_dropped_without_a_warning(recwarn):
+    data = bytearray(with_second_image(Image.fromarray(resized(portrait(), 0.5))))
     size = Image.open(io.BytesIO(data)).mpinfo[0xB002][1]["Size"]
     struct.pack_into("<I", data, data.index(struct.pack("<II", 0, size)), 0x010001)
     assert enhance(data).count(b"\xff\xd8\xff") == 1
@@ -225,7 +225,7 @@ MOTION = xmp(
 @pytest.mark.parametrize(
     ("data", "note", "trace"),
     [
-        (with_second_picture(Image.fromarray(portrait())), "extra pictures", b"MPF\0"),
+        (with_second_image(Image.fromarray(portrait())), "extra pictures", b"MPF\0"),
         (encoded(portrait(), "JPEG", xmp=MOTION) + b"\0\0\0\x18ftypmp42", "video", b"MotionPhoto"),
         (
             encoded(portrait(), "JPEG", extra=segment(0xEB, b"JP\0\1jumbc2pa")),
@@ -235,32 +235,32 @@ MOTION = xmp(
     ],
     ids=["pictures", "motion", "credentials"],
 )
-def test_what_would_show_the_old_face_is_not_lost_silently(data, note, trace):
+def test_dropping_images_video_or_credentials_gives_a_warning(data, note, trace):
     with pytest.warns(UserWarning, match=note):
         out = enhance(data)
     assert trace in data
     assert trace not in out
 
 
-def test_a_full_xmp_segment_gives_up_its_padding_for_the_mark():
+def test_a_full_xmp_segment_loses_its_padding_to_fit_the_mark():
     packet = xmp().ljust(65400) + b'<?xpacket end="w"?>'
     assert RETOUCHED in opened(enhance(encoded(portrait(), "JPEG", xmp=packet))).info["xmp"]
 
 
-def test_harmless_faults_are_passed_over_and_lost_pixels_are_not():
+def test_harmless_faults_are_tolerated_and_missing_pixels_are_refused():
     data = encoded(portrait(), "JPEG")
     stray = data.replace(b"\xff\xdb", b"\0\0\xff\xff\xdb", 1)
     for harmless in (data[:-2], stray, data + bytes(100)):
         assert np.array_equal(shown(enhance(harmless)), shown(enhance(data)))
     progressive = encoded(portrait(), "JPEG", progressive=True)
-    never_copied = [data[:size].ljust(10**6, b"\0") for size in (20, 9000)]
-    for lost in (
-        *never_copied,
+    zero_filled = [data[:size].ljust(10**6, b"\0") for size in (20, 9000)]
+    for damaged in (
+        *zero_filled,
         data[:9000] + b"\xff\xd9",
         progressive[: progressive.rindex(b"\xff\xc4")],
     ):
         with pytest.raises(ImageError, match="damaged"):
-            enhance(lost)
+            enhance(damaged)
 
 
 @pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}])
@@ -275,15 +275,15 @@ def test_harmless_faults_are_passed_over_and_lost_pixels_are_not():
     ],
     ids=["nothing", "zeros", "Samsung", "markers", "picture"],
 )
-def test_a_whole_picture_needs_no_end_marker(options, rest):
+def test_a_complete_image_needs_no_end_marker(options, rest):
     whole = encoded(small_portrait(), "JPEG", **options)
-    assert rewritten(whole[:-2] + rest) == rewritten(whole)
-    stripped = rewritten(whole[:-2] + rest, strip=True, changed=False)
+    assert rewrite_file(whole[:-2] + rest) == rewrite_file(whole)
+    stripped = rewrite_file(whole[:-2] + rest, strip=True, changed=False)
     assert stripped.endswith(b"\xff\xd9")
     assert np.array_equal(shown(stripped), shown(whole))
     for cut in (whole[:-99], whole[:-99] + bytes(9999)):
         with pytest.raises(ImageError, match="damaged"):
-            rewritten(cut)
+            rewrite_file(cut)
 
 
 @needs_shared

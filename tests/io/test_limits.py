@@ -1,4 +1,4 @@
-"""A small file that asks for much is refused before anything large is made."""
+"""Decompression bombs are refused before any large allocation."""
 
 import io
 import struct
@@ -23,7 +23,7 @@ def tiff_with(tag, value, **options):
 
 
 def tags_on_one_block(data, count=4000):
-    """Added to the first directory of a TIFF or of EXIF."""
+    """Adds many tags that share one large value to the first IFD of a TIFF or of EXIF."""
     (first,) = struct.unpack_from("<I", data, 4)
     (own,) = struct.unpack_from("<H", data, first)
     fields = (struct.pack("<HHII", 40000 + n, 7, 2**19, len(data)) for n in range(count))
@@ -52,7 +52,7 @@ def grid(side, tile_side):
     file.items[1] = Item(b"grid", data=struct.pack(">4xHH", side, side), references={b"dimg": [2]})
     for item, size in ((file.primary_item, 60), (tile, tile_side)):
         item.properties = [Property(b"ispe", struct.pack(">4xII", size, size))] + [
-            one for one in item.properties if one.type != b"ispe"
+            prop for prop in item.properties if prop.type != b"ispe"
         ]
     return b"".join(file.write())
 
@@ -83,7 +83,7 @@ def items_on_one_block():
         (items_on_one_block, "items ask for far more"),
     ],
 )
-def test_it_is_refused_on_reading(make, cause):
+def test_a_bomb_is_refused_on_reading(make, cause):
     with pytest.raises(ImageError, match=cause):
         ImageFile(make(), 250)
 

@@ -1,4 +1,4 @@
-"""Edits as files, and as layers for a photo editor."""
+"""Saving, loading and resizing edits, and exporting them as layers for a photo editor."""
 
 import io
 import json
@@ -45,8 +45,8 @@ def test_any_number_of_planes_is_stored(face):
     assert np.array_equal(load_edits("edits.npz")[0].edit.gain, gain)
 
 
-def test_edits_of_the_first_format_still_render(enhancer):
-    """They hold a log gain of 0.1 on the eyes' plane and a move of one pixel, from 8 to 24."""
+def test_format_1_edits_still_render(enhancer):
+    """The file has a log gain of 0.1 on the eyes' plane and a one-pixel offset, from 8 to 24."""
     ramp = np.tile(np.arange(60, 124, 2, dtype=np.uint8), (32, 1))
     (face,) = load_edits(Path(__file__).parents[1] / "golden/edits_1.npz")
     assert (face.box, face.reduced) == ((8, 8, 24, 24), Reason.TURNED_AWAY)
@@ -54,8 +54,8 @@ def test_edits_of_the_first_format_still_render(enhancer):
     assert (out[16, 16], out[0, 0]) == (round(94 * np.exp(0.1)), 60)
 
 
-def test_edits_of_the_second_format_still_render_and_know_their_photo(enhancer):
-    """They hold a log gain of 0.1 on the eyes' plane, for `portrait()`."""
+def test_format_2_edits_still_render_and_reject_another_photo(enhancer):
+    """The file has a log gain of 0.1 on the eyes' plane, for `portrait()`."""
     faces = load_edits(Path(__file__).parents[1] / "golden/edits_2.npz")
     out = enhancer.render(portrait(), faces)
     assert np.allclose(out[215, 205], portrait()[215, 205] * np.exp(0.1), atol=1)
@@ -124,7 +124,7 @@ def test_another_photos_edits_are_refused(enhancer, face, other, capsys):
 
 
 @needs_shared
-def test_nobody_in_a_studio_gets_the_edits_of_the_person_before(enhancer):
+def test_edits_are_refused_for_another_person_in_the_same_studio(enhancer):
     photos = [resized(london(person), 0.3) for person in london_people()[:10]]
     for own, other in pairwise(photos):
         save_edits(enhancer.plan(own), "edits.npz")
@@ -156,36 +156,36 @@ def test_loaded_edits_spare_a_neighbour_as_planned_ones_do(enhancer, format, mon
     assert np.array_equal(enhancer.render(pair, loaded), enhancer.render(pair, [second]))
 
 
-def restructured(arrays, chance):
-    """One field or array is missing, or has another type, shape or value."""
+def mutate_structure(arrays, rng):
+    """Saved edits in which one field or array is missing, or has another type, shape or value."""
     arrays, description = dict(arrays), json.loads(arrays["edits"].tobytes())
-    holder = chance.choice([arrays, arrays, description, *[description["faces"][0]] * 3])
-    key = chance.choice(sorted(holder.keys() - {"edits"}))
-    if holder is arrays:
+    container = rng.choice([arrays, arrays, description, *[description["faces"][0]] * 3])
+    key = rng.choice(sorted(container.keys() - {"edits"}))
+    if container is arrays:
         old = arrays[key]
         new = [old[:1], old[:0], old[..., :1], old.T, old.ravel(), old[None], old.astype(str)]
         new += [old * np.float32(by) for by in (0, np.nan, 1e-20, 1e30, -1, 50)] + [old + 1j]
     else:
         new = [None, -1, 0, 0.5, 1e308, 10**30, "0", "", [], {}, [0], [0, 0], [[1, 2]], True]
         new += [[0, 0, 0, 0], [1, 2**40], [float("nan")] * 3]
-    holder[key] = chance.choice(new)
-    if chance.random() < 0.1:
-        del holder[key]
+    container[key] = rng.choice(new)
+    if rng.random() < 0.1:
+        del container[key]
     arrays["edits"] = np.frombuffer(json.dumps(description).encode(), np.uint8)
     np.savez(file := io.BytesIO(), **arrays)
     return file.getvalue()
 
 
-def test_mutated_edits_render_or_are_refused_with_our_error(enhancer):
+def test_mutated_edits_render_or_raise_an_edits_error(enhancer):
     small = resized(portrait(), 0.25)
     (face,) = enhancer.plan(small)
     face = replace(face, edit=replace(face.edit, gain=face.edit.gain[:, :40, :40]))
-    arrays, chance = dict(np.load(io.BytesIO(saved_edits.pack([face])))), random.Random(0)
+    arrays, rng = dict(np.load(io.BytesIO(saved_edits.pack([face])))), random.Random(0)
     rendered = 0
-    for turn in range(ROUNDS := 600):
-        data = restructured(arrays, chance)
+    for iteration in range(ROUNDS := 600):
+        data = mutate_structure(arrays, rng)
         with suppress(EditsError):
-            faces = saved_edits.unpack(data if turn % 3 else mutated(data, chance), "edits.npz")
+            faces = saved_edits.unpack(data if iteration % 3 else mutated(data, rng), "edits.npz")
             result = enhancer.render(
                 small, resize_edits(faces, (120, 128)), keep=small[..., 0] > 99
             )
@@ -225,15 +225,17 @@ def test_the_command_saves_edits_and_renders_them_later(enhancer, face):
 def test_the_layers_rebuild_the_result_in_an_editor():
     Image.fromarray(on_wall()).save("in.png")
     assert fagans("in.png -o out.png --layers --strength 1.2") == 0
-    gain, moves = (tifffile.imread(f"out.png.{name}.tif") for name in ("gain", "displacement"))
-    for layer in (gain, moves):
+    gain, displacement = (
+        tifffile.imread(f"out.png.{name}.tif") for name in ("gain", "displacement")
+    )
+    for layer in (gain, displacement):
         assert (layer.dtype, layer.shape) == (np.uint16, on_wall().shape)
         assert (layer[WALL] == 32768).all()
     base, blend = on_wall() / 255, gain / 65536
     hard_light = 255 * np.where(blend < 0.5, 2 * base * blend, 1 - 2 * (1 - base) * (1 - blend))
     assert difference(hard_light, enhance(on_wall(), 1.2, geometry=0)).max() < 1
     y, x = np.indices(base.shape[:2], np.float32)
-    right, down = np.moveaxis(moves[..., :2].astype(np.float32) / 256 - 128, 2, 0)
+    right, down = np.moveaxis(displacement[..., :2].astype(np.float32) / 256 - 128, 2, 0)
     displaced = cv2.remap(hard_light, x + right, y + down, cv2.INTER_LANCZOS4)
     out = np.array(Image.open("out.png"))
     assert (difference(displaced, out) ** 2).mean() < 0.1 * (

@@ -1,4 +1,4 @@
-"""CSV in which users' text stays text."""
+"""CSV output in which no text can run as a spreadsheet formula."""
 
 import csv
 import io
@@ -32,16 +32,18 @@ def test_any_text_comes_back_whole_and_never_as_a_formula(text):
     assert after == "next"
 
 
-def test_numbers_stay_numbers_and_gaps_stay_empty():
+def test_numbers_are_not_escaped_and_missing_values_are_empty():
     row = (-1, np.float64(-0.25), np.float32(0.5), np.int64(-3), None, float("nan"))
     assert round_trip(*row) == ["-1", "-0.25", "0.5", "-3", "", ""]
 
 
-def test_a_file_is_written_whole_or_not_at_all(tmp_path):
+def test_a_file_is_written_atomically(tmp_path):
     path = tmp_path / "table.csv"
     write_csv(path, ["=name"], [["лицо \udcff.jpg"]])
     written = '\ufeff"\'=name"\n"лицо \\udcff.jpg"\n'.encode()
     assert path.read_bytes() == written
+    with pytest.raises(FileExistsError):
+        write_csv(path, ["other"], [], exclusive=True)
     with pytest.raises(ZeroDivisionError):
         write_csv(path, ["name"], ([1 / number] for number in (1, 0)))
     assert path.read_bytes() == written

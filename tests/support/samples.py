@@ -1,4 +1,4 @@
-"""Files for the tests, written and read by other code than the package's own."""
+"""Builds and reads test files with other libraries than ours, and runs the command."""
 
 import io
 import json
@@ -33,13 +33,14 @@ needs_exiftool = pytest.mark.skipif(not shutil.which("exiftool"), reason="needs 
 
 
 def on_wall(image=None):
-    """The portrait, above a wall of noise."""
+    """The portrait, with 300 rows of noise below it."""
     image = portrait() if image is None else image
     wall = np.random.default_rng(0).integers(60, 200, (300, *image.shape[1:]), np.uint8)
     return np.vstack([image, wall])
 
 
 def xmp(properties='xmp:Rating="5"', children=""):
+    """An XMP packet with these attributes and child elements."""
     return (
         '<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-'
         'syntax-ns#"><rdf:Description rdf:about="" xmlns:xmp="http://ns.adobe.com/xap/1.0/" '
@@ -48,12 +49,14 @@ def xmp(properties='xmp:Rating="5"', children=""):
 
 
 def tags(**values):
+    """EXIF with these tags, given by name."""
     exif = Image.Exif()
     exif.update({ExifTags.Base[name]: value for name, value in values.items()})
     return exif
 
 
 def encoded(image, format, **options):
+    """The bytes of an array or a PIL image, saved by Pillow."""
     buffer = io.BytesIO()
     image = Image.fromarray(image) if isinstance(image, np.ndarray) else image
     if format == "HEIF":
@@ -63,7 +66,7 @@ def encoded(image, format, **options):
 
 
 def tagged(image, format, **options):
-    """With a profile, EXIF, a place, XMP, and where the format has them, DPI and captions."""
+    """Encodes with a profile, EXIF, GPS and XMP, and DPI and IPTC if the format has them."""
     exif = tags(Copyright="NASA", DateTime="1999:07:23 04:31:00")
     exif[ExifTags.IFD.Exif] = {ExifTags.Base.LensModel: "Planar"}
     exif[ExifTags.IFD.GPSInfo] = {ExifTags.GPS.GPSMapDatum: "Houston"}
@@ -73,12 +76,13 @@ def tagged(image, format, **options):
     if format == "TIFF":
         exif.update({ExifTags.Base.XMLPacket: xmp(), ExifTags.Base.IPTCNAA: CAPTION})
     else:
-        options = {"quality": 90, "extra": resources({0x0404: CAPTION})} | options
+        options = {"quality": 90, "extra": photoshop_segment({0x0404: CAPTION})} | options
     common = {"icc_profile": PROFILE, "xmp": xmp(), "pnginfo": text, "dpi": (300, 300)}
     return encoded(image, format, exif=exif.tobytes(), **common | options)
 
 
 def opened(data):
+    """A fully loaded PIL image from a file's bytes."""
     image = Image.open(io.BytesIO(data))
     image.getexif()
     image.load()
@@ -86,10 +90,12 @@ def opened(data):
 
 
 def shown(data):
+    """A file's pixels as displayed, with the EXIF orientation applied."""
     return np.array(ImageOps.exif_transpose(opened(data)))
 
 
 def segment(marker, payload):
+    """A JPEG marker segment."""
     return struct.pack(">BBH", 0xFF, marker, len(payload) + 2) + payload
 
 
@@ -100,18 +106,18 @@ def resource_blocks(values):
     )
 
 
-def resources(values):
+def photoshop_segment(values):
     """A JPEG's Photoshop segment."""
     return segment(0xED, b"Photoshop 3.0\0" + resource_blocks(values))
 
 
-def png_chunk(kind, value):
-    return struct.pack(">I4s", len(value), kind) + value + zlib.crc32(kind + value).to_bytes(4)
+def png_chunk(fourcc, value):
+    return struct.pack(">I4s", len(value), fourcc) + value + zlib.crc32(fourcc + value).to_bytes(4)
 
 
 def with_riff_chunks(data, chunks):
-    for kind, value in chunks.items():
-        data += struct.pack("<4sI", kind, len(value)) + value + bytes(len(value) % 2)
+    for fourcc, value in chunks.items():
+        data += struct.pack("<4sI", fourcc, len(value)) + value + bytes(len(value) % 2)
     return b"RIFF" + struct.pack("<I", len(data) - 8) + data[8:]
 
 
@@ -123,8 +129,8 @@ def small_portrait():
     return resized(portrait(), 0.125)
 
 
-def rewritten(data, to=None, *, changed=True, strip=False, notes=None):
-    """As if a face had been retouched. `to` names a format, and `notes` is added to."""
+def rewrite_file(data, to=None, *, changed=True, strip=False, notes=None):
+    """Writes the file as if a face had been retouched, in format `to`. Appends to `notes`."""
     file = ImageFile(data, 250)
     file.will_change([(0, 0, 1, 1)] * changed)
     out = b"".join(file.encode(to and format_detection.container(to), strip=strip))
@@ -139,7 +145,7 @@ def exiftool(data, *arguments):
 
 
 def read_tags(data, *arguments):
-    """As exiftool reads them, by group and name."""
+    """The tags that exiftool finds, keyed by group and name."""
     (found,) = json.loads(exiftool(data, "-json", "-a", "-G1", "-n", "-u", *arguments))
     return found
 
@@ -150,29 +156,32 @@ def rgb_profile(primaries, gamma, white=(0.3127, 0.329)):
 
 
 def converted(pixels, source, target, dtype=np.uint16):
+    """Converts pixels from one ICC profile to another."""
     return imagecodecs.cms_transform(
         pixels, source, target, colorspace="rgb", outcolorspace="rgb", outdtype=dtype, intent=1
     )
 
 
 def fagans(line):
+    """Runs `fagans enhance` in this process, and returns its exit status."""
     return main(["enhance", *line.split()])
 
 
 def shoot(files):
+    """Writes files, given as {path: bytes}, and creates their folders."""
     for name, data in files.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_bytes(data)
 
 
 def tree(folder):
-    """Its files, but for the hidden ones."""
+    """The content of each file under a folder, by relative path. Hidden files are left out."""
     paths = (path.relative_to(folder) for path in Path(folder).rglob("*") if path.is_file())
     return {str(path): (folder / path).read_bytes() for path in paths if "/." not in f"/{path}"}
 
 
 def measured(*arguments):
-    """The peak memory in MB, and the errors, of `fagans enhance` in a process of its own."""
+    """Runs `fagans enhance` in a subprocess. Returns its peak memory in MB, and its stderr."""
     script = (
         "import sys; from fagans_fast.cli import main; main(['enhance', *sys.argv[1:]]);"
         "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
