@@ -1,4 +1,4 @@
-"""What networks read from a face: CelebA's 40 attributes, and a predicted rating."""
+"""Predicts CelebA's 40 attributes, or a rating, for each face of a photo."""
 
 from fagans_fast.attributes.folder import Reading, read_folder
 from fagans_fast.attributes.names import NAMES

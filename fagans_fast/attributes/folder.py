@@ -1,4 +1,4 @@
-"""Reads many photos side by side."""
+"""Runs an `AttributeReader` or a `Scorer` on many files in parallel."""
 
 import os
 from collections.abc import Generator, Iterable, Iterator
@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Generic, NamedTuple
 
-from fagans_fast.attributes.readers import Reader, Record
+from fagans_fast.attributes.readers import Predictor, Record
 from fagans_fast.base.checks import check_number
 from fagans_fast.batch.jobs import Job, find_jobs
 from fagans_fast.batch.storage import LocalPath
@@ -18,36 +18,38 @@ from fagans_fast.options import MAX_MEGAPIXELS
 
 
 class Reading(NamedTuple, Generic[Record]):
+    """The result for one file."""
+
     path: Path
     faces: list[Record]
     error: str | None
     """Why the file could not be read. A photo without a face is no error."""
 
 
-def _jobs(paths: Iterable[FilePath]) -> Iterator[Job]:
+def _list_jobs(paths: Iterable[FilePath]) -> Iterator[Job]:
     for path in paths:
-        if (place := LocalPath(Path(path))).is_folder():
-            yield from find_jobs([place], LocalPath(Path(os.devnull)))
+        if (source := LocalPath(Path(path))).is_folder():
+            yield from find_jobs([source], LocalPath(Path(os.devnull)))
         else:
-            yield Job(place, place.name)
+            yield Job(source, source.name)
 
 
 def read_folder(
     paths: FilePath | Iterable[FilePath],
-    reader: Reader[Record],
+    reader: Predictor[Record],
     *,
     max_megapixels: float = MAX_MEGAPIXELS,
     **options: Any,
 ) -> Generator[Reading[Record], None, None]:
-    """A reading for each file, in order. A folder stands for the photos in it, and below it.
+    """Yields the result for each file, in order. Folders are searched recursively.
 
-    `options` go to the reader. It works on as many photos at once as the reader has threads.
+    `options` go to `reader`. As many photos are processed at once as it has threads.
     """
     check_number("max_megapixels", max_megapixels, 0)
-    jobs = list(_jobs([paths] if isinstance(paths, str | os.PathLike) else paths))
+    jobs = list(_list_jobs([paths] if isinstance(paths, str | os.PathLike) else paths))
     threads_each = max(reader.threads // max(len(jobs), 1), 1)
 
-    def faces(job: Job) -> list[Record]:
+    def predict(job: Job) -> list[Record]:
         if job.problem:
             raise ImageError(job.problem)
         with saying("cannot read it"), job.source.open() as stream:
@@ -57,11 +59,11 @@ def read_folder(
     def read(job: Job) -> Reading[Record] | None:
         path = Path(str(job.source))
         try:
-            return Reading(path, faces(job), None)
+            return Reading(path, predict(job), None)
         except FagansError as error:
-            claimed = job.named or path.suffix.lower() in format_detection.SUFFIXES
-            passed_over = isinstance(error, format_detection.NotAnImageError) and not claimed
-            return None if passed_over else Reading(path, [], str(error))
+            is_expected = job.named or path.suffix.lower() in format_detection.SUFFIXES
+            is_ignored = isinstance(error, format_detection.NotAnImageError) and not is_expected
+            return None if is_ignored else Reading(path, [], str(error))
 
     pool = ThreadPoolExecutor(reader.threads, thread_name_prefix="fagans-file")
     try:

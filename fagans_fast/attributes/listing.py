@@ -1,4 +1,4 @@
-"""Readings as lines to read, as a table, or as JSON."""
+"""Prints or writes the results of `fagans attributes` and `fagans score`: text, CSV or JSON."""
 
 import json
 import sys
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Generic
 
 from fagans_fast.attributes.folder import Reading, read_folder
-from fagans_fast.attributes.readers import Reader, Record
+from fagans_fast.attributes.readers import Predictor, Record
 from fagans_fast.errors import FagansError, one_line, saying
 from fagans_fast.io.atomic import write_atomically
 from fagans_fast.io.tables import write_csv
@@ -19,8 +19,8 @@ FORMATS = {".csv": "csv", ".json": "json", ".jsonl": "json"}
 DIGITS = 4
 
 
-def _format(arguments: Namespace) -> str:
-    """Checks the output too, before any photo is read."""
+def _output_format(arguments: Namespace) -> str:
+    """Also validates the output path, so that a mistake shows before any photo is read."""
     output: Path | None = arguments.output
     if output is None:
         return str(arguments.format or "text")
@@ -40,24 +40,27 @@ def _format(arguments: Namespace) -> str:
 class Listing(Generic[Record]):
     columns: Sequence[str]
     values: Callable[[Record], Iterable[float]]
-    """A face's, for those columns."""
+    """A face's values for those columns."""
     sentence: Callable[[Record], str]
+    """A face's line in the text output."""
     arrange: Callable[[Iterable[Reading[Record]]], Iterable[Reading[Record]]] = iter
+    """Orders the photos."""
     failed: bool = False
+    """Whether a file could not be read."""
 
-    def show(self, reader: Reader[Record], arguments: Namespace) -> None:
-        format, output = _format(arguments), arguments.output
+    def show(self, reader: Predictor[Record], arguments: Namespace) -> None:
+        format, output = _output_format(arguments), arguments.output
         options = {"min_face": arguments.min_face, "max_megapixels": arguments.max_megapixels}
         with closing(read_folder(arguments.inputs, reader, **options)) as unsorted:
-            readings = self.arrange(self._watched(unsorted, arguments))
+            readings = self.arrange(self._with_progress(unsorted, arguments))
             if output is None:
                 return self._print(readings, format)
             with saying(f"cannot write {output}"):
                 if format == "csv":
                     return write_csv(output, self._header(), self._rows(readings))
                 lines = [self._json(reading) for reading in readings]
-                whole = output.suffix.lower() == ".json"
-                text = "[\n" + ",\n".join(lines) + "\n]" if whole else "\n".join(lines)
+                is_array = output.suffix.lower() == ".json"
+                text = "[\n" + ",\n".join(lines) + "\n]" if is_array else "\n".join(lines)
                 write_atomically(output, f"{text}\n".encode())
 
     def _print(self, readings: Iterable[Reading[Record]], format: str) -> None:
@@ -67,28 +70,28 @@ class Listing(Generic[Record]):
             if format == "json":
                 print(self._json(reading), flush=True)
             elif not reading.error:
-                about = [f"face {face.index}: {self.sentence(face)}" for face in reading.faces]
-                for line in about or ["no face found"]:
+                lines = [f"face {face.index}: {self.sentence(face)}" for face in reading.faces]
+                for line in lines or ["no face found"]:
                     print(one_line(f"{reading.path}: {line}"))
 
-    def _watched(
+    def _with_progress(
         self, readings: Iterable[Reading[Record]], arguments: Namespace
     ) -> Iterator[Reading[Record]]:
-        say: Callable[..., None] = print
+        log: Callable[..., None] = print
         if arguments.output and sys.stderr.isatty():
             from tqdm import tqdm
 
-            readings, say = tqdm(readings, unit="photo", leave=False), tqdm.write
+            readings, log = tqdm(readings, unit="photo", leave=False), tqdm.write
         reading = None
         for reading in readings:
             if reading.error:
                 self.failed = True
-                say(one_line(f"fagans: {reading.path}: {reading.error}"), file=sys.stderr)
+                log(one_line(f"fagans: {reading.path}: {reading.error}"), file=sys.stderr)
             yield reading
         if reading is None:
             raise FagansError(f"there are no photos in {', '.join(arguments.inputs)}")
 
-    def _rounded(self, face: Record) -> list[float]:
+    def _rounded_values(self, face: Record) -> list[float]:
         return [round(float(value), DIGITS) for value in self.values(face)]
 
     def _header(self) -> list[str]:
@@ -98,14 +101,21 @@ class Listing(Generic[Record]):
         blanks = [None] * (len(self._header()) - 2)
         for path, faces, error in readings:
             for face in faces:
-                yield [path, face.index, *face.box, round(face.size, 1), *self._rounded(face), None]
+                yield [
+                    path,
+                    face.index,
+                    *face.box,
+                    round(face.size, 1),
+                    *self._rounded_values(face),
+                    None,
+                ]
             if not faces:
                 yield [path, *blanks, error or "no face found"]
 
     def _json(self, reading: Reading[Record]) -> str:
         faces = [
             {"index": face.index, "box": face.box, "size": round(face.size, 1)}
-            | dict(zip(self.columns, self._rounded(face), strict=True))
+            | dict(zip(self.columns, self._rounded_values(face), strict=True))
             for face in reading.faces
         ]
         return json.dumps({"input": str(reading.path), "faces": faces, "error": reading.error})

@@ -1,4 +1,4 @@
-"""Finds each face of a photo, and runs one network on it."""
+"""`AttributeReader` and `Scorer`: each finds a photo's faces and runs one network on them."""
 
 import hashlib
 import json
@@ -42,14 +42,14 @@ class FaceScore(FaceRecord):
     score: float
     """The predicted rating, in standard deviations above the mean of the rated faces."""
     percentile: float
-    """Of that prediction among the model's test faces, 0 to 100."""
+    """The score's rank among the model's test faces, 0 to 100."""
 
 
 Record = TypeVar("Record", bound=FaceRecord)
 
 
-class Reader(ABC, Generic[Record]):
-    """One object serves any number of threads."""
+class Predictor(ABC, Generic[Record]):
+    """Runs a model's network on the aligned crop of each face. Thread-safe."""
 
     def __init__(
         self, kind: str, outputs: int, model: ModelName | None, threads: int | None
@@ -59,7 +59,7 @@ class Reader(ABC, Generic[Record]):
         self.model = open_model(kind, model)
         files = json.dumps([self.model.digests, Bundle.open(FACE_MODELS).digests], sort_keys=True)
         self.digest = hashlib.sha256(files.encode()).hexdigest()
-        """Of all the weights that affect a result."""
+        """A hash of all the weights that affect a result."""
         (size,) = self.model.checked_arrays("template.npz", size=ArraySpec((), 1, 4096, whole=True))
         self._size = int(size)
         if self._size % _core.MAX_LANES:
@@ -67,7 +67,7 @@ class Reader(ABC, Generic[Record]):
                 "template.npz", f"must have a 'size' that is a multiple of {_core.MAX_LANES}"
             )
         self._template = Template.of(self.model, self._size)
-        # Photos run side by side instead, which also gives the same result on any number of cores.
+        # One thread: photos run in parallel instead, and results do not depend on the core count.
         self._network = Network(self.model, f"{kind}.onnx", threads=1).expect(
             {"crop": (3, self._size, self._size)}, {"output": (outputs,)}
         )
@@ -80,25 +80,25 @@ class Reader(ABC, Generic[Record]):
         faces = self._finder(photo, best=values["quality"] == "best", min_face=values["min_face"])
         records = []
         for face in faces:
-            place = self._template.align(face.landmarks)
-            crop = photo.crop(place.scale, place.shift, self._size)
-            records.append(self._record(face, self._network(crop=crop[None])[0][0]))
+            alignment = self._template.align(face.landmarks)
+            crop = photo.crop(alignment.scale, alignment.shift, self._size)
+            records.append(self._make_record(face, self._network(crop=crop[None])[0][0]))
         return records
 
     @abstractmethod
-    def _record(self, face: FoundFace, output: Floats) -> Record: ...
+    def _make_record(self, face: FoundFace, output: Floats) -> Record: ...
 
 
-class AttributeReader(Reader[FaceAttributes]):
+class AttributeReader(Predictor[FaceAttributes]):
     """`model` is a folder from `fagans-train`. The built-in one is non-commercial."""
 
     def __init__(self, model: ModelName | None = None, threads: int | None = None) -> None:
         super().__init__("attributes", len(NAMES), model, threads)
         if self.model.arrays("figures.npz", "names")[0].tolist() != list(NAMES):
             raise self.model.error("figures.npz", "must name CelebA's 40 attributes")
-        shares = ArraySpec((len(NAMES),), 0, 1)
+        spec = ArraySpec((len(NAMES),), 0, 1)
         thresholds, accuracy, balanced_accuracy = self.model.checked_arrays(
-            "figures.npz", thresholds=shares, accuracy=shares, balanced_accuracy=shares
+            "figures.npz", thresholds=spec, accuracy=spec, balanced_accuracy=spec
         )
         self.thresholds: Floats = thresholds
         """A face has an attribute if its probability is at least this."""
@@ -106,11 +106,11 @@ class AttributeReader(Reader[FaceAttributes]):
         self.balanced_accuracy: Floats = balanced_accuracy
         """Both on CelebA's test partition, at those thresholds."""
 
-    def _record(self, face: FoundFace, output: Floats) -> FaceAttributes:
+    def _make_record(self, face: FoundFace, output: Floats) -> FaceAttributes:
         return FaceAttributes(face.index, face.box, face.size, output)
 
 
-class Scorer(Reader[FaceScore]):
+class Scorer(Predictor[FaceScore]):
     """`model` is a folder from `fagans-train`. The built-in one is non-commercial."""
 
     def __init__(self, model: ModelName | None = None, threads: int | None = None) -> None:
@@ -121,7 +121,7 @@ class Scorer(Reader[FaceScore]):
         if len(self._quantiles) < 2 or (np.diff(self._quantiles) < 0).any():
             raise self.model.error("figures.npz", "must have two or more 'quantiles', in order")
 
-    def _record(self, face: FoundFace, output: Floats) -> FaceScore:
+    def _make_record(self, face: FoundFace, output: Floats) -> FaceScore:
         score = output.item()
         percentile = np.interp(score, self._quantiles, np.linspace(0, 100, len(self._quantiles)))
         return FaceScore(face.index, face.box, face.size, score, float(percentile))

@@ -1,4 +1,4 @@
-"""The masks that tell a translator where the features are."""
+"""The region masks that are the translator network's second input."""
 
 import numpy as np
 
@@ -10,16 +10,16 @@ from fagans_fast.retouch.appearance import region_masks
 SIZE = _core.REGION_SIZE
 OVAL, SKIN, LIPS, EYES, BROWS, MOUTH, NOSE, CHEEKS = range(8)
 REGION_COUNT = 8
-# The mesh ends half way up the forehead, and an edit must not.
+# The landmarks end half way up the forehead, but an edit must cover all of it.
 FOREHEAD_STRETCH = 1.4
-SHUT = 1.3
+CLOSED_LIP_GAP = 1.3
 """In pixels. Lips that are closer than this show no teeth."""
 _PIXELS = np.arange(SIZE, dtype=np.float32)
 
 
-def _blob(centre: Floats, across: float, down: float) -> Floats:
+def _soft_ellipse(centre: Floats, radius_x: float, radius_y: float) -> Floats:
     """1 in the middle of an ellipse, fading to 0 at its edge."""
-    x, y = (_PIXELS - centre[0]) / across, (_PIXELS[:, None] - centre[1]) / down
+    x, y = (_PIXELS - centre[0]) / radius_x, (_PIXELS[:, None] - centre[1]) / radius_y
     inset = np.clip(2 * (1 - np.hypot(x, y)), 0, 1)
     return np.asarray(inset * inset * (3 - 2 * inset), np.float32)
 
@@ -33,13 +33,13 @@ def regions(points: Floats) -> Floats:
     masks = region_masks(2 * points + 0.5)
     # The mouth's mask has a margin, which on closed lips would leave a stripe without lipstick.
     gap = np.linalg.norm(np.subtract(*points[list(anatomy.EXPRESSION["mouth opening"])]))
-    shut = masks[MOUTH] * np.clip(2 - gap / SHUT, 0, 1)
-    masks[LIPS] += shut
-    masks[MOUTH] -= shut
+    closed = masks[MOUTH] * np.clip(2 - gap / CLOSED_LIP_GAP, 0, 1)
+    masks[LIPS] += closed
+    masks[MOUTH] -= closed
     wings = points[list(anatomy.FEATURES["nose width"])]
     bridge, base = points[list(anatomy.FEATURES["nose length"])]
     middle = 0.7 * wings.mean(0) + 0.2 * bridge + 0.1 * base
-    nose = _blob(middle, 0.23 * SIZE, 0.2 * SIZE) * (1 - masks[LIPS:].max(0))
-    # Below the eyes and above any beard, skin shows its own tone.
-    cheeks = masks[SKIN] * _blob(middle, 0.34 * SIZE, 0.11 * SIZE)
+    nose = _soft_ellipse(middle, 0.23 * SIZE, 0.2 * SIZE) * (1 - masks[LIPS:].max(0))
+    # The skin tone is measured below the eyes and above any beard.
+    cheeks = masks[SKIN] * _soft_ellipse(middle, 0.34 * SIZE, 0.11 * SIZE)
     return np.concatenate([masks, [nose, cheeks]])

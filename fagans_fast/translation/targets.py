@@ -7,4 +7,4 @@ TARGETS = {
     "older": ("Young", False),
     "feminine": ("Male", False),
 }
-"""The CelebA attribute that each is about, and whether it adds it."""
+"""For each edit, its CelebA attribute, and whether it adds or removes it."""

@@ -25,8 +25,8 @@ from fagans_fast.retouch.policy import Selection, select, shape_allowance
 from fagans_fast.translation.regions import REGION_COUNT, SIZE, regions
 from fagans_fast.translation.targets import TARGETS
 
-# The patch has up to this many times the resolution that the network decides at.
-FINEST = 4
+# The patch has up to this many times the resolution of the network's crop.
+MAX_ZOOM = 4
 CELL = 2
 """The mesh's spacing, in the crop's pixels."""
 # At the highest strength this stays well below 1, where folds begin.
@@ -43,27 +43,27 @@ INPUTS: Shapes = {
 OUTPUTS: Shapes = {"painted": ANY_SIZE, "flow": (2, SIZE, SIZE)}
 
 
-def thinnest_patch(before: Floats, after: Floats) -> Floats:
-    """Red, green, blue and the least alpha that turn one picture into the other.
+def min_alpha_patch(before: Floats, after: Floats) -> Floats:
+    """The RGBA patch with the lowest alpha that blends `before` into `after`.
 
-    The photo's finer detail shows through whatever the alpha leaves, so pores survive.
+    A low alpha lets the photo's finer detail through, so pores survive.
     """
     change = after.clip(0, 1) - before
-    room = np.where(change > 0, 1 - before, before) + SLACK
-    alpha = (np.abs(change) / room).max(0, keepdims=True)
+    headroom = np.where(change > 0, 1 - before, before) + SLACK
+    alpha = (np.abs(change) / headroom).max(0, keepdims=True)
     colour = before + change / np.maximum(alpha, 1e-6)
     return np.concatenate([colour.clip(0, 1), alpha])
 
 
-def _mesh(flow: Floats) -> Floats:
-    """Shrunk if it is steep enough to fold."""
+def _flow_to_mesh(flow: Floats) -> Floats:
+    """Subsamples the flow, and scales it down if it is steep enough to fold."""
     mesh = flow[:, ::CELL, ::CELL] / CELL
     steepest = max(float(np.abs(np.diff(mesh, axis=axis)).max()) for axis in (1, 2))
     return mesh * (MAX_SLOPE / max(steepest, MAX_SLOPE))
 
 
 class Translator(Pipeline):
-    """Makes the edit `to`, one of `TARGETS`, through the calls that an `Enhancer` has for photos.
+    """Makes the edit `to`, one of `TARGETS`. It has `Enhancer`'s methods, except `stream`.
 
     `model` is a folder from `fagans-train`. The built-in one is non-commercial.
     """
@@ -74,7 +74,7 @@ class Translator(Pipeline):
         bundle, finder = open_model("translator", model), FaceFinder()
         backend = CpuBackend(finder.networks, "a Translator runs on the CPU")
         super().__init__(bundle, to, thread_count(threads), finder, backend)
-        self._frame = Template.of(bundle, SIZE)
+        self._template = Template.of(bundle, SIZE)
         self._generator = Network(bundle, "translator.onnx", self.threads).expect(INPUTS, OUTPUTS)
         self._target = np.array([[name == to for name in TARGETS]], np.float32)
 
@@ -89,30 +89,30 @@ class Translator(Pipeline):
         selection: Selection,
     ) -> list[list[FacePlan]]:
         return [
-            [self._translated(host_photo(photo), face) for face, _ in select(faces, selection)]
+            [self._plan_face(host_photo(photo), face) for face, _ in select(faces, selection)]
             for photo, faces in zip(photos, found, strict=True)
         ]
 
-    def _translated(self, photo: Photo, face: Face) -> FacePlan:
+    def _plan_face(self, photo: Photo, face: Face) -> FacePlan:
         if reason := face.skipped or face.reduced:  # A patch needs exact landmarks.
             return FacePlan(replace(face, skipped=reason, reduced=None))
-        place = self._frame.align(face.landmarks)
-        zoom = min(max(round(abs(place.scale)), 1), FINEST)
-        scale, shift = place.placement(1 / zoom)
+        alignment = self._template.align(face.landmarks)
+        zoom = min(max(round(abs(alignment.scale)), 1), MAX_ZOOM)
+        scale, shift = alignment.placement(1 / zoom)
         fine = photo.crop(scale, shift, zoom * SIZE)
-        painted, flow = self._generator(
-            crop=photo.crop(place.scale, place.shift, SIZE)[None],
-            regions=regions(place.points)[None],
+        translated, flow = self._generator(
+            crop=photo.crop(alignment.scale, alignment.shift, SIZE)[None],
+            regions=regions(alignment.points)[None],
             target=self._target,
             fine=fine[None],
         )
         planes = np.zeros((GAIN_PLANES + 4, *fine.shape[1:]), np.float32)
-        planes[GAIN_PLANES:] = thinnest_patch(fine, painted[0])
+        planes[GAIN_PLANES:] = min_alpha_patch(fine, translated[0])
         frontal, reason = shape_allowance(face.pose)
         edit = Edit(
-            to_crop=place.to_crop,
-            to_mesh=towards(place.scale * CELL, place.shift),
-            mesh=frontal * _mesh(flow[0]),
+            to_crop=alignment.to_crop,
+            to_mesh=towards(alignment.scale * CELL, alignment.shift),
+            mesh=frontal * _flow_to_mesh(flow[0]),
             to_gain=towards(scale, shift),
             gain=planes,
         )

@@ -1,4 +1,4 @@
-"""`fagans attributes` and `fagans score`, and the readers behind them."""
+"""`fagans attributes` and `fagans score`, and their Python classes."""
 
 import csv
 import io
@@ -53,7 +53,7 @@ def people():
         return list(csv.DictReader(table))
 
 
-def test_a_smiling_woman_is_read_as_one(reader):
+def test_the_attributes_of_a_known_portrait(reader):
     (face,) = reader(portrait())
     assert (face.probabilities.shape, face.probabilities.dtype) == ((40,), np.float32)
     present = set(np.array(NAMES)[face.probabilities >= reader.thresholds])
@@ -69,7 +69,7 @@ def test_faces_are_numbered_and_placed_as_by_plan(reader, scorer, enhancer):
         assert [(face.index, face.box, face.size) for face in read(image)] == planned
 
 
-def test_every_kind_of_input_reads_alike(reader, tmp_path):
+def test_every_input_type_gives_the_same_probabilities(reader, tmp_path):
     path = tmp_path / "sideways.png"
     path.write_bytes(encoded(np.rot90(portrait()), "PNG", exif=tags(Orientation=6)))
     (expected,) = reader(portrait())
@@ -103,7 +103,7 @@ def test_gender_and_smiles_of_faces_from_another_source(reader):
 
 
 @needs_shared
-def test_scores_follow_the_ratings_of_raters_it_never_met(scorer):
+def test_scores_correlate_with_an_unseen_data_sets_ratings(scorer):
     faces = [scorer(london(person["id"]), quality="fast")[0] for person in people()]
     ratings = [float(person["mean_rating"]) for person in people()]
     assert np.corrcoef([face.score for face in faces], ratings)[0, 1] > 0.36  # p < 0.01
@@ -111,7 +111,7 @@ def test_scores_follow_the_ratings_of_raters_it_never_met(scorer):
     assert percentiles == sorted(percentiles)
 
 
-def test_a_folder_is_read_in_order_and_a_bad_file_costs_only_itself(reader, photos):
+def test_a_folder_is_read_in_order_and_a_bad_file_does_not_stop_it(reader, photos):
     readings = list(read_folder([photos, "missing.jpg", f"{photos}/ratings.csv"], reader))
     assert [(r.path.name, len(r.faces), bool(r.error)) for r in readings] == [
         ("blank.png", 0, False),
@@ -172,7 +172,7 @@ def test_score_lists_the_best_shot_first(photos, capsys):
         (["empty", "-o", "a.csv"], "there are no photos in empty"),
     ],
 )
-def test_a_mistake_is_explained_and_costs_nothing(photos, arguments, message, capsys):
+def test_a_mistake_is_explained_and_changes_no_file(photos, arguments, message, capsys):
     Path("empty").mkdir()
     before = {path: path.read_bytes() for path in Path().rglob("*.*")}
     assert main(["attributes", *arguments]) == 1
@@ -180,7 +180,7 @@ def test_a_mistake_is_explained_and_costs_nothing(photos, arguments, message, ca
     assert {path: path.read_bytes() for path in Path().rglob("*.*")} == before
 
 
-def test_a_model_is_checked_and_known_by_its_weights(reader, scorer, tmp_path):
+def test_a_model_is_verified_and_its_digest_follows_its_weights(reader, scorer, tmp_path):
     folder = shutil.copytree(SHIPPED / "attributes", tmp_path / "模型")
     assert AttributeReader(folder).digest == reader.digest != scorer.digest
     (folder / "attributes.onnx").write_bytes(b"cut")

@@ -10,12 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from fagans_fast import Reason, load_edits, save_edits
+from fagans_fast import Enhancer, Reason, load_edits, save_edits
 from fagans_fast.attributes import NAMES, AttributeReader
 from fagans_fast.cli import main
 from fagans_fast.faces import anatomy
 from fagans_fast.translation import TARGETS, Translator
-from fagans_fast.translation.translator import SLACK, thinnest_patch
+from fagans_fast.translation.translator import SLACK, min_alpha_patch
 from tests.support.measures import (
     carried,
     cheek,
@@ -35,10 +35,10 @@ pictures = arrays(np.float32, (3, 2, 2), elements=st.floats(0, 1, width=32))
 
 @given(pictures, pictures)
 def test_a_patch_turns_one_picture_into_the_other(before, after):
-    patch = thinnest_patch(before, after)
+    patch = min_alpha_patch(before, after)
     assert 0 <= patch.min() <= patch.max() <= 1
     assert abs(before + patch[3] * (patch[:3] - before) - after).max() <= SLACK + 1e-5
-    assert not thinnest_patch(before, before)[3].any()
+    assert not min_alpha_patch(before, before)[3].any()
 
 
 @every_edit
@@ -95,9 +95,12 @@ def test_a_classifier_that_did_not_train_it_sees_the_change(to):
     ):
         image = resized(london(person), 0.4)
         before, after = (reader(picture)[0] for picture in (image, translator(to)(image)))
-        chances = np.array([face.probabilities[NAMES.index(name)] for face in (before, after)])
+        probabilities = np.array(
+            [face.probabilities[NAMES.index(name)] for face in (before, after)]
+        )
         shifts.append(
-            np.diff(np.log((chances + 1e-6) / (1 - chances + 1e-6))) * (1 if adds else -1)
+            np.diff(np.log((probabilities + 1e-6) / (1 - probabilities + 1e-6)))
+            * (1 if adds else -1)
         )
     assert np.min(shifts) > 0
     assert np.mean(shifts) > 1.5
@@ -118,10 +121,28 @@ def test_a_translation_survives_saving_and_pickling(tmp_path):
     again = older.render(portrait(), load_edits(tmp_path / "edits.npz"))
     assert difference(again, older(portrait())).max() <= 1
     assert np.array_equal(pickle.loads(pickle.dumps(older))(portrait()), older(portrait()))
+
+
+def test_an_unknown_edit_is_refused():
     with pytest.raises(ValueError, match="to must be one of 'heavy-makeup'"):
         Translator("younger")
-    with pytest.raises(TypeError, match="not video"):
-        older.stream()
+
+
+def test_it_has_the_methods_of_an_enhancer_except_stream():
+    def public(kind):
+        return {name for name in dir(kind) if not name.startswith("_")}
+
+    assert public(Enhancer) - public(Translator) == {"stream"}
+    older = translator("older")
+    assert (older.device, older.model.commercial_use) == ("cpu", False)
+    expected = older(portrait(), strength=0.7)
+    assert not np.array_equal(expected, older(portrait()))
+    (faces,) = older.plan_batch([portrait()])
+    assert np.array_equal(older.render(portrait(), faces, strength=0.7), expected)
+    assert np.array_equal(older.enhance_batch([portrait()], 0.7)[0], expected)
+    assert np.array_equal(shown(older(encoded(portrait(), "PNG"), 0.7)), expected)
+    everything = np.ones(expected.shape[:2], bool)
+    assert np.array_equal(older(portrait(), keep=everything), portrait())
 
 
 def test_the_command_writes_beside_the_photo_and_replaces_nothing(tmp_path, monkeypatch, capsys):
@@ -140,7 +161,7 @@ def test_the_command_writes_beside_the_photo_and_replaces_nothing(tmp_path, monk
     assert all(part in errors for part in ("exists", "is the photo itself", "output folder"))
 
 
-def test_another_edit_of_a_folder_is_not_taken_for_finished(tmp_path, monkeypatch):
+def test_a_folder_is_processed_again_for_another_edit(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shoot({"in/a.png": encoded(portrait(), "PNG")})
     for to in ("older", "big-nose"):
