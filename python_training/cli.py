@@ -13,10 +13,10 @@ from fagans_fast.errors import FagansError
 STAGES = {
     "ranker": "Train the ranking module.",
     "identity": "Train the face descriptor of the identity loss.",
-    "skin": "Teach the planner what is skin.",
-    "healer": "Train the pass that removes spots.",
+    "skin": "Pretrain the appearance network's skin and occlusion masks.",
+    "healer": "Train the network that removes spots.",
     "geometry": "Train the geometry GAN.",
-    "extractor": "Train extractor E.",
+    "extractor": "Train extractor E, which predicts a face's geometry code.",
     "appearance": "Train the appearance GAN.",
     "unified": "Train the one-pass network.",
 }
@@ -35,7 +35,7 @@ COMMANDS = {
 KINDS = ("retouching", "attributes", "scorer", "translator")
 
 
-def _setting(text: str) -> tuple[str, object]:
+def _parse_setting(text: str) -> tuple[str, object]:
     name, equals, value = text.partition("=")
     if not equals:
         raise argparse.ArgumentTypeError(f"{text!r} must look like ranker.steps=500")
@@ -45,20 +45,20 @@ def _setting(text: str) -> tuple[str, object]:
         return name.strip(), value
 
 
-def _count(text: str) -> int:
+def _parse_count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} must be a whole number from 1 up")
     return int(text)
 
 
 def _add_sources(parser: argparse.ArgumentParser) -> None:
-    for option, about in {
+    for option, help_text in {
         "--scut": "the SCUT-FBP5500_v2 folder",
         "--mebeauty": "the MEBeauty folder",
         "--photos": "your own folder of rated photos",
         "--people": "photos by person, for the identity loss: CelebA, or a folder for each",
     }.items():
-        parser.add_argument(option, type=Path, metavar="FOLDER", help=about)
+        parser.add_argument(option, type=Path, metavar="FOLDER", help=help_text)
     parser.add_argument("--ratings", type=Path, metavar="TABLE", help="the table of --photos")
     for name, settings in READING.items():
         parser.add_argument(flag(name), **settings)
@@ -74,26 +74,30 @@ def _add_evaluation(parser: argparse.ArgumentParser) -> None:
         help="photos to evaluate on; may be repeated (default: the test faces)",
     )
     parser.add_argument("--judge", type=Path, metavar="NPZ", help="a judge that is fitted already")
-    parser.add_argument("--limit", type=_count, default=200, help="the most faces of a set")
+    parser.add_argument(
+        "--limit", type=_parse_count, default=200, help="the maximum faces for each set"
+    )
 
 
 def _add_forests(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--descriptor", type=Path, metavar="ONNX", help="default: DINOv2")
-    parser.add_argument("--faces", type=_count, metavar="N", help="the most to learn from")
-    parser.add_argument("--trees", type=_count, default=60, metavar="N", help="in each forest")
+    parser.add_argument("--faces", type=_parse_count, metavar="N", help="the maximum to train on")
+    parser.add_argument(
+        "--trees", type=_parse_count, default=60, metavar="N", help="in each forest"
+    )
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="fagans-train", description="Train the models.")
     commands = parser.add_subparsers(dest="command", required=True)
-    for name, about in COMMANDS.items():
-        command = commands.add_parser(name, help=about, description=about)
+    for name, help_text in COMMANDS.items():
+        command = commands.add_parser(name, help=help_text, description=help_text)
         command.set_defaults(kind="retouching")
         command.add_argument("run", type=Path, help="the folder for all that training writes")
         command.add_argument("--preset", choices=("default", "paper"), help="the run remembers it")
         command.add_argument(
             "--set",
-            type=_setting,
+            type=_parse_setting,
             action="append",
             default=[],
             metavar="NAME=VALUE",

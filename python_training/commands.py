@@ -13,55 +13,55 @@ from python_training.data.celeba import prepare_celeba
 from python_training.data.prepare import INDEX, prepare
 from python_training.data.table import rated_folder
 from python_training.errors import TrainingError
-from python_training.presets import PRESETS, Preset, changed
-from python_training.run import Run, processes
+from python_training.presets import PRESETS, Preset, with_changes
+from python_training.run import Run, process_group
 from python_training.stages.ranker import cross_validate
 
 SETTINGS = "settings.json"
 
 
-def _preset(choices: dict[str, Any]) -> Preset:
-    preset: Preset = changed(PRESETS[choices["preset"]], choices["changes"])
+def _preset(settings: dict[str, Any]) -> Preset:
+    preset: Preset = with_changes(PRESETS[settings["preset"]], settings["changes"])
     return preset
 
 
-def _remembered(folder: Path) -> dict[str, Any]:
-    """The run's preset, and the changes to it that earlier commands made."""
+def _read_settings(folder: Path) -> dict[str, Any]:
+    """The run's preset name, and the `--set` changes of earlier commands."""
     path = folder / SETTINGS
     try:
-        choices = dict(json.loads(path.read_bytes()))
-        if choices["format"] != 1:
+        settings = dict(json.loads(path.read_bytes()))
+        if settings["format"] != 1:
             raise TrainingError(f"{path} needs a later release of fagans_fast")
-        _preset(choices)
+        _preset(settings)
     except (ValueError, KeyError, TypeError) as error:
         raise TrainingError(f"{path} is not the settings of a run ({error!r})") from None
-    return choices
+    return settings
 
 
 def preset_of(folder: Path) -> Preset:
-    return _preset(_remembered(folder))
+    return _preset(_read_settings(folder))
 
 
-def _choices(arguments: Namespace) -> dict[str, Any]:
-    choices: dict[str, Any] = {"format": 1, "preset": arguments.preset or "default", "changes": {}}
+def _merge_settings(arguments: Namespace) -> dict[str, Any]:
+    settings: dict[str, Any] = {"format": 1, "preset": arguments.preset or "default", "changes": {}}
     if (arguments.run / SETTINGS).exists():
-        choices = _remembered(arguments.run)
-    if arguments.preset not in (None, choices["preset"]):
+        settings = _read_settings(arguments.run)
+    if arguments.preset not in (None, settings["preset"]):
         raise TrainingError(
-            f"{arguments.run} has the preset {choices['preset']}: use another folder"
+            f"{arguments.run} has the preset {settings['preset']}: use another folder"
         )
     for name, value in arguments.set:
-        choices["changes"].pop(name, None)  # The latest must come last.
-        choices["changes"][name] = value
-    return choices
+        settings["changes"].pop(name, None)  # Changes apply in order, so this one goes last.
+        settings["changes"][name] = value
+    return settings
 
 
-def _list_left_out(run: Run, name: str, problems: list[str], total: int) -> None:
+def _write_left_out(run: Run, name: str, problems: list[str], total: int) -> None:
     listing = run.folder / name
     write_atomically(
         listing, "".join(f"{line}\n" for line in problems).encode(errors="backslashreplace")
     )
-    run.say(f"prepare: {total - len(problems)} of {total} photos; {listing} names the others")
+    run.log(f"prepare: {total - len(problems)} of {total} photos; {listing} names the others")
 
 
 def _prepare(run: Run, arguments: Namespace) -> None:
@@ -73,22 +73,22 @@ def _prepare(run: Run, arguments: Namespace) -> None:
     if arguments.photos:
         options = {name: value for name in READING if (value := getattr(arguments, name))}
         rated += rated_folder(
-            arguments.photos, arguments.ratings, run.say, unused.append, **options
+            arguments.photos, arguments.ratings, run.log, unused.append, **options
         )
     if not rated:
         if (run.data / INDEX).exists() and not arguments.people:
             return
         raise TrainingError("name the rated faces: --scut, --mebeauty, or --photos with --ratings")
     people = sources.people(arguments.people) if arguments.people else []
-    if run.leads:
+    if run.is_main:
         problems = prepare(run.data, rated, people) + unused
-        _list_left_out(run, "left-out.txt", problems, len(rated) + len(people) + len(unused))
-    run.meet()
+        _write_left_out(run, "left-out.txt", problems, len(rated) + len(people) + len(unused))
+    run.barrier()
 
 
 def _export(run: Run, kind: str, folder: Path) -> None:
     from python_training.export import export
-    from python_training.export_readers import export_attributes, export_scorer
+    from python_training.export_predictors import export_attributes, export_scorer
     from python_training.export_translator import export_translator
 
     pipeline.check_current(run, pipeline.STAGES if kind == "retouching" else [kind])
@@ -115,27 +115,27 @@ def _evaluate(run: Run, arguments: Namespace, folder: Path) -> None:
 
 def _check_prepared(arguments: Namespace) -> None:
     on_celeba = {arguments.command, arguments.kind} & {*pipeline.CELEBA_STAGES, "forests"}
-    data, remedy = ("celeba", "prepare-celeba") if on_celeba else ("data", "prepare")
+    data, command = ("celeba", "prepare-celeba") if on_celeba else ("data", "prepare")
     if not (arguments.run / data / INDEX).exists():
-        raise TrainingError(f"{arguments.run} holds no faces yet: run `fagans-train {remedy}`")
+        raise TrainingError(f"{arguments.run} holds no faces yet: run `fagans-train {command}`")
 
 
 def execute(arguments: Namespace) -> None:
-    command, choices = arguments.command, _choices(arguments)
-    preset = _preset(choices)
+    command, settings = arguments.command, _merge_settings(arguments)
+    preset = _preset(settings)
     if command not in ("prepare", "prepare-celeba", "all"):
         _check_prepared(arguments)
-    with processes(arguments.device) as device:
+    with process_group(arguments.device) as device:
         run = Run(arguments.run, preset, device, arguments.save_every)
-        if run.leads:
+        if run.is_main:
             run.folder.mkdir(parents=True, exist_ok=True)
-            write_atomically(run.folder / SETTINGS, json.dumps(choices, indent=2).encode())
+            write_atomically(run.folder / SETTINGS, json.dumps(settings, indent=2).encode())
         if command in ("prepare", "all"):
             _prepare(run, arguments)
-        if command == "prepare-celeba" and run.leads:
+        if command == "prepare-celeba" and run.is_main:
             entries = sources.celeba(arguments.celeba)
             problems = prepare_celeba(run.celeba_data, entries)
-            _list_left_out(run, "celeba-left-out.txt", problems, len(entries))
+            _write_left_out(run, "celeba-left-out.txt", problems, len(entries))
         if command == "ranker" and arguments.folds:
             cross_validate(run, pipeline.fingerprint(run, command))
             return
@@ -143,7 +143,7 @@ def execute(arguments: Namespace) -> None:
             pipeline.train(run, "classifier")
         for stage in pipeline.STAGES if command == "all" else {command} & pipeline.ALL.keys():
             pipeline.train(run, stage)
-    if not run.leads:
+    if not run.is_main:
         return
     if command == "forests":
         from python_training.evaluation.forests import evaluate_forests

@@ -1,4 +1,4 @@
-"""What training raises for a cause that the user can mend."""
+"""The exception for training problems that the user can fix."""
 
 from fagans_fast.errors import FagansError
 

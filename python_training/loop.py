@@ -1,4 +1,4 @@
-"""The loop that every stage runs: seeds, rates, progress, sample sheets and checkpoints."""
+"""The training loop of every stage: seeding, rate schedule, logging, samples and checkpoints."""
 
 import io
 import math
@@ -24,7 +24,7 @@ SHEET_FACES = 8
 
 
 class Loop:
-    """Chance depends on the step's number alone, so a resumed run ends as it would have."""
+    """Each step is seeded from its number, so a resumed run matches an uninterrupted one."""
 
     def __init__(self, run: Run, name: str, schedule: Schedule, fingerprint: str) -> None:
         self.run, self.name, self.schedule, self.fingerprint = run, name, schedule, fingerprint
@@ -36,7 +36,7 @@ class Loop:
     def _seed(self, *purpose: object) -> None:
         torch.manual_seed(zlib.crc32(repr((self.run.preset.seed, self.name, purpose)).encode()))
 
-    def _rate_share(self) -> float:
+    def _rate_factor(self) -> float:
         done = (self._step + 0.5) / self.schedule.steps
         share = min(done / WARM_UP, (1 + math.cos(math.pi * done)) / 2)
         return share if self.schedule.anneal else 1
@@ -49,7 +49,7 @@ class Loop:
             return 0
         for part, state in zip(parts, saved["parts"], strict=True):
             part.load_state_dict(state)
-        self.run.say(f"{self.name}: resuming after step {saved['done']}")
+        self.run.log(f"{self.name}: resuming after step {saved['done']}")
         return int(saved["done"])
 
     def _save(self, parts: Sequence[nn.Module | Optimizer]) -> None:
@@ -69,11 +69,11 @@ class Loop:
     def steps(
         self, *parts: nn.Module | Optimizer, sheet: Callable[[], Sequence[Tensor]] | None = None
     ) -> Iterator[int]:
-        """`parts` are what a checkpoint holds. `sheet` gives rows of pictures to look at."""
+        """Yields the steps. `parts` are checkpointed, and `sheet` gives rows of sample images."""
         first, total, saved_at = self._resume(parts), self.schedule.steps, time.monotonic()
         groups = [g for part in parts if isinstance(part, Optimizer) for g in part.param_groups]
         rates = [group.setdefault("peak", group["lr"]) for group in groups]
-        quiet = not self.run.leads
+        quiet = not self.run.is_main
         progress = tqdm(
             range(first, total), self.name, total, initial=first, disable=quiet, mininterval=2
         )
@@ -81,13 +81,15 @@ class Loop:
             self._step = step
             self._seed(step, self.run.rank)
             for group, rate in zip(groups, rates, strict=True):
-                group["lr"] = rate * self._rate_share()
+                group["lr"] = rate * self._rate_factor()
             yield step
             last = step + 1 == total
-            due = self.run.leads and (last or time.monotonic() - saved_at >= self.run.save_every)
-            if due or step % REPORT_STEPS == 0:
+            should_save = self.run.is_main and (
+                last or time.monotonic() - saved_at >= self.run.save_every
+            )
+            if should_save or step % REPORT_STEPS == 0:
                 progress.set_postfix(self._checked_losses(), refresh=False)
-            if due:
+            if should_save:
                 if sheet:
                     with torch.no_grad():
                         self._write_sheet(sheet())
@@ -95,12 +97,12 @@ class Loop:
                     self._save(parts)
                 saved_at = time.monotonic()
 
-    def in_turn(self, learners: Tensor, step: int) -> Tensor:
-        """That step's batch. Every face comes up once before any comes up again."""
+    def batch_indices(self, train_indices: Tensor, step: int) -> Tensor:
+        """The batch for that step, drawn without replacement within each epoch."""
         run, size = self.run, self.schedule.batch
-        epoch, start = divmod((step * run.world + run.rank) * size, len(learners))
-        chance = torch.Generator().manual_seed(run.preset.seed + epoch)
-        order = learners[torch.randperm(len(learners), generator=chance)]
+        epoch, start = divmod((step * run.world_size + run.rank) * size, len(train_indices))
+        rng = torch.Generator().manual_seed(run.preset.seed + epoch)
+        order = train_indices[torch.randperm(len(train_indices), generator=rng)]
         return order[(start + torch.arange(size)) % len(order)]
 
     def _checked_losses(self) -> dict[str, float]:
@@ -109,14 +111,14 @@ class Loop:
             raise TrainingError(f"{self.name} has diverged ({losses}): lower its rate")
         return losses
 
-    def descend(self, optimizer: Optimizer, **losses: Tensor) -> None:
-        """One update on the sum of the losses, averaged over all processes."""
+    def optimise(self, optimizer: Optimizer, **losses: Tensor) -> None:
+        """One optimiser step on the sum of the losses, with gradients averaged over processes."""
         optimizer.zero_grad()
         weights: list[Any] = [w for group in optimizer.param_groups for w in group["params"]]
         torch.autograd.backward(torch.stack(list(losses.values())).sum(), inputs=weights)
-        if self.run.world > 1:
+        if self.run.world_size > 1:
             gradients = [weight.grad for weight in weights if weight.grad is not None]
-            flat = torch.cat([gradient.flatten() for gradient in gradients]) / self.run.world
+            flat = torch.cat([gradient.flatten() for gradient in gradients]) / self.run.world_size
             distributed.all_reduce(flat)
             for gradient, mean in zip(
                 gradients, flat.split([g.numel() for g in gradients]), strict=True
@@ -124,9 +126,9 @@ class Loop:
                 gradient.copy_(mean.view(gradient.shape))
         nn.utils.clip_grad_norm_(weights, 5)
         optimizer.step()
-        self.watch(**losses)
+        self.track(**losses)
 
-    def watch(self, **values: Tensor) -> None:
+    def track(self, **values: Tensor) -> None:
         """Shows running means beside the progress bar."""
         for name, value in values.items():
             now = value.detach().float()

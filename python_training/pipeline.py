@@ -1,4 +1,4 @@
-"""The stages in their order, and when one has to run again."""
+"""The training stages, their dependencies, and when a stage is out of date."""
 
 import hashlib
 import json
@@ -33,53 +33,66 @@ class Stage:
     """The preset's settings that it depends on, beside its own."""
 
 
-def _translator(run: Run, loop: Loop) -> tuple[nn.Module, dict[str, float]]:
+def _train_translator(run: Run, loop: Loop) -> tuple[nn.Module, dict[str, float]]:
     small = run.preset.translator.architecture == "small"
     return (translator if small else stargan).train(run, loop), {}
 
 
-_CRITICS = ("ranker", "identity")
-_GENERATOR = ("top_share", "descriptor", "generator", "least_amounts", "most_amounts", "most_dials")
+_LOSS_NETWORKS = ("ranker", "identity")
+_GENERATOR_SETTINGS = (
+    "top_share",
+    "descriptor",
+    "generator",
+    "least_amounts",
+    "most_amounts",
+    "most_dials",
+)
 STAGES = {
     "ranker": Stage(ranker.train, reads=("pretrained", "top_share")),
     "identity": Stage(identity.train, reads=("pretrained",)),
     "skin": Stage(skin.train),
     "healer": Stage(healer.train),
-    "geometry": Stage(geometry.train, _CRITICS, ("top_share", "descriptor")),
+    "geometry": Stage(geometry.train, _LOSS_NETWORKS, ("top_share", "descriptor")),
     "extractor": Stage(extractor.train, ("geometry",)),
-    "appearance": Stage(appearance.train, (*_CRITICS, "skin"), _GENERATOR),
-    "unified": Stage(appearance.train_unified, ("geometry", "extractor", "appearance"), _GENERATOR),
+    "appearance": Stage(appearance.train, (*_LOSS_NETWORKS, "skin"), _GENERATOR_SETTINGS),
+    "unified": Stage(
+        appearance.train_unified, ("geometry", "extractor", "appearance"), _GENERATOR_SETTINGS
+    ),
 }
 CELEBA_STAGES = {
     "attributes": Stage(attributes.train, reads=("pretrained",)),
     "classifier": Stage(attributes.train_classifier, reads=("pretrained",)),
-    "translator": Stage(_translator, ("classifier",)),
+    "translator": Stage(_train_translator, ("classifier",)),
 }
 ALL = STAGES | CELEBA_STAGES | {"scorer": Stage(scorer.train, ("ranker",))}
 
 
 def fingerprint(run: Run, name: str) -> str:
-    """Of all that the stage's result depends on."""
+    """A hash of everything that the stage's result depends on.
+
+    It includes the `repr` of the settings, so renaming a class or a field in `presets.py` makes
+    every stored run out of date.
+    """
     stage = ALL[name]
     settings = [getattr(run.preset, field) for field in (name, "seed", *stage.reads)]
-    earlier = [run.notes(need).get("fingerprint") for need in stage.needs]
+    earlier = [run.metadata(need).get("fingerprint") for need in stage.needs]
     index = run.celeba_index if name in CELEBA_STAGES else run.index
     return hashlib.sha256(ascii((index["digest"], settings, earlier)).encode()).hexdigest()
 
 
 def check_current(run: Run, names: Iterable[str]) -> None:
-    """Weights from before a change of faces or settings would not fit the others."""
+    """Raises if one of these stages was trained before its data or settings changed."""
     for name in names:
         if (
-            (notes := run.notes(name))
-            and notes["fingerprint"] != fingerprint(run, name)
-            and not _needless(run, name)
+            (metadata := run.metadata(name))
+            and metadata["fingerprint"] != fingerprint(run, name)
+            and not _skip_reason(run, name)
         ):
-            remedy = "all" if name in STAGES else name
-            raise TrainingError(f"{name} is out of date: run `fagans-train {remedy}`")
+            command = "all" if name in STAGES else name
+            raise TrainingError(f"{name} is out of date: run `fagans-train {command}`")
 
 
-def _needless(run: Run, name: str) -> str | None:
+def _skip_reason(run: Run, name: str) -> str | None:
     if name in ("skin", "healer") and run.preset.generator == "painter":
         return "the paper's generator has no use for it"
     if name == "classifier" and run.preset.translator.architecture == "stargan":
@@ -92,18 +105,18 @@ def _needless(run: Run, name: str) -> str | None:
 
 
 def train(run: Run, name: str) -> None:
-    """Trains a stage, unless it is finished with these very faces and settings."""
+    """Trains a stage, unless it is already finished with the same data and settings."""
     key = fingerprint(run, name)
-    if reason := _needless(run, name):
-        run.say(f"{name}: skipped, since {reason}")
+    if reason := _skip_reason(run, name):
+        run.log(f"{name}: skipped, since {reason}")
         return
-    finished = run.notes(name).get("fingerprint") == key
-    run.meet()
+    finished = run.metadata(name).get("fingerprint") == key
+    run.barrier()
     if not finished:
         loop = Loop(run, name, getattr(run.preset, name), key)
         network, figures = ALL[name].train(run, loop)
         run.save(name, network, fingerprint=key, figures=json.dumps(figures))
-        if run.leads:
+        if run.is_main:
             loop.checkpoint.unlink(missing_ok=True)
-    figures = json.loads(run.notes(name)["figures"])
-    run.say("; ".join([f"{name}: finished", *(f"{k} {v:.3f}" for k, v in figures.items())]))
+    figures = json.loads(run.metadata(name)["figures"])
+    run.log("; ".join([f"{name}: finished", *(f"{k} {v:.3f}" for k, v in figures.items())]))

@@ -1,4 +1,8 @@
-"""Every setting of training, and the presets that give them values."""
+"""Every setting of training, and the presets that give them values.
+
+The names of these classes and fields are stored in runs (see `pipeline.fingerprint`), so they
+cannot change. X and Y are the paper's low-rated and top-rated faces.
+"""
 
 import json
 import math
@@ -15,38 +19,39 @@ BackboneName = Literal["resnet18.a1_in1k", "vgg16.tv_in1k", "convnext_tiny.fb_in
 class Schedule:
     steps: int
     batch: int
-    """For each process."""
+    """Faces per step in each process."""
     rate: float
+    """The peak learning rate."""
     anneal: bool = True
-    """Warm up, then let the rate fall along a cosine."""
+    """Linear warm-up, then cosine decay."""
 
 
 @dataclass(frozen=True)
 class Ranking(Schedule):
     backbones: tuple[BackboneName, ...] = ("convnext_tiny.fb_in22k", "resnet18.a1_in1k")
-    """The discriminator looks through the last."""
+    """The appearance discriminator uses the features of the last one."""
     objective: Literal["score", "class"] = "score"
     """Predict the rating, or only tell Y from X."""
 
 
 @dataclass(frozen=True)
 class Losses(Schedule):
-    """The weights that all generators have. The paper's loss is what remains at these defaults."""
+    """The loss weights that all generators have. The defaults leave the paper's loss."""
 
     adversarial: float = 1
     identity: float = 0
     rating: float = 0
     fairness: float = 0
-    """Against changing the eyes and nose of one face more than another's."""
+    """Penalises changing the eyes and nose of one face more than another's."""
     rails: float = 0
-    """Against a warp that the guard rails would have to shrink."""
+    """Penalises a warp that the guard rails would have to shrink."""
 
 
 @dataclass(frozen=True)
 class Geometry(Losses):
     residual: bool = True
     pull: float = 1
-    """Towards no change or, without `residual`, towards a face of Y."""
+    """The L2 loss towards no change or, without `residual`, towards a face of Y."""
     features: float = 0
 
 
@@ -57,7 +62,7 @@ class Appearance(Losses):
     tone: float = 0
     texture: float = 0
     care: float = 0
-    """For lifting dark circles and brightening teeth, which the ranker hardly rewards."""
+    """Rewards lifting dark circles and brightening teeth, which the ranker hardly does."""
     consistency: float = 0
     """Of the one-pass network only."""
 
@@ -70,7 +75,7 @@ class Translation(Schedule):
     adversarial: float = 0.6
     classification: float = 0.22
     reconstruction: float = 1
-    """StarGAN's cycle. The small translator has none, and pays for the size of its change."""
+    """StarGAN's cycle loss. For the small translator, a penalty on the size of its change."""
 
 
 _TWO_STEP = Appearance(
@@ -100,12 +105,13 @@ class Preset:
     top_share: float = 0.2
     """The share of each group that makes up Y."""
     generator: Literal["moves", "painter"] = "moves"
+    """`AppearanceNetwork` ("moves"), or the paper's `ImageToImageGenerator` ("painter")."""
     least_amounts: tuple[float, ...] = (0.9, 0.9, 0, 0, 0.9, 0, 0)
-    """Left to itself, the planner skips the skin that the ranker does not look at."""
+    """Minimum of each skin operation. At 0, the network skips skin that the ranker ignores."""
     most_amounts: tuple[float, ...] = (2.0, 2.0, 1.3, 1.3, 1.3, 0.6, 0.8)
-    """Spots, bumps, shadows, shine, blotches, hollows, flushes."""
+    """Maximum of each skin operation: spots, bumps, shadows, shine, blotches, hollows, flushes."""
     most_dials: tuple[float, ...] = (0.6, 0.9, 1.2, 0.6, 1.0, 0.6, 1.0)
-    """Lashes, whites, brow depth, lip colour, lip depth, sparkle, teeth."""
+    """Maximum feature strengths: lashes, whites, brows, lip colour, lip depth, sparkle, teeth."""
     ranker: Ranking = Ranking(1000, 64, 1e-3)
     identity: Schedule = Schedule(3000, 256, 2e-3)
     skin: Schedule = Schedule(4000, 128, 4e-3)
@@ -147,41 +153,41 @@ PRESETS = {
 }
 
 
-def _checked(name: str, value: Any, kind: Any, old: Any) -> Any:
-    if get_origin(kind) is tuple:
+def _validate(name: str, value: Any, annotation: Any, old: Any) -> Any:
+    if get_origin(annotation) is tuple:
         items = list(value) if isinstance(value, list | tuple) else [value]
-        item = get_args(kind)[0]
+        item = get_args(annotation)[0]
         if not items or (item is float and len(items) != len(old)):
             raise TrainingError(f"{name} must be a list like {json.dumps(old)}, not {value!r}")
-        return tuple(_checked(name, each, item, None) for each in items)
-    if get_origin(kind) is Literal:
-        valid, wanted = value in get_args(kind), " or ".join(get_args(kind))
-    elif kind is float:
+        return tuple(_validate(name, each, item, None) for each in items)
+    if get_origin(annotation) is Literal:
+        valid, wanted = value in get_args(annotation), " or ".join(get_args(annotation))
+    elif annotation is float:
         valid, wanted = type(value) in (int, float) and 0 <= value < math.inf, "a number from 0 up"
-    elif kind is int:
-        least = {"seed": 0, "batch": 2}.get(name.rpartition(".")[2], 1)
-        valid, wanted = type(value) is int and value >= least, f"a whole number from {least} up"
+    elif annotation is int:
+        minimum = {"seed": 0, "batch": 2}.get(name.rpartition(".")[2], 1)
+        valid, wanted = type(value) is int and value >= minimum, f"a whole number from {minimum} up"
     else:
-        valid, wanted = type(value) is kind, "true or false" if kind is bool else "text"
+        valid, wanted = type(value) is annotation, "true or false" if annotation is bool else "text"
     if not valid:
         raise TrainingError(f"{name} must be {wanted}, not {value!r}")
     return value
 
 
-def changed(settings: Any, changes: Mapping[str, Any], prefix: str = "") -> Any:
-    """Keys look like `ranker.steps`. `*.steps` stands for every stage's."""
-    kinds = get_type_hints(type(settings))
+def with_changes(settings: Any, changes: Mapping[str, Any], prefix: str = "") -> Any:
+    """A copy with those changes. Keys look like `ranker.steps`, or `*.steps` for every stage."""
+    annotations = get_type_hints(type(settings))
     for key, value in changes.items():
         name, _, rest = key.partition(".")
-        stages = [field.name for field in fields(settings) if is_dataclass(kinds[field.name])]
+        stages = [field.name for field in fields(settings) if is_dataclass(annotations[field.name])]
         if rest and (name in stages or (name == "*" and stages)):
             for stage in stages if name == "*" else [name]:
-                inner = changed(getattr(settings, stage), {rest: value}, f"{stage}.")
+                inner = with_changes(getattr(settings, stage), {rest: value}, f"{stage}.")
                 settings = replace(settings, **{stage: inner})
-        elif key in kinds and key not in stages:
-            value = _checked(prefix + key, value, kinds[key], getattr(settings, key))
+        elif key in annotations and key not in stages:
+            value = _validate(prefix + key, value, annotations[key], getattr(settings, key))
             settings = replace(settings, **{key: value})
         else:
-            names = [f"{prefix}{name}{'.*' * (name in stages)}" for name in kinds]
+            names = [f"{prefix}{name}{'.*' * (name in stages)}" for name in annotations]
             raise TrainingError(f"there is no setting {prefix + key!r}; try {', '.join(names)}")
     return settings

@@ -1,4 +1,4 @@
-"""Makes an exported network a quarter of the size, and about three times as fast."""
+"""Static 8-bit quantisation: a quarter of the size, and about three times as fast."""
 
 import logging
 from collections.abc import Iterable
@@ -21,17 +21,17 @@ class _Calibration:
         return None if crop is None else {"crop": crop.cpu().numpy()}
 
 
-def quantised(content: bytes, crops: Iterable[Tensor], *, whole: bool) -> bytes:
-    """In 8 bits: its output too if `whole`, or else only its convolutional layers.
+def quantise(content: bytes, crops: Iterable[Tensor], *, quantise_output: bool) -> bytes:
+    """Quantises the whole ONNX graph if `quantise_output`, or else only its convolutional layers.
 
-    `crops` are batches of training faces, to set the ranges.
+    `crops` are batches of training faces, for calibration.
     """
     load_runtime()
     from onnxruntime import quantization
 
     model = onnx.load_from_string(content)
-    kinds = ("Conv", "Relu", "MaxPool", "Add")
-    layers = [node.name for node in model.graph.node if node.op_type in kinds]
+    operators = ("Conv", "Relu", "MaxPool", "Add")
+    layers = [node.name for node in model.graph.node if node.op_type in operators]
     logging.disable(logging.WARNING)  # It advises a step that the exporter has done already.
     try:
         with TemporaryDirectory() as folder:
@@ -44,7 +44,7 @@ def quantised(content: bytes, crops: Iterable[Tensor], *, whole: bool) -> bytes:
                 # Weights of the full 8 bits overflow on processors without VNNI.
                 reduce_range=True,
                 activation_type=quantization.QuantType.QUInt8,
-                nodes_to_quantize=None if whole else layers,
+                nodes_to_quantize=None if quantise_output else layers,
                 extra_options={"CalibMovingAverage": True},
             )
             return path.read_bytes()

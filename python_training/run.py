@@ -1,4 +1,4 @@
-"""A run's folder, and the processes that share it."""
+"""A training run: its folder, data, device and stored weights."""
 
 import json
 import os
@@ -25,13 +25,13 @@ from python_training.retouch.warp import Warp
 
 FORMAT = "1"
 # The others wait while the first process prepares the faces.
-PATIENCE = timedelta(days=1)
+BARRIER_TIMEOUT = timedelta(days=1)
 Network = TypeVar("Network", bound=nn.Module)
 
 
 @contextmanager
-def processes(device: str) -> Iterator[torch.device]:
-    """This process's device. Under `torchrun` it joins the others."""
+def process_group(device: str) -> Iterator[torch.device]:
+    """Yields this process's device. Under `torchrun` it also joins the process group."""
     if device == "cuda" and not torch.cuda.is_available():
         raise TrainingError("--device cuda: this PyTorch finds no GPU")
     chosen = torch.device("cpu")
@@ -39,14 +39,14 @@ def processes(device: str) -> Iterator[torch.device]:
         chosen = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
         torch.cuda.set_device(chosen)
         torch.backends.cudnn.benchmark = True
-    if together := distributed.is_torchelastic_launched():
+    if is_distributed := distributed.is_torchelastic_launched():
         distributed.init_process_group(
-            "nccl" if chosen.type == "cuda" else "gloo", timeout=PATIENCE
+            "nccl" if chosen.type == "cuda" else "gloo", timeout=BARRIER_TIMEOUT
         )
     try:
         yield chosen
     finally:
-        if together:
+        if is_distributed:
             distributed.destroy_process_group()
 
 
@@ -59,18 +59,18 @@ class Run:
         """Seconds between checkpoints."""
         self.data = folder / "data"
         self.celeba_data = folder / "celeba"
-        together = distributed.is_initialized()
-        self.rank = distributed.get_rank() if together else 0
-        self.world = distributed.get_world_size() if together else 1
-        self.leads = self.rank == 0
+        is_distributed = distributed.is_initialized()
+        self.rank = distributed.get_rank() if is_distributed else 0
+        self.world_size = distributed.get_world_size() if is_distributed else 1
+        self.is_main = self.rank == 0
         """Only this process writes and prints."""
 
-    def say(self, text: str) -> None:
-        if self.leads:
+    def log(self, text: str) -> None:
+        if self.is_main:
             print(text, flush=True)
 
-    def meet(self) -> None:
-        if self.world > 1:
+    def barrier(self) -> None:
+        if self.world_size > 1:
             distributed.barrier()
 
     def autocast(self) -> AbstractContextManager[Any]:
@@ -93,14 +93,14 @@ class Run:
         return CelebaFaces(self.celeba_data, self.device)
 
     @cached_property
-    def admired(self) -> Tensor:
-        """The paper's Y. It is taken within each group, since ratings carry bias."""
+    def top_rated(self) -> Tensor:
+        """A mask of the paper's Y. It is taken within each group, since ratings carry bias."""
         return self.faces.rank > 1 - self.preset.top_share
 
     @cached_property
-    def ordinary(self) -> Tensor:
-        """The paper's X."""
-        return ~self.admired & (self.faces.rank <= max(0.5, self.preset.top_share))
+    def low_rated(self) -> Tensor:
+        """A mask of the paper's X."""
+        return ~self.top_rated & (self.faces.rank <= max(0.5, self.preset.top_share))
 
     @cached_property
     def mesh(self) -> Mesh:
@@ -110,30 +110,30 @@ class Run:
     def warp(self) -> Warp:
         return Warp(self.mesh).to(self.device)
 
-    def weights(self, stage: str) -> Path:
+    def weights_path(self, stage: str) -> Path:
         return self.folder / f"{stage}.safetensors"
 
-    def notes(self, stage: str) -> dict[str, str]:
-        """What a finished stage stored beside its weights; nothing if it is not finished."""
-        if not self.weights(stage).exists():
+    def metadata(self, stage: str) -> dict[str, str]:
+        """What a finished stage stored beside its weights. Empty if it is not finished."""
+        if not self.weights_path(stage).exists():
             return {}
         try:
-            with safetensors.safe_open(self.weights(stage), "pt") as stored:
-                notes = dict(stored.metadata())
+            with safetensors.safe_open(self.weights_path(stage), "pt") as stored:
+                metadata = dict(stored.metadata())
         except safetensors.SafetensorError as error:
-            raise TrainingError(f"{self.weights(stage)} is damaged: {error}") from None
-        if notes["format"] != FORMAT:
-            raise TrainingError(f"{self.weights(stage)} needs a later release of fagans_fast")
-        return notes
+            raise TrainingError(f"{self.weights_path(stage)} is damaged: {error}") from None
+        if metadata["format"] != FORMAT:
+            raise TrainingError(f"{self.weights_path(stage)} needs a later release of fagans_fast")
+        return metadata
 
-    def save(self, stage: str, network: nn.Module, **notes: str) -> None:
-        if self.leads:
+    def save(self, stage: str, network: nn.Module, **metadata: str) -> None:
+        if self.is_main:
             state = {key: value.cpu().contiguous() for key, value in network.state_dict().items()}
-            content = safetensors.torch.save(state, {"format": FORMAT, **notes})
-            write_atomically(self.weights(stage), content)
-        self.meet()
+            content = safetensors.torch.save(state, {"format": FORMAT, **metadata})
+            write_atomically(self.weights_path(stage), content)
+        self.barrier()
 
-    def place(self, network: Network) -> Network:
+    def to_device(self, network: Network) -> Network:
         network.to(self.device)
         for weight in network.parameters():
             if weight.ndim == 4:
@@ -141,14 +141,14 @@ class Run:
         return network
 
     def load(self, stage: str, network: Network) -> Network:
-        """With that stage's weights, frozen."""
-        if not self.notes(stage):
+        """Loads that stage's weights into `network`, and freezes it."""
+        if not self.metadata(stage):
             raise TrainingError(f"run `fagans-train {stage}` first")
         try:
-            network.load_state_dict(safetensors.torch.load_file(self.weights(stage)))
+            network.load_state_dict(safetensors.torch.load_file(self.weights_path(stage)))
         except RuntimeError:
             raise TrainingError(
-                f"{self.weights(stage)} was trained with other settings: "
+                f"{self.weights_path(stage)} was trained with other settings: "
                 f"run `fagans-train {stage}` again"
             ) from None
-        return self.place(network).eval().requires_grad_(False)
+        return self.to_device(network).eval().requires_grad_(False)

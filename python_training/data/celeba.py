@@ -1,4 +1,4 @@
-"""CelebA's faces. Only their places are stored: each crop is cut from its photo when needed."""
+"""CelebA's faces. Only their alignments are stored, and crops are cut from photos on demand."""
 
 import cmath
 import json
@@ -18,7 +18,14 @@ from fagans_fast.io.atomic import write_atomically
 from fagans_fast.models.bundle import BUILT_IN, Bundle
 from python_training.data import store
 from python_training.data.frame import Window, template_arrays
-from python_training.data.prepare import INDEX, POINT_STEP, Preparation, Rows, claim, read_photo
+from python_training.data.prepare import (
+    INDEX,
+    POINT_STEP,
+    FaceCropper,
+    Rows,
+    read_photo,
+    reset_if_stale,
+)
 from python_training.data.sources import Entry
 from python_training.errors import TrainingError
 
@@ -29,7 +36,7 @@ TERMS = {
 
 
 def mean_face() -> dict[str, Floats]:
-    """The content of `template.npz`, in the frame that windows are measured in."""
+    """The content of `template.npz` for the 224 px crop, in which each `Window` is defined."""
     (head,) = Bundle.open(BUILT_IN["classic"]).arrays("template.npz", "head")
     return template_arrays(head)
 
@@ -47,11 +54,11 @@ def _rows(entry: Entry, photo: Photo, face: Alignment) -> Rows:
 
 
 def prepare_celeba(folder: Path, entries: Sequence[Entry]) -> list[str]:
-    """Fills `folder`, which is this function's own. Returns the photos left out, and why."""
-    digest = claim(folder, entries)
+    """Writes the shards into `folder`, which it may empty. Returns the photos left out, and why."""
+    digest = reset_if_stale(folder, entries)
     with ThreadPoolExecutor(usable_cores()) as pool:
-        work = Preparation(folder, pool)
-        problems = work.crop_all("celeba", entries, Template(**mean_face()), _rows)
+        cropper = FaceCropper(folder, pool)
+        problems = cropper.crop_all("celeba", entries, Template(**mean_face()), _rows)
     write_atomically(folder / INDEX, json.dumps({"digest": digest}).encode())
     return problems
 
@@ -71,20 +78,20 @@ class CelebaFaces:
         return Path(self.table["path"][index])
 
     def crops(self, index: Tensor, window: Window, size: int, jitter: float = 0) -> Tensor:
-        """(N, 3, size, size). `jitter` moves, turns and zooms by up to that share of the side."""
+        """(N, 3, size, size). `jitter` shifts, turns and zooms by up to that share of the side."""
         step, corner = window.placement(size)
         middle = (size - 1) / 2 * (1 + 1j)
-        chance = torch.view_as_complex(jitter * (2 * torch.rand(len(index), 2, 2) - 1))
+        noises = torch.view_as_complex(jitter * (2 * torch.rand(len(index), 2, 2) - 1))
 
-        def crop(face: int, moves: list[complex]) -> Floats:
-            zoom = step * cmath.exp(2 * moves[0])
-            start = corner + (step - zoom) * middle + moves[1] * window.side
+        def crop(face: int, noise: list[complex]) -> Floats:
+            zoom = step * cmath.exp(2 * noise[0])
+            start = corner + (step - zoom) * middle + noise[1] * window.side
             scale, shift = self.table["scale"][face], self.table["shift"][face]
             return Photo(read_photo(self.path(face))).crop(
                 scale * zoom, scale * start + shift, size
             )
 
-        planes = np.stack(list(self._pool.map(crop, index.tolist(), chance.tolist())))
+        planes = np.stack(list(self._pool.map(crop, index.tolist(), noises.tolist())))
         return torch.from_numpy(planes).to(self.device)
 
     def points(self, face: int, window: Window, size: int) -> Floats:

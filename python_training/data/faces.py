@@ -16,7 +16,7 @@ from python_training.data import store
 from python_training.data.prepare import POINT_STEP
 from python_training.errors import TrainingError
 
-FEWEST_FACES = 8
+MIN_FACES = 8
 
 
 class Batch(NamedTuple):
@@ -39,8 +39,8 @@ class RatedFaces:
     def __init__(self, folder: Path, device: torch.device) -> None:
         self.table = table = store.read_table(folder, "rated")
         training = table["split"] == "train"
-        if training.sum() < FEWEST_FACES:
-            raise TrainingError(f"training needs {FEWEST_FACES} faces, and has {training.sum()}")
+        if training.sum() < MIN_FACES:
+            raise TrainingError(f"training needs {MIN_FACES} faces, and has {training.sum()}")
         self.device = device
         landmarks = table["points"] * POINT_STEP
         faces = list(map(Template(**read_template(folder)).align, landmarks))
@@ -68,8 +68,8 @@ class RatedFaces:
         self.rank = self.tensor(rank)
         """Among the training faces of its gender and ethnic group: 1 is the best."""
         self.training = self.tensor(training)
-        # Small groups come up more often than their size says, but not so often as to be memorised.
-        self.chance = self.tensor(training / np.sqrt(np.bincount(group)[group])).float()
+        # Oversample small groups, but not so much that they are memorised.
+        self.sampling_weights = self.tensor(training / np.sqrt(np.bincount(group)[group])).float()
 
     def tensor(self, values: object) -> Tensor:
         return torch.as_tensor(np.asarray(values), device=self.device)
@@ -77,17 +77,19 @@ class RatedFaces:
     def of_split(self, split: str) -> Tensor:
         return self.tensor(np.flatnonzero(self.table["split"] == split))
 
-    def draw(self, count: int, weights: Tensor | None = None) -> Tensor:
-        """Indices of training faces."""
-        chance = self.chance if weights is None else self.chance * (weights + 1e-9)
-        return torch.multinomial(chance, count, replacement=True)
+    def sample(self, count: int, weights: Tensor | None = None) -> Tensor:
+        """Indices of random training faces."""
+        probabilities = (
+            self.sampling_weights if weights is None else self.sampling_weights * (weights + 1e-9)
+        )
+        return torch.multinomial(probabilities, count, replacement=True)
 
-    def draw_peers(self, group: Tensor, among: Tensor) -> Tensor:
-        """For each group, a training face of it: one of `among`, if it has any."""
-        chance = (self.group == group[:, None]) * self.training * (among + 1e-9)
-        return torch.multinomial(chance, 1)[:, 0]
+    def sample_peers(self, group: Tensor, among: Tensor) -> Tensor:
+        """For each entry of `group`, a random training face of it, from `among` if possible."""
+        probabilities = (self.group == group[:, None]) * self.training * (among + 1e-9)
+        return torch.multinomial(probabilities, 1)[:, 0]
 
-    def picture(self, index: int) -> Pixels:
+    def image(self, index: int) -> Pixels:
         return np.ascontiguousarray(self.crop[index].permute(1, 2, 0).cpu().numpy())
 
     def batch(self, index: Tensor) -> Batch:

@@ -1,4 +1,4 @@
-"""Where a face lies in the crop."""
+"""The position of a face in the 224 px crop, and the windows that other networks see."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ TOP, CHIN = (int(point) for point in anatomy.OVAL[[0, len(anatomy.OVAL) // 2]])
 
 
 def template_arrays(head: Floats, rows: tuple[int, int] = FACE_ROWS) -> dict[str, Floats]:
-    """The content of `template.npz`, from a mean face in space."""
+    """The content of `template.npz`, from a 3-D mean face."""
     head = head - head.mean(0)
     across, down = np.subtract(*head[anatomy.CHEEKS[::-1]]), head[CHIN] - head[TOP]
     axes, signs = np.linalg.qr(np.stack([across, down, np.cross(across, down)], 1))
@@ -29,7 +29,7 @@ def template_arrays(head: Floats, rows: tuple[int, int] = FACE_ROWS) -> dict[str
 
 
 class Window(NamedTuple):
-    """A square of the crop's frame, which may reach beyond the crop."""
+    """A square in the crop's coordinates. It may extend beyond the crop."""
 
     left: float
     top: float
@@ -45,12 +45,12 @@ class Window(NamedTuple):
         step, corner = self.placement(size)
         return ((points - (corner.real, corner.imag)) / step).astype(np.float32)
 
-    def template(self, whole: Mapping[str, Floats], size: int) -> dict[str, Any]:
+    def template(self, crop_template: Mapping[str, Floats], size: int) -> dict[str, Any]:
         """From the crop's `template.npz` to that of a network that sees this window."""
-        return {**whole, "crop": self.within(whole["crop"], size), "size": size}
+        return {**crop_template, "crop": self.within(crop_template["crop"], size), "size": size}
 
 
-# As wide as CelebA's photos: from a hat's brim to a necktie's knot.
+# As wide as CelebA's photos, so that hats and neckties are in view.
 HEAD_WINDOW = Window(-16, -14, 256)
 # From the hairline to below the chin.
 FACE_WINDOW = Window(24, 14, 176)

@@ -19,8 +19,8 @@ from fagans_fast.errors import ImageError
 from fagans_fast.faces.alignment import Alignment, Template
 from fagans_fast.faces.finder import FaceFinder
 from fagans_fast.image.photo import Photo
+from fagans_fast.image.srgb import to_srgb8
 from fagans_fast.io.atomic import write_atomically
-from fagans_fast.io.formats.container import rescaled
 from fagans_fast.io.image_file import ImageFile
 from fagans_fast.options import MAX_MEGAPIXELS
 from fagans_fast.retouch.appearance import crop_placement, region_masks
@@ -43,14 +43,9 @@ Rows = dict[str, dict[str, Any]]
 
 
 def read_photo(path: Path) -> Pixels:
-    """Upright, as 8-bit sRGB."""
+    """The upright photo as 8-bit sRGB. Alpha is ignored."""
     photo = ImageFile.open(path, MAX_MEGAPIXELS).photo
-    pixels = photo.whole()
-    colours = pixels[..., : 4 if photo.is_cmyk else 1 if pixels.shape[2] < 3 else 3]
-    if photo.space is not None:
-        colours = np.rint(photo.space.to_srgb(colours).clip(0, 1) * 255).astype(np.uint8)
-    colours = rescaled(colours, 8 * colours.itemsize, 8)
-    return np.ascontiguousarray(np.broadcast_to(colours, (*pixels.shape[:2], 3)))
+    return to_srgb8(photo.whole(), photo.space)
 
 
 def _rated_rows(entry: Entry, photo: Photo, face: Alignment) -> Rows:
@@ -72,45 +67,45 @@ def _rated_rows(entry: Entry, photo: Photo, face: Alignment) -> Rows:
 
 
 def _person_rows(entry: Entry, photo: Photo, face: Alignment) -> Rows:
-    left, top, side = frame.IDENTITY_WINDOW
-    step = side / frame.IDENTITY_SIZE
-    corner = complex(left, top) + (step - 1) / 2 * (1 + 1j)
+    step, corner = frame.Window(*frame.IDENTITY_WINDOW).placement(frame.IDENTITY_SIZE)
     crop = photo.crop(face.scale * step, face.scale * corner + face.shift, frame.IDENTITY_SIZE)
-    picture = store.encode(crop, ".webp", cv2.IMWRITE_WEBP_QUALITY, 80)
-    return {"people": {"crop": picture, "person": entry.person, "split": entry.split}}
+    encoded = store.encode(crop, ".webp", cv2.IMWRITE_WEBP_QUALITY, 80)
+    return {"people": {"crop": encoded, "person": entry.person, "split": entry.split}}
 
 
-class Preparation:
+class FaceCropper:
     def __init__(self, folder: Path, pool: ThreadPoolExecutor) -> None:
         self.folder, self.pool, self.finder = folder, pool, FaceFinder()
 
     def find(self, entry: Entry) -> tuple[Photo, Floats] | str:
-        """The photo and its largest face, or what is wrong."""
+        """The photo and the landmarks of its largest face, or an error message."""
         try:
             photo = Photo(read_photo(entry.path))
         except ImageError as error:
             cause = str(error).removeprefix(f"{entry.path}: ")
             return f"{entry.path}: cannot be read ({cause})"
-        if not (seen := self.finder(photo, best=False)):
+        if not (faces := self.finder(photo, best=False)):
             return f"{entry.path}: no face"
-        return photo, max(seen, key=lambda face: face.size).landmarks
+        return photo, max(faces, key=lambda face: face.size).landmarks
 
     def mean_face(self, entries: Sequence[Entry]) -> Template:
         start = self.finder.template
 
-        def head(entry: Entry) -> Floats | None:
+        def frontal_points(entry: Entry) -> Floats | None:
             if isinstance(found := self.find(entry), str):
                 return None
             face = start.align(found[1])
-            turned: Floats = (face.points - face.points.mean(0)) @ face.to_front
-            return turned
+            frontal: Floats = (face.points - face.points.mean(0)) @ face.to_front
+            return frontal
 
         training = [entry for entry in entries if entry.split == "train"]
-        spread = training[:: max(len(training) // TEMPLATE_FACES, 1)]
-        if not (heads := [found for found in self.pool.map(head, spread) if found is not None]):
+        subset = training[:: max(len(training) // TEMPLATE_FACES, 1)]
+        if not (
+            heads := [found for found in self.pool.map(frontal_points, subset) if found is not None]
+        ):
             raise TrainingError("no face was found in the training photos")
         arrays = frame.template_arrays(np.mean(heads, axis=0))
-        write_atomically(self.folder / "template.npz", store.packed(arrays))
+        write_atomically(self.folder / "template.npz", store.npz_bytes(arrays))
         return Template(**arrays)
 
     def crop_all(
@@ -120,7 +115,7 @@ class Preparation:
         template: Template,
         rows_of: Callable[[Entry, Photo, Alignment], Rows],
     ) -> list[str]:
-        """Returns what was left out. Shards that exist are the work of an interrupted run."""
+        """Writes the shards, skipping those of an interrupted run. Returns what was left out."""
 
         def crop(entry: Entry) -> Rows | str:
             found = self.find(entry)
@@ -131,16 +126,16 @@ class Preparation:
         problems = []
         for start in tqdm(range(0, len(entries), store.SHARD), f"prepare {name}", unit="shard"):
             number = f"{start // store.SHARD:05}"
-            receipt = self.folder / f"{name}-{number}.json"
-            if not receipt.exists():
+            done_marker = self.folder / f"{name}-{number}.json"
+            if not done_marker.exists():
                 results = list(self.pool.map(crop, entries[start : start + store.SHARD]))
                 faces = [result for result in results if isinstance(result, dict)]
                 for table in {table for face in faces for table in face}:
                     rows = [face[table] for face in faces if table in face]
                     store.write_shard(self.folder / f"{table}-{number}.npz", rows)
                 left_out = [result for result in results if isinstance(result, str)]
-                write_atomically(receipt, json.dumps(left_out).encode())
-            problems += json.loads(receipt.read_bytes())
+                write_atomically(done_marker, json.dumps(left_out).encode())
+            problems += json.loads(done_marker.read_bytes())
         return problems
 
 
@@ -149,7 +144,7 @@ def _digest(entries: Sequence[Entry]) -> str:
     return hashlib.sha256(ascii(stamps).encode()).hexdigest()
 
 
-def claim(folder: Path, entries: Sequence[Entry]) -> str:
+def reset_if_stale(folder: Path, entries: Sequence[Entry]) -> str:
     """Empties a folder that was prepared from other photos. Returns the digest of these."""
     stamp, digest = folder / "inputs.sha256", _digest(entries)
     if stamp.exists() and stamp.read_text() != digest:
@@ -162,13 +157,13 @@ def claim(folder: Path, entries: Sequence[Entry]) -> str:
 
 
 def prepare(folder: Path, rated: Sequence[Entry], people: Sequence[Entry]) -> list[str]:
-    """Fills `folder`, which is this function's own. Returns the photos left out, and why."""
-    digest = claim(folder, [*rated, *people])
+    """Writes the shards into `folder`, which it may empty. Returns the photos left out, and why."""
+    digest = reset_if_stale(folder, [*rated, *people])
     with ThreadPoolExecutor(usable_cores()) as pool:
-        work = Preparation(folder, pool)
-        template = work.mean_face(rated)
-        problems = work.crop_all("rated", rated, template, _rated_rows)
-        problems += work.crop_all("people", people, template, _person_rows)
+        cropper = FaceCropper(folder, pool)
+        template = cropper.mean_face(rated)
+        problems = cropper.crop_all("rated", rated, template, _rated_rows)
+        problems += cropper.crop_all("people", people, template, _person_rows)
     index = {"digest": digest, "sources": sorted({entry.source for entry in rated})}
     write_atomically(folder / INDEX, json.dumps(index).encode())
     return problems

@@ -1,4 +1,4 @@
-"""Lists the photos of the public data sets, with what is known of each."""
+"""Lists the photos of the public data sets, with their labels and splits."""
 
 import zipfile
 import zlib
@@ -21,6 +21,8 @@ SCUT_GROUPS = {"A": "asian", "C": "caucasian", "F": "female", "M": "male"}
 
 @dataclass(frozen=True)
 class Entry:
+    """One photo. Its `repr` is hashed into a run's digest, so these names cannot change."""
+
     path: Path
     source: str
     """Scores can be compared within one source only."""
@@ -35,12 +37,12 @@ class Entry:
     """CelebA's attributes."""
 
 
-def draw(name: str, sides: int) -> int:
-    """A throw of a die that a name gets every time, whatever other names there are."""
-    return zlib.crc32(name.encode()) % sides
+def stable_hash(name: str, modulus: int) -> int:
+    """A number below `modulus` that depends on the name alone, so that splits are stable."""
+    return zlib.crc32(name.encode()) % modulus
 
 
-def _pairs(path: Path) -> list[tuple[str, str]]:
+def _read_pairs(path: Path) -> list[tuple[str, str]]:
     """Each line's name, which may hold spaces, and its last word."""
     if not path.is_file():
         raise TrainingError(f"{path} is missing: give the data set's top folder")
@@ -53,8 +55,8 @@ def scut(folder: Path) -> list[Entry]:
     entries = []
     for fold in range(1, SCUT_FOLDS + 1):
         lists = folder / "train_test_files/5_folders_cross_validations_files"
-        for name, score in _pairs(lists / f"cross_validation_{fold}/test_{fold}.txt"):
-            split = "train" if draw(name, 25) else "validation"
+        for name, score in _read_pairs(lists / f"cross_validation_{fold}/test_{fold}.txt"):
+            split = "train" if stable_hash(name, 25) else "validation"
             if fold == 1 or name in PAPER_FACES:
                 split = "test"
             ethnicity, gender = (SCUT_GROUPS[letter] for letter in name[:2].upper())
@@ -69,7 +71,7 @@ def mebeauty(folder: Path) -> list[Entry]:
     """MEBeauty. A photo that it lists in two splits counts for the later one."""
     entries = {}
     for split, prefix in zip(SPLITS, ("train", "val", "test"), strict=True):
-        for crop, score in _pairs(folder / f"scores/{prefix}_2022.txt"):
+        for crop, score in _read_pairs(folder / f"scores/{prefix}_2022.txt"):
             gender, ethnicity, name = PurePosixPath(crop.strip('"')).parts[-3:]
             path = folder / "original_images" / gender / ethnicity / name
             entries[name, gender] = Entry(path, "MEBeauty", split, float(score), gender, ethnicity)
@@ -86,14 +88,14 @@ def people(folder: Path) -> list[Entry]:
     """Photos by person: a folder for each, or CelebA's photos with `identity_CelebA.txt`."""
     photos = photos_in(folder)
     if (table := folder / "identity_CelebA.txt").exists():
-        known = dict(_pairs(table))
+        known = dict(_read_pairs(table))
         names = {path: known.get(path.name.rpartition("_")[2]) for path in photos}
     else:
         names = {p: p.relative_to(folder).parts[0] for p in photos if p.parent != folder}
     if len(set(names.values()) - {None}) < 2:
         raise TrainingError(f"{folder} must hold a folder for each person, or identity_CelebA.txt")
     return [
-        Entry(path, "people", "train" if draw(person, 20) else "test", person=person)
+        Entry(path, "people", "train" if stable_hash(person, 20) else "test", person=person)
         for path, person in names.items()
         if person
     ]
@@ -112,7 +114,7 @@ def _attribute_lines(folder: Path) -> list[str]:
 def celeba(folder: Path) -> list[Entry]:
     """CelebA's photos, all or some, under their own names or as `<person>_<name>`."""
     photos = {path.name.rpartition("_")[2]: path for path in photos_in(folder)}
-    splits = dict(_pairs(folder / "list_eval_partition.txt"))
+    splits = dict(_read_pairs(folder / "list_eval_partition.txt"))
     rows = (line.split() for line in _attribute_lines(folder)[1:] if line.strip())
     if tuple(next(rows, ())) != NAMES:
         raise TrainingError(f"line 2 of list_attr_celeba.txt in {folder} must name 40 attributes")

@@ -1,4 +1,4 @@
-"""Drawings of things that cover a face. They have shape and shading, and get their colour later."""
+"""Procedural occluder sprites: alpha and shading only. `occluders.py` adds the colour."""
 
 from collections.abc import Callable
 from enum import IntEnum
@@ -13,7 +13,7 @@ from fagans_fast.base.arrays import Floats
 from fagans_fast.faces import anatomy
 from fagans_fast.image.roi import as_complex
 
-Places = Any  # Complex numbers: x + iy in the crop.
+Points = Any  # Complex numbers: x + iy in the crop.
 ROWS, COLUMNS = np.indices((CROP_SIZE, CROP_SIZE), np.float32)
 PIXELS = COLUMNS + 1j * ROWS
 NOSE_TIP, UNDER_NOSE, BRIDGE, LOWER_LIP = 1, 2, 168, 17
@@ -22,7 +22,7 @@ NOSE_TIP, UNDER_NOSE, BRIDGE, LOWER_LIP = 1, 2, 168, 17
 class Kind(IntEnum):
     HAND = 0
     MICROPHONE = 1
-    SCRAP = 2
+    OBJECT = 2
     GLASSES = 3
     PAINT = 4
     FRINGE = 5
@@ -43,7 +43,7 @@ class _Canvas:
         return place + complex(*self.rng.normal(0, spread, 2))
 
     def rod(self, start: complex, end: complex, radius: float, tone: float = 1) -> None:
-        """A rounded cylinder, which shades what lies just beside it."""
+        """Draws a shaded cylinder with round ends."""
         along = (((PIXELS - start) / (end - start + 1e-3)).real).clip(0, 1)
         offset = (PIXELS - start - along * (end - start)) / radius
         cover = ((1 - abs(offset)) * radius + 0.5).clip(0, 1)
@@ -52,7 +52,7 @@ class _Canvas:
         self.shade += cover * (shade - self.shade)
         self.alpha = np.maximum(self.alpha, cover)
 
-    def stroke(self, path: Places, width: int, alpha: float = 1, closed: bool = False) -> None:
+    def stroke(self, path: Points, width: int, alpha: float = 1, closed: bool = False) -> None:
         corners = np.rint(np.stack([path.real, path.imag], -1) * 16).astype(np.int32)
         drawn = np.zeros(PIXELS.shape, np.uint8)
         paths = list(corners.reshape(-1, *corners.shape[-2:]))
@@ -68,27 +68,27 @@ class _Canvas:
         self.shade *= 1 + contrast * noise / noise.std()
 
 
-def _hand(canvas: _Canvas, face: Places) -> None:
+def _hand(canvas: _Canvas, face: Points) -> None:
     rng = canvas.rng
     pointing = canvas.direction(-np.pi / 2, 1.9)
     tips = canvas.near(face[LOWER_LIP] - 10j, 28)
     radius, length, fan = rng.uniform(5.5, 9), rng.uniform(35, 70), rng.uniform(0, 0.2)
     knuckles, side = tips - length * pointing, 1j * pointing * 1.9 * radius
     canvas.rod(knuckles - 3 * radius * pointing, knuckles - 200 * pointing, 3.9 * radius)
-    stretched = rng.random(4) < rng.choice([0.3, 1, 1])
-    fingers = zip((-1.5, -0.5, 0.5, 1.5), (0.9, 1, 0.93, 0.72), stretched, strict=True)
-    for place, share, out in fingers:
+    extended = rng.random(4) < rng.choice([0.3, 1, 1])
+    fingers = zip((-1.5, -0.5, 0.5, 1.5), (0.9, 1, 0.93, 0.72), extended, strict=True)
+    for place, share, is_extended in fingers:
         joint = knuckles + place * side - 10 * pointing
-        heading = pointing * canvas.direction(fan * place, 0.05)
-        reach = heading * (length * (share if out else 0.3) + 10)
+        direction = pointing * canvas.direction(fan * place, 0.05)
+        reach = direction * (length * (share if is_extended else 0.3) + 10)
         canvas.rod(joint, joint + reach, radius, rng.uniform(0.95, 1.05))
         for at in (0.45, 0.5, 0.75):
             crease = np.exp(-(abs(PIXELS - joint - at * reach) ** 2) / 30)
-            across = ((PIXELS - joint - at * reach) / heading).real
+            across = ((PIXELS - joint - at * reach) / direction).real
             canvas.shade *= 1 - rng.uniform(0, 0.2) * crease * np.exp(-(across**2))
-        if out and rng.random() < 0.6:
+        if is_extended and rng.random() < 0.6:
             tip = joint + reach
-            canvas.rod(tip - 4 * heading, tip + heading, 0.6 * radius, rng.uniform(1, 1.2))
+            canvas.rod(tip - 4 * direction, tip + direction, 0.6 * radius, rng.uniform(1, 1.2))
     if rng.random() < 0.5:
         root = knuckles - 45 * pointing - 1.5 * side
         canvas.rod(root, root + 55 * pointing * canvas.direction(-0.7, 0.4), 1.15 * radius)
@@ -97,7 +97,7 @@ def _hand(canvas: _Canvas, face: Places) -> None:
     canvas.texture(0.7, rng.uniform(0, 0.025))
 
 
-def _microphone(canvas: _Canvas, face: Places) -> None:
+def _microphone(canvas: _Canvas, face: Points) -> None:
     head, radius = canvas.near(face[LOWER_LIP] + 8j, 16), canvas.rng.uniform(6, 26)
     away = canvas.direction(np.pi / 2, 1.6)
     canvas.rod(head, head + 200 * away, radius * canvas.rng.uniform(0.2, 0.7), 0.7)
@@ -105,15 +105,15 @@ def _microphone(canvas: _Canvas, face: Places) -> None:
     canvas.texture(0.6, canvas.rng.uniform(0, 0.25))
 
 
-def _scrap(canvas: _Canvas, face: Places) -> None:
-    """Any other thing: a mask, a cup, a scarf, a brim."""
+def _object(canvas: _Canvas, face: Points) -> None:
+    """A random blob, standing for a mask, a cup, a scarf or a brim."""
     angles = np.sort(canvas.rng.uniform(0, 2 * np.pi, canvas.rng.integers(5, 14)))
     centre = face[NOSE_TIP] + canvas.direction() * canvas.rng.uniform(35, 85)
     canvas.stroke(centre + np.exp(1j * angles) * canvas.rng.uniform(25, 65), 0)
     canvas.alpha = (cv2.GaussianBlur(canvas.alpha, (0, 0), 4) * 8 - 3.5).clip(0, 1)
 
 
-def _glasses(canvas: _Canvas, face: Places) -> None:
+def _glasses(canvas: _Canvas, face: Points) -> None:
     rng = canvas.rng
     turn = np.exp(1j * np.linspace(0, 2 * np.pi, 40, endpoint=False))
     power = rng.uniform(0.35, 1)
@@ -130,14 +130,14 @@ def _glasses(canvas: _Canvas, face: Places) -> None:
     canvas.stroke(np.array([rims[0][39], face[BRIDGE], rims[1][21]]), max(width - 1, 1))
 
 
-def _paint(canvas: _Canvas, face: Places) -> None:
+def _paint(canvas: _Canvas, face: Points) -> None:
     for _ in range(canvas.rng.integers(1, 5)):
         start = canvas.near(face[NOSE_TIP] - 15j, 28)
         path = np.array([start, middle := canvas.near(start, 10), canvas.near(middle, 8)])
         canvas.stroke(path, int(canvas.rng.integers(2, 10)), canvas.rng.uniform(0.6, 1))
 
 
-def _fringe(canvas: _Canvas, face: Places) -> None:
+def _fringe(canvas: _Canvas, face: Points) -> None:
     rng = canvas.rng
     fall, curl = canvas.direction(np.pi / 2, 0.7), rng.normal(0, 0.5)
     centre, spread = rng.uniform(55, 170), rng.uniform(4, 40)
@@ -149,7 +149,7 @@ def _fringe(canvas: _Canvas, face: Places) -> None:
         canvas.stroke(roots + steps.cumsum(1), 1, rng.uniform(0.4, 1))
 
 
-def _beard(canvas: _Canvas, face: Places) -> None:
+def _beard(canvas: _Canvas, face: Points) -> None:
     rng = canvas.rng
     oval = face[anatomy.OVAL]
     zone = _Canvas(rng)
@@ -158,17 +158,17 @@ def _beard(canvas: _Canvas, face: Places) -> None:
     zone.stroke(np.concatenate([jaw + 1j * rng.uniform(0, 12), over_lip]), 0)
     lips = _Canvas(rng)
     lips.stroke(face[anatomy.LIPS] + 1j, 0)
-    chance = cv2.GaussianBlur(zone.alpha, (0, 0), 3) * (1 - lips.alpha).clip(0, 1)
+    density = cv2.GaussianBlur(zone.alpha, (0, 0), 3) * (1 - lips.alpha).clip(0, 1)
     length, count = rng.uniform(0.3, 5), int(rng.uniform(60, 350))
     for _ in range(6):
-        roots = rng.choice(PIXELS.ravel(), count, p=chance.ravel() / chance.sum())
+        roots = rng.choice(PIXELS.ravel(), count, p=density.ravel() / density.sum())
         tips = roots + length * np.exp(1j * rng.normal(np.pi / 2, 0.5, count))
         canvas.stroke(np.stack([roots, tips], 1), 1, rng.uniform(0.2, 0.7))
     canvas.alpha *= 1 - lips.alpha
 
 
-DRAWINGS: tuple[Callable[[_Canvas, Places], None], ...]
-DRAWINGS = (_hand, _microphone, _scrap, _glasses, _paint, _fringe, _beard)
+DRAWINGS: tuple[Callable[[_Canvas, Points], None], ...]
+DRAWINGS = (_hand, _microphone, _object, _glasses, _paint, _fringe, _beard)
 
 
 def draw(kind: Kind, template: Floats, rng: Generator) -> Floats:

@@ -1,4 +1,4 @@
-"""Prepared faces on disk: tables in shards, with their pictures compressed."""
+"""Reads and writes prepared faces: tables in `.npz` shards, with compressed images."""
 
 import io
 from collections.abc import Mapping, Sequence
@@ -18,9 +18,9 @@ SHARD = 1000
 Table = dict[str, NDArray[Any]]
 
 
-def encode(picture: NDArray[Any], suffix: str, *settings: int) -> bytes:
-    """`picture` is (channels, height, width), from 0 to 1."""
-    samples = np.rint(picture[::-1].transpose(1, 2, 0).clip(0, 1) * 255).astype(np.uint8)
+def encode(image: NDArray[Any], suffix: str, *settings: int) -> bytes:
+    """`image` is (channels, height, width), from 0 to 1."""
+    samples = np.rint(image[::-1].transpose(1, 2, 0).clip(0, 1) * 255).astype(np.uint8)
     return cv2.imencode(suffix, samples, settings)[1].tobytes()
 
 
@@ -29,7 +29,7 @@ def _decode(data: NDArray[np.uint8]) -> NDArray[Any]:
     return np.atleast_3d(samples).transpose(2, 0, 1)[::-1]
 
 
-def packed(arrays: Mapping[str, Any]) -> bytes:
+def npz_bytes(arrays: Mapping[str, Any]) -> bytes:
     """The content of an `.npz` file."""
     content = io.BytesIO()
     np.savez_compressed(content, **arrays)
@@ -37,7 +37,7 @@ def packed(arrays: Mapping[str, Any]) -> bytes:
 
 
 def write_shard(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
-    """Values of type `bytes` are pictures."""
+    """Values of type `bytes` are encoded images."""
     arrays: dict[str, Any] = {"format": FORMAT}
     for column, first in (rows[0] if rows else {}).items():
         values = [row[column] for row in rows]
@@ -46,11 +46,11 @@ def write_shard(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
             arrays[f"{column}.ends"] = np.cumsum([len(value) for value in values])
         else:
             arrays[column] = np.array(values)
-    write_atomically(path, packed(arrays))
+    write_atomically(path, npz_bytes(arrays))
 
 
 def read_table(folder: Path, name: str) -> Table:
-    """All shards of that name. Pictures come as (faces, channels, height, width) uint8."""
+    """All shards of that name. Images come as (faces, channels, height, width) uint8."""
     parts: dict[str, list[NDArray[Any]]] = {}
     with ThreadPoolExecutor() as pool:
         for path in sorted(folder.glob(f"{name}-*.npz")):
@@ -60,8 +60,8 @@ def read_table(folder: Path, name: str) -> Table:
                 for key in shard.keys() - {"format"}:
                     column, _, kind = key.partition(".")
                     if kind == "bytes":
-                        pictures = np.split(shard[key], shard[f"{column}.ends"][:-1])
-                        values = np.stack(list(pool.map(_decode, pictures)))
+                        images = np.split(shard[key], shard[f"{column}.ends"][:-1])
+                        values = np.stack(list(pool.map(_decode, images)))
                         parts.setdefault(column, []).append(values)
                     elif not kind:
                         parts.setdefault(column, []).append(shard[key])

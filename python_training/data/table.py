@@ -12,7 +12,7 @@ from fagans_fast.analysis.matching import Photos
 from fagans_fast.analysis.ratings import NOT_GIVEN, read_groups, read_ratings
 from fagans_fast.analysis.scores import combined
 from fagans_fast.errors import one_line
-from python_training.data.sources import SPLITS, Entry, draw
+from python_training.data.sources import SPLITS, Entry, stable_hash
 from python_training.errors import TrainingError
 
 
@@ -36,11 +36,11 @@ def groups_in(folder: Path, table: Path) -> dict[str, list[str]]:
 def rated_folder(
     folder: Path,
     table: Path,
-    say: Callable[[str], object] = print,
+    log: Callable[[str], object] = print,
     left_out: Callable[[str], object] = print,
     **options: Any,
 ) -> list[Entry]:
-    """`say` is told how the table was read. `options` are those of `DataSet`."""
+    """`log` gets a note on how the table was read. `options` are those of `DataSet`."""
     try:
         photos = Photos.within(folder)
         ratings = read_ratings(DataSet(folder, table, **options), photos, ["ethnicity", "split"])
@@ -52,14 +52,17 @@ def rated_folder(
     labels = _labels(ratings.groups, "gender", "ethnicity", "split")
     for photo, file in ratings.files.items():
         name, (gender, ethnicity, split) = unicodedata.normalize("NFC", photo), labels[photo]
-        split = split or {0: "test", 1: "test", 2: "validation"}.get(draw(name, 20), "train")
+        split = split or {0: "test", 1: "test", 2: "validation"}.get(stable_hash(name, 20), "train")
         if split not in SPLITS:
             raise TrainingError(
                 f"{table}, {photo}: the split must be {', '.join(SPLITS)} or empty, not {split!r}"
             )
-        path, fold = folder / Path(file).relative_to(folder.absolute()), 1 + draw(name[::-1], 5)
+        path, fold = (
+            folder / Path(file).relative_to(folder.absolute()),
+            1 + stable_hash(name[::-1], 5),
+        )
         entries.append(Entry(path, "own", split, scores[photo], gender, ethnicity, fold))
-    say(one_line(" ".join([f"{table}:", *ratings.notes])))
+    log(one_line(" ".join([f"{table}:", *ratings.notes])))
     for name, reason in ratings.left_out.items():
         left_out(one_line(f"{name}: {reason}"))
     return entries

@@ -1,4 +1,4 @@
-"""The reference-based baseline: take on the colours of the nearest admired face."""
+"""The reference-based baseline: colour transfer from the top-rated face of nearest shape."""
 
 import cv2
 import numpy as np
@@ -16,7 +16,7 @@ REGIONS = slice(1, 5)  # Skin, lips, eyes and brows.
 
 
 def _statistics(crop: Floats, masks: Floats) -> tuple[Floats, Floats]:
-    """Each region's mean and spread in CIELAB."""
+    """Each region's mean and standard deviation in CIELAB."""
     half = cv2.resize(crop.transpose(1, 2, 0), (REGION_SIZE,) * 2, interpolation=cv2.INTER_AREA)
     lab = cv2.cvtColor(half, cv2.COLOR_RGB2Lab).reshape(-1, 3).astype(float)
     weights = masks.reshape(len(masks), -1) + 1e-9
@@ -26,25 +26,25 @@ def _statistics(crop: Floats, masks: Floats) -> tuple[Floats, Floats]:
 
 
 class ColourTransfer:
-    """Reinhard's transfer of mean and spread, region by region."""
+    """Reinhard's colour transfer, region by region."""
 
     def __init__(self, run: Run) -> None:
         self.faces, self.template = run.faces, Template(**read_template(run.data))
-        self.admired = run.admired.nonzero()[:, 0]
-        self.shapes = self.faces.landmarks[self.admired].cpu().numpy()
+        self.top_rated = run.top_rated.nonzero()[:, 0]
+        self.shapes = self.faces.landmarks[self.top_rated].cpu().numpy()
 
     def __call__(self, image: Pixels, landmarks: Floats) -> Pixels:
         face = self.template.align(landmarks)
         nearest = np.square(self.shapes - face.points).sum((1, 2)).argmin()
-        model = self.faces.batch(self.admired[nearest, None])
-        means, spreads = _statistics(
-            model.crop[0].cpu().numpy(), model.regions[0, REGIONS].cpu().numpy()
+        reference = self.faces.batch(self.top_rated[nearest, None])
+        reference_means, reference_stds = _statistics(
+            reference.crop[0].cpu().numpy(), reference.regions[0, REGIONS].cpu().numpy()
         )
         masks = region_masks(face.points)[REGIONS]
         crop = Photo(image).crop(*crop_placement(face, fine=False))
-        own_means, own_spreads = _statistics(crop, masks)
-        factors = (spreads / own_spreads).clip(0.5, 2)
-        changes = np.concatenate([factors - 1, means - factors * own_means], axis=1)
+        own_means, own_stds = _statistics(crop, masks)
+        factors = (reference_stds / own_stds).clip(0.5, 2)
+        changes = np.concatenate([factors - 1, reference_means - factors * own_means], axis=1)
         to_photo = similarity(2 * face.scale, face.shift + face.scale * (0.5 + 0.5j))
         slope, offset = (
             cv2.warpAffine(cv2.GaussianBlur(part, (0, 0), 1), to_photo, image.shape[1::-1])

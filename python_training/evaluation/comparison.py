@@ -12,19 +12,21 @@ from tqdm import tqdm
 
 from fagans_fast import Enhancer
 from fagans_fast.base.arrays import Floats, Pixels
+from fagans_fast.faces.finder import FaceFinder
+from fagans_fast.image.photo import Photo
 from fagans_fast.io.atomic import write_atomically
 from fagans_fast.retouch.appearance import region_masks
-from fagans_fast.retouch.edit import Edit, Face
+from fagans_fast.retouch.edit import Edit, Face, describe
 from python_training.data.store import encode
 from python_training.errors import TrainingError
-from python_training.evaluation import measures, subjects
+from python_training.evaluation import measures, portraits
 from python_training.evaluation.colour_transfer import ColourTransfer
-from python_training.evaluation.judge import Judge, Scale, fit_scale
-from python_training.evaluation.report import report
+from python_training.evaluation.judge import Judge, RatingModel, fit_rating_model
+from python_training.evaluation.report import LIFT, report
 from python_training.run import Run
 
 SHEET_FACES = 6
-# From a photo to the result, and the face as it was planned if its shape was changed.
+# Takes a photo. Returns the result, and the planned face if the method changes shape.
 Method = Callable[[Pixels], tuple[Pixels, Face | None]]
 
 
@@ -57,16 +59,16 @@ def _methods(run: Run, model: Path | str) -> dict[str, Method]:
 
 
 class Comparison:
-    def __init__(self, judge: Judge, scale: Scale, methods: dict[str, Method]) -> None:
-        self.judge, self.scale, self.methods = judge, scale, methods
-        self.finder = Enhancer(model="classic")
+    def __init__(self, judge: Judge, rating_model: RatingModel, methods: dict[str, Method]) -> None:
+        self.judge, self.rating_model, self.methods = judge, rating_model, methods
+        self.finder = FaceFinder()
 
-    def _look(self, image: Pixels, face: Face, warp: Edit | None = None) -> dict[str, Any]:
+    def _measure(self, image: Pixels, face: Face, warp: Edit | None = None) -> dict[str, Any]:
         aligned = self.judge.template.align(face.landmarks)
         crop = self.judge.crop(image, aligned)
         return {
             "crop": crop,
-            "score": self.scale.score(self.judge.features(crop)),
+            "score": self.rating_model.score(self.judge.features(crop)),
             "identity": self.judge.identity(crop),
             "colour": measures.skin_colour(crop, region_masks(aligned.points)[1]),
             "pores": measures.pore_contrast(image, face, warp),
@@ -75,7 +77,8 @@ class Comparison:
     def _changes(self, old: dict[str, Any], new: dict[str, Any]) -> dict[str, float]:
         a, b = old["identity"], new["identity"]
         return {
-            "gain": self.scale.percentile(new["score"]) - self.scale.percentile(old["score"]),
+            LIFT: self.rating_model.percentile(new["score"])
+            - self.rating_model.percentile(old["score"]),
             "raw": new["score"] - old["score"],
             "identity": float(np.linalg.norm(b - a)),
             "cosine %": 100 * float(a @ b / np.linalg.norm(a) / np.linalg.norm(b)),
@@ -85,26 +88,26 @@ class Comparison:
         }
 
     def __call__(
-        self, name: str, people: Iterable[subjects.Subject]
+        self, name: str, people: Iterable[portraits.Portrait]
     ) -> tuple[pd.DataFrame, list[Floats]]:
-        """A row for each face and method, and a strip of pictures for each face."""
+        """A row for each face and method, and a strip of crops for each face."""
         rows, strips = [], []
-        for subject in tqdm(people, name, unit="face"):
-            if not (faces := self.finder.plan(subject.image)):
-                tqdm.write(f"{subject.name}: no face")
+        for portrait in tqdm(people, name, unit="face"):
+            if not (faces := self.finder(Photo(portrait.image))):
+                tqdm.write(f"{portrait.name}: no face")
                 continue
-            face = _largest(faces)
-            old = self._look(subject.image, face)
+            face = _largest([*map(describe, faces)])
+            old = self._measure(portrait.image, face)
             crops = [old["crop"]]
             for method, retouch in self.methods.items():
                 start = time.perf_counter()
-                result, reshaped = retouch(subject.image)
+                result, reshaped = retouch(portrait.image)
                 row = {"method": method, "ms": 1000 * (time.perf_counter() - start)}
-                new = self._look(result, face, reshaped.edit if reshaped else None)
+                new = self._measure(result, face, reshaped.edit if reshaped else None)
                 row |= {
-                    "photo": subject.name,
-                    "gender": subject.gender,
-                    "ethnicity": subject.ethnicity,
+                    "photo": portrait.name,
+                    "gender": portrait.gender,
+                    "ethnicity": portrait.ethnicity,
                 }
                 rows.append(
                     row
@@ -119,16 +122,16 @@ class Comparison:
 
 
 def evaluate(
-    run: Run, model: Path | str, folders: Sequence[Path], scale: Path | None, limit: int
+    run: Run, model: Path | str, folders: Sequence[Path], judge_path: Path | None, limit: int
 ) -> None:
     """Prints the tables, and writes them into the run's folder with the rows and contact sheets."""
     methods, judge = _methods(run, model), Judge()
-    comparison = Comparison(judge, Scale(scale or fit_scale(run, judge)), methods)
+    comparison = Comparison(judge, RatingModel(judge_path or fit_rating_model(run, judge)), methods)
     sets = {
-        f"{i + 1}-{folder.name}": subjects.in_folder(folder, limit)
+        f"{i + 1}-{folder.name}": portraits.in_folder(folder, limit)
         for i, folder in enumerate(folders)
     }
-    for name, people in (sets or {"test-faces": subjects.held_out(run, limit)}).items():
+    for name, people in (sets or {"test-faces": portraits.held_out(run, limit)}).items():
         rows, strips = comparison(name, people)
         text, folder = report(name, rows), run.folder / "evaluation" / name
         folder.mkdir(parents=True, exist_ok=True)
@@ -140,4 +143,4 @@ def evaluate(
             write_atomically(
                 folder / f"sheet-{start // SHEET_FACES + 1:03}.png", encode(sheet, ".png")
             )
-        run.say(text)
+        run.log(text)

@@ -1,4 +1,4 @@
-"""Frozen descriptors of CelebA's faces: DINOv2, or the user's own ONNX network."""
+"""Frozen features of CelebA's faces, from DINOv2 or from the user's own ONNX network."""
 
 import hashlib
 from collections.abc import Callable
@@ -16,16 +16,16 @@ from fagans_fast.base.arrays import Floats
 from fagans_fast.io.atomic import write_atomically
 from fagans_fast.models.network import load_runtime
 from python_training.data.frame import HEAD_WINDOW, IDENTITY_SIZE, IDENTITY_WINDOW, Window
-from python_training.data.store import packed
+from python_training.data.store import npz_bytes
 from python_training.errors import TrainingError
 from python_training.run import Run
 
 DINO = "facebook/dinov2-small"
-LEARNERS = 8000
-"""By default. DINOv2 costs several times what a step of fine-tuning does."""
+TRAIN_FACES = 8000
+"""The default number to fit on. DINOv2 costs several times as much as a fine-tuning step."""
 
 
-class Describer(NamedTuple):
+class FeatureExtractor(NamedTuple):
     key: str
     window: Window
     size: int
@@ -46,20 +46,20 @@ def _dino(device: torch.device) -> Any:
 @torch.no_grad()
 def dino_features(crops: Tensor) -> Floats:
     """The class token, and the mean patch token."""
-    mean, spread = crops.new_tensor([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)])[..., None, None]
-    tokens = _dino(crops.device)((crops - mean) / spread).last_hidden_state.float()
+    mean, std = crops.new_tensor([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)])[..., None, None]
+    tokens = _dino(crops.device)((crops - mean) / std).last_hidden_state.float()
     return torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1).cpu().numpy()
 
 
-def dino(run: Run) -> Describer:
+def dino(run: Run) -> FeatureExtractor:
     def describe(crops: Tensor) -> Floats:
         with run.autocast():
             return dino_features(crops)
 
-    return Describer(DINO, HEAD_WINDOW, 160, describe)
+    return FeatureExtractor(DINO, HEAD_WINDOW, 160, describe)
 
 
-def own(path: Path) -> Describer:
+def from_onnx(path: Path) -> FeatureExtractor:
     content = path.read_bytes()
     try:
         session = load_runtime().InferenceSession(content, providers=["CPUExecutionProvider"])
@@ -76,20 +76,24 @@ def own(path: Path) -> Describer:
             f"(1, 3, {IDENTITY_SIZE}, {IDENTITY_SIZE}): {error}"
         ) from error
     key = hashlib.sha256(content).hexdigest()
-    return Describer(key, Window(*IDENTITY_WINDOW), IDENTITY_SIZE, describe)
+    return FeatureExtractor(key, Window(*IDENTITY_WINDOW), IDENTITY_SIZE, describe)
 
 
-def described(run: Run, descriptor: Describer, split: str, most: int = 0) -> tuple[Floats, Any]:
-    """Features and labels of a partition, or of `most` faces drawn from it. The run keeps them."""
+def cached_features(
+    run: Run, extractor: FeatureExtractor, split: str, max_faces: int = 0
+) -> tuple[Floats, Any]:
+    """Features and labels of a split, or of `max_faces` random faces of it. Cached in the run."""
     index = run.celeba.of_split(split)
-    if most:
-        index = index[torch.randperm(len(index), generator=torch.Generator().manual_seed(0))[:most]]
-    key = hashlib.sha256(f"{descriptor.key} {split} {len(index)}".encode()).hexdigest()
+    if max_faces:
+        index = index[
+            torch.randperm(len(index), generator=torch.Generator().manual_seed(0))[:max_faces]
+        ]
+    key = hashlib.sha256(f"{extractor.key} {split} {len(index)}".encode()).hexdigest()
     path = run.celeba_data / f"features-{key[:16]}.npz"
     if not path.exists():
         parts = tqdm(index.split(16), f"describe {split}", mininterval=2)
-        crops = (run.celeba.crops(part, descriptor.window, descriptor.size) for part in parts)
-        features = np.concatenate([descriptor.describe(crop) for crop in crops])
-        write_atomically(path, packed({"features": features}))
+        crops = (run.celeba.crops(part, extractor.window, extractor.size) for part in parts)
+        features = np.concatenate([extractor.describe(crop) for crop in crops])
+        write_atomically(path, npz_bytes({"features": features}))
     with np.load(path) as stored:
         return stored["features"], run.celeba.labels[index].cpu().numpy()

@@ -14,20 +14,30 @@ from python_training.evaluation import features
 from python_training.run import Run
 
 
-def evaluate_forests(run: Run, descriptor: Path | None, most_faces: int | None, trees: int) -> None:
-    describer = features.own(descriptor) if descriptor else features.dino(run)
-    known, labels = features.described(run, describer, "train", most_faces or features.LEARNERS)
-    tested, truth = features.described(run, describer, "test")
+def evaluate_forests(run: Run, descriptor: Path | None, max_faces: int | None, trees: int) -> None:
+    extractor = features.from_onnx(descriptor) if descriptor else features.dino(run)
+    train_features, labels = features.cached_features(
+        run, extractor, "train", max_faces or features.TRAIN_FACES
+    )
+    test_features, truth = features.cached_features(run, extractor, "test")
     forest = RandomForestClassifier(
         trees, min_samples_leaf=3, random_state=run.preset.seed, n_jobs=torch.get_num_threads()
     )
-    said = np.stack(
-        [forest.fit(known, has).predict(tested) for has in tqdm(labels.T, "forests")], 1
+    predicted = np.stack(
+        [
+            forest.fit(train_features, column).predict(test_features)
+            for column in tqdm(labels.T, "forests")
+        ],
+        1,
     )
-    commonest = np.broadcast_to(labels.mean(0) > 0.5, truth.shape)
-    figures = accuracy(said, truth), balanced_accuracy(said, truth), accuracy(commonest, truth)
+    majority = np.broadcast_to(labels.mean(0) > 0.5, truth.shape)
+    metrics = (
+        accuracy(predicted, truth),
+        balanced_accuracy(predicted, truth),
+        accuracy(majority, truth),
+    )
     path = run.folder / "forests.csv"
     header = ("attribute", "accuracy", "balanced accuracy", "accuracy of the commoner answer")
-    write_csv(path, header, zip(NAMES, *np.round(figures, 4), strict=True))
-    means = ", ".join(f"{k} {v:.2%}" for k, v in mean_accuracies(said, truth).items())
-    run.say(f"forests: {means} on {len(truth)} test faces, from {len(known)}; see {path}")
+    write_csv(path, header, zip(NAMES, *np.round(metrics, 4), strict=True))
+    means = ", ".join(f"{k} {v:.2%}" for k, v in mean_accuracies(predicted, truth).items())
+    run.log(f"forests: {means} on {len(truth)} test faces, from {len(train_features)}; see {path}")

@@ -1,4 +1,4 @@
-"""The outside judges: DINOv2 for the rating, dlib for the identity. Neither enters any loss."""
+"""Independent evaluation models: DINOv2 for the rating, dlib for identity. No loss uses them."""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,7 +13,7 @@ from fagans_fast.image.photo import Photo
 from fagans_fast.io.atomic import write_atomically
 from fagans_fast.models.bundle import BUILT_IN, Bundle
 from fagans_fast.retouch.appearance import crop_placement
-from python_training.data.store import packed
+from python_training.data.store import npz_bytes
 from python_training.errors import TrainingError
 from python_training.evaluation.features import dino_features
 from python_training.run import Run
@@ -53,8 +53,8 @@ class Judge:
         return np.array(self._descriptor.compute_face_descriptor(samples, corners))
 
 
-class Scale:
-    """From DINOv2's features to a score, and from that to a percentile among test faces."""
+class RatingModel:
+    """A linear regression from DINOv2's features to a score, with the test faces' quantiles."""
 
     def __init__(self, path: Path) -> None:
         try:
@@ -72,8 +72,8 @@ class Scale:
         return float(np.interp(score, self.quantiles, np.linspace(0, 100, len(self.quantiles))))
 
 
-def fit_scale(run: Run, judge: Judge) -> Path:
-    """One ridge regression for each rated set, averaged."""
+def fit_rating_model(run: Run, judge: Judge) -> Path:
+    """Fits a ridge regression for each rated set, and stores their mean. Returns the file."""
     path, faces = run.data / "judge.npz", run.faces
     if path.exists():
         return path
@@ -83,18 +83,18 @@ def fit_scale(run: Run, judge: Judge) -> Path:
         rows = []
         for i in tqdm(index.tolist(), "judge", unit="face"):
             face = judge.template.align(faces.landmarks[i].cpu().numpy())
-            rows.append(judge.features(judge.crop(faces.picture(i), face)))
+            rows.append(judge.features(judge.crop(faces.image(i), face)))
         return index, np.array(rows, float)
 
-    learners, fits = faces.of_split("train"), []
-    for source in faces.source[learners].unique():
-        index, x = features(learners[faces.source[learners] == source])
+    train_indices, fits = faces.of_split("train"), []
+    for source in faces.source[train_indices].unique():
+        index, x = features(train_indices[faces.source[train_indices] == source])
         y, centred = faces.score[index].cpu().numpy(), x - x.mean(0)
         weight = np.linalg.solve(centred.T @ centred + RIDGE * np.eye(x.shape[1]), centred.T @ y)
         fits.append(np.append(weight, y.mean() - x.mean(0) @ weight))
     *weights, bias = np.mean(fits, axis=0)
-    tested = faces.of_split("test")
-    scores = features(tested if len(tested) > 1 else learners)[1] @ weights + bias
+    test_indices = faces.of_split("test")
+    scores = features(test_indices if len(test_indices) > 1 else train_indices)[1] @ weights + bias
     quantiles = np.percentile(scores, np.arange(101))
-    write_atomically(path, packed({"weight": weights, "bias": bias, "quantiles": quantiles}))
+    write_atomically(path, npz_bytes({"weight": weights, "bias": bias, "quantiles": quantiles}))
     return path

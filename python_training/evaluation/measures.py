@@ -1,4 +1,4 @@
-"""What is measured on a retouched picture without a network."""
+"""The metrics of a retouched image that need no network."""
 
 import cv2
 import numpy as np
@@ -18,13 +18,13 @@ SIZES = {
 
 
 def skin_colour(crop: Floats, skin: Floats) -> Floats:
-    """The mean, in CIELAB."""
+    """The mean colour under the `skin` mask, in CIELAB."""
     half = cv2.resize(crop.transpose(1, 2, 0), skin.shape, interpolation=cv2.INTER_AREA)
     mean = np.average(half.reshape(-1, 3), axis=0, weights=skin.ravel()).astype(np.float32)
     return np.asarray(cv2.cvtColor(mean[None, None], cv2.COLOR_RGB2Lab)[0, 0])
 
 
-def carried(edit: Edit, points: Floats) -> Floats:
+def warp_points(edit: Edit, points: Floats) -> Floats:
     """Where the warp takes points (N, 2) of the photo."""
     start = moved = edit.to_mesh[:, :2] @ points.T + edit.to_mesh[:, 2:]
     for _ in range(6):
@@ -33,11 +33,11 @@ def carried(edit: Edit, points: Floats) -> Floats:
 
 
 def pore_contrast(image: Pixels, face: Face, warp: Edit | None) -> float:
-    """On the cheeks, at a 400th of the face's height or, on a small face, at one pixel."""
+    """The cheeks' high-pass contrast, at a 400th of the face's height or at least one pixel."""
     sigma, radius = max(face.size / 400, 1), max(round(face.size / 16), 2)
     contrasts = []
     centres = face.landmarks[CHEEK_POINTS, :2]
-    for centre in (carried(warp, centres) if warp else centres).round().astype(int):
+    for centre in (warp_points(warp, centres) if warp else centres).round().astype(int):
         x, y = (
             np.clip(at + np.arange(-2 * radius, 2 * radius), 0, side - 1)
             for at, side in zip(centre, face.image_size, strict=True)
@@ -48,7 +48,7 @@ def pore_contrast(image: Pixels, face: Face, warp: Edit | None) -> float:
 
 
 def size_changes(face: Face) -> dict[str, float]:
-    """In percent. Empty for a face that got less than the model asked for."""
+    """The change of eye, nose and lip size in percent. Empty for a skipped or reduced face."""
     if face.edit is None or face.reduced:
         return {}
     edit, spans = face.edit, anatomy.EXPRESSION | anatomy.FEATURES
@@ -56,7 +56,7 @@ def size_changes(face: Face) -> dict[str, float]:
     for name, parts in SIZES.items():
         ends = face.landmarks[np.ravel([spans[part] for part in parts]), :2]
         before, after = (
-            np.linalg.norm(p[::2] - p[1::2], axis=1) for p in (ends, carried(edit, ends))
+            np.linalg.norm(p[::2] - p[1::2], axis=1) for p in (ends, warp_points(edit, ends))
         )
         changes[name] = 100 * float(np.mean(after / before - 1))
     return changes

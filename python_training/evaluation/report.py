@@ -6,10 +6,13 @@ from scipy import stats
 
 from python_training.evaluation.measures import SIZES
 
-DECIMALS = {"gain": 1, "identity": 3, "cosine %": 1, "tone": 2, "texture %": 0, "ms": 1}
+LIFT = "gain"
+"""The rating lift's key in `faces.json`."""
+HEADINGS = {LIFT: "rating lift"}
+DECIMALS = {LIFT: 1, "identity": 3, "cosine %": 1, "tone": 2, "texture %": 0, "ms": 1}
 QUARTERS = ("darkest", "darker", "lighter", "lightest")
-# A smaller group's mean says more about its members than about the model.
-SMALLEST_GROUP = 3
+# The mean of a smaller group is mostly noise.
+MIN_GROUP_SIZE = 3
 
 
 def _interval(values: pd.Series, decimals: int) -> str:
@@ -21,7 +24,10 @@ def _interval(values: pd.Series, decimals: int) -> str:
 
 
 def _summary(rows: pd.DataFrame) -> dict[str, object]:
-    means = {name: _interval(rows[name], decimals) for name, decimals in DECIMALS.items()}
+    means = {
+        HEADINGS.get(name, name): _interval(rows[name], decimals)
+        for name, decimals in DECIMALS.items()
+    }
     worst = {f"worst {name}": f"{rows[name].max():.2f}" for name in ("identity", "tone")}
     return {"faces": len(rows), **means, **worst}
 
@@ -35,7 +41,7 @@ def _groups(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
 def _size_gaps(rows: pd.DataFrame) -> pd.DataFrame:
     known = rows.reindex(columns=["method", "ethnicity", *SIZES]).dropna().query("ethnicity != ''")
     groups = known.groupby(["method", "ethnicity"], sort=False)
-    means = groups.mean()[groups.size() >= SMALLEST_GROUP].groupby("method", sort=False)
+    means = groups.mean()[groups.size() >= MIN_GROUP_SIZE].groupby("method", sort=False)
     return (means.max() - means.min()).round(2)
 
 
@@ -43,15 +49,15 @@ def report(name: str, rows: pd.DataFrame) -> str:
     methods = dict(list(rows.groupby("method", sort=False)))
     by_group = {
         (method, group): {
-            "share of raw gain": f"{part['raw'].mean() / (own['raw'].mean() or np.nan):.0%}",
+            "share of raw lift": f"{part['raw'].mean() / (whole['raw'].mean() or np.nan):.0%}",
             **_summary(part),
         }
-        for method, own in methods.items()
-        for group, part in _groups(own).items()
+        for method, whole in methods.items()
+        for group, part in _groups(whole).items()
     }
     tables = {
         f"{name}: means with 95% confidence intervals": pd.DataFrame(
-            {m: _summary(own) for m, own in methods.items()}
+            {m: _summary(whole) for m, whole in methods.items()}
         ).T,
         f"{name}: by gender and quarter of skin tone": pd.DataFrame(by_group).T,
         f"{name}: widest gap between ethnic groups in the change of size, in points": _size_gaps(

@@ -1,1 +1,1 @@
-"""The networks, and nothing of how they learn."""
+"""The network architectures. `stages/` trains them."""

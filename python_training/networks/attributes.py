@@ -1,4 +1,4 @@
-"""The networks that read CelebA's attributes."""
+"""Classifiers for CelebA's attributes."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ from python_training.retouch.filters import pixel_grid, smooth_step
 
 
 class AttributeNetwork(nn.Module):
-    """Each attribute chooses where to look, since a mean over the crop would drown an earring."""
+    """ResNet-18 with attention pooling per attribute: a global mean would miss an earring."""
 
     WINDOW, SIZE, LEVELS = HEAD_WINDOW, 160, 5
 
@@ -28,11 +28,11 @@ class AttributeNetwork(nn.Module):
         return self.backbone.levels(crop, self.LEVELS)
 
     def logits(self, levels: Sequence[Tensor]) -> Tensor:
-        votes = []
+        pooled = []
         for head, level in zip(self.heads, levels[-2:], strict=True):
-            evidence, attention = head(level).float().flatten(2).chunk(2, 1)
-            votes.append((evidence * attention.softmax(2)).sum(2))
-        logits: Tensor = votes[0] + votes[1]
+            scores, attention = head(level).float().flatten(2).chunk(2, 1)
+            pooled.append((scores * attention.softmax(2)).sum(2))
+        logits: Tensor = pooled[0] + pooled[1]
         return logits
 
     def forward(self, crop: Tensor) -> Tensor:
@@ -40,11 +40,11 @@ class AttributeNetwork(nn.Module):
 
 
 class FaceClassifier(AttributeNetwork):
-    """Guides the translator. It is blind to the hair and the clothes, which no edit can change."""
+    """The translator's classification loss. It masks hair and clothes, which no edit changes."""
 
     WINDOW, SIZE, LEVELS = FACE_WINDOW, regions.SIZE, 4
 
     def levels(self, crop: Tensor) -> list[Tensor]:
         x, y = pixel_grid(crop.shape[-1], crop.device) / (crop.shape[-1] - 1) * 2 - 1
-        seen = smooth_step(8 * (1 - torch.hypot(x / 0.84, y / 1.04)))
-        return super().levels((crop - 0.45) * seen + 0.45)
+        mask = smooth_step(8 * (1 - torch.hypot(x / 0.84, y / 1.04)))
+        return super().levels((crop - 0.45) * mask + 0.45)

@@ -17,18 +17,18 @@ class Backbone(nn.Module):
     widths: tuple[int, ...]
     """Of each level. The discriminator sees the first four."""
     mean: Tensor
-    spread: Tensor
+    std: Tensor
 
     def __init__(self) -> None:
         super().__init__()
-        for name, values in (("mean", (0.485, 0.456, 0.406)), ("spread", (0.229, 0.224, 0.225))):
+        for name, values in (("mean", (0.485, 0.456, 0.406)), ("std", (0.229, 0.224, 0.225))):
             self.register_buffer(name, torch.tensor(values).view(3, 1, 1), persistent=False)
 
     def _levels(self, x: Tensor) -> Iterator[Tensor]:
         raise NotImplementedError
 
     def levels(self, image: Tensor, count: int | None = None) -> list[Tensor]:
-        x = ((image - self.mean) / self.spread).contiguous(memory_format=torch.channels_last)
+        x = ((image - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
         return list(islice(self._levels(x), count))
 
 
@@ -95,8 +95,8 @@ class _ChannelNorm(nn.LayerNorm):
         return super().forward(input.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
 
 
-class _NextBlock(nn.Module):
-    SKIP_CHANCE = 0.1
+class _ConvNextBlock(nn.Module):
+    DROP_PATH = 0.1
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -110,7 +110,7 @@ class _NextBlock(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         hidden = self.mlp["fc1"](self.norm(self.conv_dw(x).permute(0, 2, 3, 1)))
         change: Tensor = self.mlp["fc2"](nn.functional.gelu(hidden))
-        kept = nn.functional.dropout(x.new_ones(len(x), 1, 1, 1), self.SKIP_CHANCE, self.training)
+        kept = nn.functional.dropout(x.new_ones(len(x), 1, 1, 1), self.DROP_PATH, self.training)
         return x + (change * (self.gamma * kept).to(change.dtype)).permute(0, 3, 1, 2)
 
 
@@ -126,7 +126,9 @@ class ConvNextTiny(Backbone):
             if self.stages:
                 halve = nn.Conv2d(width // 2, width, 2, 2)
                 stage.add_module("downsample", nn.Sequential(_ChannelNorm(width // 2), halve))
-            stage.add_module("blocks", nn.Sequential(*(_NextBlock(width) for _ in range(depth))))
+            stage.add_module(
+                "blocks", nn.Sequential(*(_ConvNextBlock(width) for _ in range(depth)))
+            )
             self.stages.append(stage)
 
     def _levels(self, x: Tensor) -> Iterator[Tensor]:

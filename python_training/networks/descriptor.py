@@ -17,8 +17,8 @@ class Descriptor(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.backbone = ResNet18()
-        self.backbone.conv1.stride = (1, 1)  # Its weights were learned on pictures twice as large.
-        # Pooling would forget where each feature lies.
+        self.backbone.conv1.stride = (1, 1)  # It was pretrained on images twice as large.
+        # No pooling, which would lose each feature's position.
         self.head = nn.Sequential(
             nn.Conv2d(512, 64, 1, bias=False),
             nn.BatchNorm2d(64),

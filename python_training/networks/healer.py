@@ -1,12 +1,12 @@
-"""The finer pass, which finds spots and says what would undo each."""
+"""The network that finds spots, and predicts the log gain that removes each."""
 
 from torch import Tensor, nn
 from torch.nn import functional
 
-from python_training.networks.layers import blank, convolution, doubled
+from python_training.networks.layers import convolution, init_constant, upsample
 
 MAX_GAIN = 0.6
-# Smaller answers are noise, and would touch pores.
+# Smaller outputs are noise, and would change pores.
 DEAD_ZONE = 0.006
 
 
@@ -25,13 +25,13 @@ class Healer(nn.Module):
         )
         self.merge = convolution(32, 16)
         self.head = nn.Sequential(convolution(16, 16), last := nn.Conv2d(16, 12, 1))
-        blank(last)
+        init_constant(last)
 
     def forward(self, log_crop: Tensor) -> Tensor:
         half = self.to_half(log_crop + 0.7)
         quarter = self.to_quarter(half)
-        quarter = self.merge(quarter + doubled(self.to_eighth(quarter)))
-        gain = functional.pixel_shuffle(self.head(half + doubled(quarter)).float(), 2) / 8
+        quarter = self.merge(quarter + upsample(self.to_eighth(quarter)))
+        gain = functional.pixel_shuffle(self.head(half + upsample(quarter)).float(), 2) / 8
         if self.training:
             return gain
         return gain.clamp(-MAX_GAIN, MAX_GAIN) - gain.clamp(-DEAD_ZONE, DEAD_ZONE)

@@ -1,4 +1,4 @@
-"""The ranking module: how would the raters score this face?"""
+"""The paper's ranking module, which predicts a face's rating."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from python_training.networks.backbones import BACKBONES, Backbone
 
 
 class Ranker(nn.Module):
-    """Several backbones vote, since a generator soon finds the blind spots of any one."""
+    """An ensemble of backbones, since a generator soon exploits any single one."""
 
     def __init__(self, backbones: Sequence[str], sources: int) -> None:
         super().__init__()
@@ -22,11 +22,11 @@ class Ranker(nn.Module):
 
     def forward(self, image: Tensor) -> Tensor:
         """(faces, members, sources): each rated set has a head of its own."""
-        votes = [
+        scores = [
             head(member.levels(image)[-1].float().mean((2, 3)))
             for member, head in zip(self.members, self.heads, strict=True)
         ]
-        return torch.stack(votes, 1).float()
+        return torch.stack(scores, 1).float()
 
     def score(self, image: Tensor) -> Tensor:
         return self.forward(image).mean((1, 2))

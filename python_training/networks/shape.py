@@ -6,14 +6,14 @@ import torch
 from torch import Tensor, nn
 
 from fagans_fast._core import CROP_SIZE
-from python_training.networks.layers import blank, convolution
+from python_training.networks.layers import convolution, init_constant
 
 CODE = 32
 HIDDEN = 64
 
 
 class ShapeCode(nn.Module):
-    """The PCA of the mesh's edges, each component scaled to a spread of 1.
+    """The PCA of the mesh's edge lengths, each component scaled to unit variance.
 
     The paper takes the lengths themselves. With logarithms, a short edge counts like a long one.
     """
@@ -82,7 +82,7 @@ class ShapeGenerator(nn.Module):
         self.code = ShapeCode(edges, logarithmic=residual)
         self.layers = Perceptron(CODE, CODE)
         if residual:
-            blank(self.layers.last)
+            init_constant(self.layers.last)
 
     def change(self, code: Tensor) -> Tensor:
         output: Tensor = self.layers(code)

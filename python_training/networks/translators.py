@@ -22,7 +22,7 @@ from fagans_fast.translation.regions import (
     SIZE,
 )
 from fagans_fast.translation.targets import TARGETS
-from python_training.networks.layers import blank, convolution, doubled
+from python_training.networks.layers import convolution, init_constant, upsample
 from python_training.retouch.filters import blur, enlarge, grey, mean_over, pixel_grid
 
 # A gain on pure black would do nothing.
@@ -37,30 +37,30 @@ class Change(NamedTuple):
     contrast: Tensor
     """How much of the face's own fine detail is added. At -1 it is gone."""
     flow: Tensor
-    """How far away each pixel comes from: x, then y."""
+    """The offset from each pixel to its source: x, then y."""
 
 
-def paint(crop: Tensor, change: Change) -> Tensor:
+def apply_change(crop: Tensor, change: Change) -> Tensor:
     sharpened = crop + change.contrast * (crop - blur(crop, 1.2))
     return (sharpened + FLOOR) * change.gain.exp() - FLOOR
 
 
-def _face(regions: Tensor) -> Tensor:
+def _face_mask(regions: Tensor) -> Tensor:
     return regions[:, OVAL, None] * (1 - regions[:, MOUTH, None])
 
 
-def _toned(gain: Tensor, reach: Tensor, regions: Tensor) -> Tensor:
+def _keep_skin_tone(gain: Tensor, mask: Tensor, regions: Tensor) -> Tensor:
     """Keeps the skin's mean colour. CelebA's women are paler, and its big noses darker."""
     cheeks = regions[:, CHEEKS, None]
-    return reach * (gain - mean_over(reach * gain, cheeks) / (mean_over(reach, cheeks) + 0.02))
+    return mask * (gain - mean_over(mask * gain, cheeks) / (mean_over(mask, cheeks) + 0.02))
 
 
 class Bounds(NamedTuple):
-    """What one edit may do. Left free, it fools the classifier with hair drawn on a cheek."""
+    """The limits of one edit. Without them it fools the classifier with hair drawn on a cheek."""
 
     face: float = 0
     nose: float = 0
-    """Where it may paint and move."""
+    """These two select the region that may change."""
     lips: float = 0
     shading: float = 0
     lines: float = 0
@@ -85,14 +85,14 @@ BOUNDS = {
 }
 # The log gains of red, of depth and of a bluer hue. With free colours, lips turn neon or green.
 LIPSTICKS = ((0, -0.62, -0.45), (-0.15, -0.15, -0.15), (0, 0, 0.1))
-# The nose starts this much larger. From no change, the game settles on a sneer instead.
+# The nose starts this much larger. From no change, training converges on a sneer instead.
 NOSE_GROWTH = 0.25
 
 
 class SmallTranslator(nn.Module):
-    """A U-Net that only dodges, burns, tints, softens and moves the face's own pixels.
+    """A U-Net that only dodges, burns, tints, softens and warps the face's own pixels.
 
-    It starts from no change, so none of its training goes into learning to draw a face.
+    It starts as the identity, so no training goes into learning to draw a face.
     """
 
     WIDTHS = (32, 64, 96, 128)
@@ -111,40 +111,45 @@ class SmallTranslator(nn.Module):
         )
         self.narrow = nn.ModuleList(nn.Conv2d(wider, wide, 1) for wide, wider in pairwise(widths))
         self.up = nn.ModuleList(convolution(width, width) for width in widths[:-1])
+        # Checkpoint keys: `tell` embeds the target, `painter` is the head for light and colour,
+        # and `mover` is the head for the flow.
         self.tell = nn.ModuleList(nn.Linear(count, width) for width in widths[:-1])
         self.painter = nn.Conv2d(widths[0], count * sum(self.PLANES), 1)
         self.mover = nn.Conv2d(widths[1], count * 2, 1)
-        blank(self.painter)
-        blank(self.mover)
+        init_constant(self.painter)
+        init_constant(self.mover)
         self.register_buffer("bounds", torch.tensor([BOUNDS[name] for name in TARGETS]).float())
         self.register_buffer("lipsticks", torch.tensor(LIPSTICKS)[..., None, None])
 
-    def _decide(self, crop: Tensor, regions: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
+    def _run_unet(self, crop: Tensor, regions: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
         relative = (crop + FLOOR) / (mean_over(grey(crop), regions[:, CHEEKS, None]) + FLOOR)
         x = torch.cat([2 * relative.log(), regions], 1)
         x, levels = x.contiguous(memory_format=torch.channels_last), []
         for stage in self.down:
             levels.append(x := stage(x))
         for i in reversed(range(len(self.up))):
-            told = self.tell[i](target)[..., None, None]
-            levels[i] = x = self.up[i](doubled(self.narrow[i](x) + told) + levels[i])
+            condition = self.tell[i](target)[..., None, None]
+            levels[i] = x = self.up[i](upsample(self.narrow[i](x) + condition) + levels[i])
         planes, flow = (
-            _of_target(head, level, target)
+            _target_head(head, level, target)
             for head, level in zip((self.painter, self.mover), levels, strict=False)
         )
         return planes, flow
 
     def forward(self, crop: Tensor, regions: Tensor, target: Tensor) -> Change:
-        """The mean of its answers to the face and to its mirror image, or edits grow lopsided."""
+        """Averages its outputs for the face and its mirror image, to keep edits symmetric."""
         crops, masks = (torch.cat([planes, planes.flip(3)]) for planes in (crop, regions))
-        planes, flow = self._decide(crops, masks, torch.cat([target, target]))
+        planes, flow = self._run_unet(crops, masks, torch.cat([target, target]))
         with torch.autocast(crop.device.type, enabled=False):
             light, others = planes.split([self.PLANES[0], sum(self.PLANES[1:])], 1)
-            light, others = _folded(functional.pixel_shuffle(light, 2)), _folded(others)
-            flow = torch.cat([_folded(flow[:, :1], -1), _folded(flow[:, 1:])], 1)
-            return self._bounded(light, others, flow, regions, target)
+            light, others = (
+                _mirror_average(functional.pixel_shuffle(light, 2)),
+                _mirror_average(others),
+            )
+            flow = torch.cat([_mirror_average(flow[:, :1], -1), _mirror_average(flow[:, 1:])], 1)
+            return self._apply_bounds(light, others, flow, regions, target)
 
-    def _bounded(
+    def _apply_bounds(
         self, light: Tensor, others: Tensor, flow: Tensor, regions: Tensor, target: Tensor
     ) -> Change:
         bounds = Bounds(*(target @ self.bounds)[..., None, None].split(1, 1))
@@ -153,11 +158,11 @@ class SmallTranslator(nn.Module):
         # A forehead's lines run across it. Others would be streaks.
         grid = pixel_grid(SIZE, flow.device)
         forehead = ((mean_over(grid[1:], regions[:, BROWS, None]) - grid[1:] - 2) / 4).clamp(0, 1)
-        light = light + forehead * (blur(light, 0.3, sideways=7.0) - light)
+        light = light + forehead * (blur(light, 0.3, sigma_x=7.0) - light)
         fine, broad = blur(light, 0.7), blur(light, 3.0)
         inner = (4 * blur(regions[:, OVAL, None], 6.0) - 3).clamp(0, 1)
         at_eyes = (4 * blur(eyes, 2.0)).clamp(max=1)
-        # A brow may fade or deepen, but room beside it would be used to draw a second one.
+        # Keep to the brow itself. Given a margin, the network draws a second brow in it.
         at_brows = blur(regions[:, BROWS, None], 0.7) * (1 - at_eyes)
         light = (
             bounds.shading * functional.leaky_relu(broad, 0.4)
@@ -165,86 +170,88 @@ class SmallTranslator(nn.Module):
             + bounds.eye_lines * (at_eyes * fine + 0.7 * at_brows * fine)
         )
         colour = blur(colour, 1.5) * (0.4 + 0.6 * at_eyes) * (1 - eyes) * (1 - lips)
-        reach = bounds.face * _face(regions) + bounds.nose * nose
-        gain = _toned(light + bounds.colour * (colour - grey(colour)), reach, regions)
+        mask = bounds.face * _face_mask(regions) + bounds.nose * nose
+        gain = _keep_skin_tone(light + bounds.colour * (colour - grey(colour)), mask, regions)
         shades = functional.leaky_relu(lip_colour, 0.2).split(1, 1)
         for shade, rgb in zip(shades, self.lipsticks.split(1), strict=True):
             gain = gain + bounds.lips * lips * shade * rgb
-        # The jaw can move only if the background beside it gives way.
+        # The jaw can move only if the background beside it moves too.
         around = (2.2 * blur(regions[:, OVAL, None], 3.0)).clamp(max=1)
-        free = bounds.face * around + bounds.nose * nose
-        flow = blur(enlarge(flow, SIZE) * free, 2.0) * bounds.flow
+        movable = bounds.face * around + bounds.nose * nose
+        flow = blur(enlarge(flow, SIZE) * movable, 2.0) * bounds.flow
         flow = flow + NOSE_GROWTH * bounds.nose * blur(nose * (mean_over(grid, nose) - grid), 2.0)
-        return Change(gain, bounds.contrast * contrast * reach, flow * _inset(flow))
+        return Change(gain, bounds.contrast * contrast * mask, flow * _edge_fade(flow))
 
 
-def _of_target(head: nn.Module, features: Tensor, target: Tensor) -> Tensor:
+def _target_head(head: nn.Module, features: Tensor, target: Tensor) -> Tensor:
     """Each edit has a last layer of its own."""
     planes = head(features)
     planes = planes.reshape(-1, len(TARGETS), planes.shape[1] // len(TARGETS), *planes.shape[2:])
-    own: Tensor = (planes.float() * target[..., None, None, None]).sum(1)
-    return own
+    selected: Tensor = (planes.float() * target[..., None, None, None]).sum(1)
+    return selected
 
 
-def _folded(both: Tensor, sign: int = 1) -> Tensor:
-    """From -1 to 1."""
+def _mirror_average(both: Tensor, sign: int = 1) -> Tensor:
+    """Averages the outputs for the faces and their mirror images, and maps them to -1 to 1."""
     plain, mirrored = both.chunk(2)
     return torch.tanh((plain + sign * mirrored.flip(3)) / 2)
 
 
-def _inset(like: Tensor) -> Tensor:
+def _edge_fade(like: Tensor) -> Tensor:
     """Fades to 0 at the crop's edge, which would show otherwise."""
-    place = torch.arange(SIZE, device=like.device)
-    ramp = ((torch.minimum(place, SIZE - 1 - place) - 2) / 8).clamp(0, 1)
+    position = torch.arange(SIZE, device=like.device)
+    ramp = ((torch.minimum(position, SIZE - 1 - position) - 2) / 8).clamp(0, 1)
     return ramp * ramp[:, None]
 
 
-def _normed(layer: nn.Conv2d | nn.ConvTranspose2d) -> nn.Sequential:
+def _with_norm(layer: nn.Conv2d | nn.ConvTranspose2d) -> nn.Sequential:
     """With instance norm, in the form that exports without warnings."""
     width = layer.out_channels
     return nn.Sequential(layer, nn.GroupNorm(width, width), nn.ReLU())
 
 
 class StarGenerator(nn.Module):
-    """Choi et al.'s: two steps down, six residual blocks, two steps up."""
+    """StarGAN's generator (Choi et al.): two strided layers, six residual blocks, two up."""
 
     def __init__(self, width: int = 64) -> None:
         super().__init__()
         widths = (width, 2 * width, 4 * width)
         self.down = nn.Sequential(
-            _normed(nn.Conv2d(3 + len(TARGETS), width, 7, 1, 3, bias=False)),
-            *(_normed(nn.Conv2d(a, b, 4, 2, 1, bias=False)) for a, b in pairwise(widths)),
+            _with_norm(nn.Conv2d(3 + len(TARGETS), width, 7, 1, 3, bias=False)),
+            *(_with_norm(nn.Conv2d(a, b, 4, 2, 1, bias=False)) for a, b in pairwise(widths)),
         )
 
         def layer() -> nn.Sequential:
-            return _normed(nn.Conv2d(widths[-1], widths[-1], 3, 1, 1, bias=False))
+            return _with_norm(nn.Conv2d(widths[-1], widths[-1], 3, 1, 1, bias=False))
 
         self.blocks = nn.ModuleList(nn.Sequential(layer(), layer()[:-1]) for _ in range(6))
         self.up = nn.Sequential(
             *(
-                _normed(nn.ConvTranspose2d(a, b, 4, 2, 1, bias=False))
+                _with_norm(nn.ConvTranspose2d(a, b, 4, 2, 1, bias=False))
                 for a, b in pairwise(widths[::-1])
             ),
             nn.Conv2d(width, 3, 7, 1, 3, bias=False),
         )
 
-    def picture(self, crop: Tensor, target: Tensor) -> Tensor:
+    def image(self, crop: Tensor, target: Tensor) -> Tensor:
         labels = target[..., None, None].expand(-1, -1, *crop.shape[2:])
         x = self.down(torch.cat([2 * crop - 1, labels], 1))
         for block in self.blocks:
             x = x + block(x)
-        picture: Tensor = (self.up(x).float().tanh() + 1) / 2
-        return picture
+        image: Tensor = (self.up(x).float().tanh() + 1) / 2
+        return image
 
     def forward(self, crop: Tensor, regions: Tensor, target: Tensor) -> Change:
-        """Its picture, as a change to the face alone."""
-        gain = ((self.picture(crop, target) + FLOOR) / (crop + FLOOR)).log()
+        """The generated image, as a change that is confined to the face."""
+        gain = ((self.image(crop, target) + FLOOR) / (crop + FLOOR)).log()
         nothing = torch.zeros_like(crop)
-        return Change(_toned(gain, _face(regions), regions), nothing[:, :1], nothing[:, :2])
+        return Change(
+            _keep_skin_tone(gain, _face_mask(regions), regions), nothing[:, :1], nothing[:, :2]
+        )
 
 
 class StarDiscriminator(nn.Module):
-    """Six steps down. It judges patches, and tells which edits a face has had."""
+    """Six strided layers. `verdict` scores patches as real, and `classes` predicts attributes."""
 
     def __init__(self, width: int = 64) -> None:
         super().__init__()
@@ -255,8 +262,8 @@ class StarDiscriminator(nn.Module):
         self.verdict = nn.Conv2d(widths[-1], 1, 3, 1, 1, bias=False)
         self.classes = nn.Conv2d(widths[-1], len(TARGETS), SIZE >> 6, bias=False)
 
-    def forward(self, picture: Tensor) -> tuple[Tensor, Tensor]:
-        features = self.down(2 * picture - 1)
+    def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
+        features = self.down(2 * image - 1)
         return self.verdict(features).float(), self.classes(features).float().flatten(1)
 
 

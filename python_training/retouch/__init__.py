@@ -1,1 +1,1 @@
-"""The product's retouching in differentiable form. Tests hold it to the compiled code."""
+"""The product's retouching in differentiable form. Tests compare it with the compiled code."""

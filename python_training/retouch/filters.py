@@ -1,4 +1,4 @@
-"""Filters on batches of planes, with the edges and grids of the compiled ones."""
+"""Filters on batches of planes. Borders and sampling grids match the compiled ones."""
 
 from functools import cache
 
@@ -17,10 +17,10 @@ def _blur_matrix(size: int, sigma: float, device: torch.device) -> Tensor:
     return (matrix / kernel.sum()).to(device)
 
 
-def blur(planes: Tensor, sigma: float, sideways: float | None = None) -> Tensor:
+def blur(planes: Tensor, sigma: float, sigma_x: float | None = None) -> Tensor:
     """Gaussian, as two matrix products: far faster to differentiate than a grouped convolution."""
     down = _blur_matrix(planes.shape[-2], sigma, planes.device)
-    across = _blur_matrix(planes.shape[-1], sideways or sigma, planes.device)
+    across = _blur_matrix(planes.shape[-1], sigma_x or sigma, planes.device)
     return down @ planes @ across.T
 
 

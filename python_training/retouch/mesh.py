@@ -8,9 +8,9 @@ from scipy.spatial import Delaunay
 
 from fagans_fast.base.arrays import Floats
 
-# Points of the face's right half, each with its twin on the left: jaw, brow, nose, eye and lips.
+# Landmarks of the right half, each with its mirror image: jaw, brow, nose, eye and lips.
 # fmt: off
-TWINS = (
+MIRROR_PAIRS = (
     (127, 356), (93, 323), (132, 361), (58, 288), (172, 397), (136, 365), (149, 378), (148, 377),
     (70, 300), (63, 293), (105, 334), (66, 296), (107, 336),
     (98, 327), (97, 326),
@@ -32,18 +32,18 @@ class Mesh:
     @classmethod
     def of(cls, head: Floats) -> "Mesh":
         """One half is triangulated and then mirrored, so that neither side is favoured."""
-        right, left = np.array(TWINS).T
+        right, left = np.array(MIRROR_PAIRS).T
         points = np.concatenate([MIDLINE, right, left])
-        middle, half = len(MIDLINE), len(MIDLINE) + len(TWINS)
+        middle, half = len(MIDLINE), len(MIDLINE) + len(MIRROR_PAIRS)
         mirror = np.r_[:middle, half : len(points), middle:half]
-        places = head[points[:half], :2].copy()
-        places[:middle, 0] = 0
-        triangles = Delaunay(places).simplices
+        positions = head[points[:half], :2].copy()
+        positions[:middle, 0] = 0
+        triangles = Delaunay(positions).simplices
         sides = np.concatenate([triangles[:, pair] for pair in ([0, 1], [1, 2], [2, 0])])
         edges = np.unique(np.sort(np.concatenate([sides, mirror[sides]]), axis=1), axis=0)
         return cls(points, edges.astype(np.int64), mirror)
 
     def mirrored_edges(self) -> NDArray[np.int64]:
-        """For each edge, the index of its twin."""
-        twins = np.sort(self.mirror[self.edges], axis=1)
-        return np.asarray((twins[:, None] == self.edges).all(2).argmax(1))
+        """For each edge, the index of its mirror image."""
+        mirrored = np.sort(self.mirror[self.edges], axis=1)
+        return np.asarray((mirrored[:, None] == self.edges).all(2).argmax(1))

@@ -9,7 +9,7 @@ LEVEL_SLACK = 0.012
 
 
 def _resample(image: Tensor, source: Tensor) -> Tensor:
-    """A kernel that blurred would let any warp pass for smoother skin."""
+    """The product's sharp kernel. With one that blurs, any warp would be rewarded as smoothing."""
     size = image.shape[-1]
     nearest = (source.detach() + 0.5).floor()
     t = source - nearest
@@ -38,7 +38,7 @@ def _apply_gain(image: Tensor, planes: Tensor) -> Tensor:
 
 
 def render(crop: Tensor, planes: Tensor | None = None, offsets: Tensor | None = None) -> Tensor:
-    """`offsets` (N, 2, 224, 224) say how far away each pixel comes from."""
+    """`offsets` (N, 2, 224, 224) point from each pixel to its source."""
     if offsets is not None:
         source = pixel_grid(crop.shape[-1], crop.device) + offsets
         crop = _resample(crop, source)

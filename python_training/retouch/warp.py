@@ -22,14 +22,14 @@ class Warped(NamedTuple):
     offsets: Tensor
     """(N, 2, 224, 224)"""
     spans: Tensor
-    """(N, len(SPANS)): the share by which each changes."""
+    """(N, len(SPANS)): the relative change of each distance."""
     excess: Tensor
-    """(N,): how many times too large the warp was for the guard rails."""
+    """(N,): the warp's size as a multiple of what the guard rails allow."""
     edge_excess: Tensor
-    """(N, edges): likewise for each edge's change."""
+    """(N, edges): the same for each edge's change."""
 
 
-def _depth_inside(outline: Tensor, points: Tensor) -> Tensor:
+def _signed_distance(outline: Tensor, points: Tensor) -> Tensor:
     """(N, P): the distance of points (N, P, 2) from polygons (N, V, 2), positive within."""
     side = (outline.roll(-1, 1) - outline)[:, None]
     to_point = points[:, :, None] - outline[:, None]
@@ -40,15 +40,15 @@ def _depth_inside(outline: Tensor, points: Tensor) -> Tensor:
     return torch.where(crosses.sum(2) % 2 == 1, distance, -distance)
 
 
-def _bend(points: Tensor, knots: Tensor) -> Tensor:
+def _spline_basis(points: Tensor, knots: Tensor) -> Tensor:
     """The thin-plate spline's basis at `points`, and then its affine part."""
     squared = (points[:, :, None] - knots[:, None]).square().sum(3)
-    bends = 0.5 * squared * (squared + 1e-12).log()
-    return torch.cat([bends, points, torch.ones_like(points[..., :1])], 2)
+    radial = 0.5 * squared * (squared + 1e-12).log()
+    return torch.cat([radial, points, torch.ones_like(points[..., :1])], 2)
 
 
-def _solve(system: Tensor, known: Tensor) -> Tensor:
-    solution: Tensor = torch.linalg.solve_ex(system.double(), known.double())[0].float()
+def _solve(system: Tensor, right_side: Tensor) -> Tensor:
+    solution: Tensor = torch.linalg.solve_ex(system.double(), right_side.double())[0].float()
     return solution
 
 
@@ -94,19 +94,19 @@ class Warp(nn.Module):
     def symmetric(self, log_ratios: Tensor) -> Tensor:
         return (log_ratios + log_ratios[:, self.mirrored]) / 2
 
-    def both_ways(self, generator: nn.Module, log_lengths: Tensor) -> Tensor:
-        """The mean of what a generator asks for a face and for its mirror image."""
+    def mirror_average(self, generator: nn.Module, log_lengths: Tensor) -> Tensor:
+        """The mean of a generator's log ratios for a face and for its mirror image."""
         flipped = generator(log_lengths[:, self.mirrored])[:, self.mirrored]
         mean: Tensor = (generator(log_lengths) + flipped) / 2
         return mean
 
-    def moves(self, landmarks: Tensor, to_front: Tensor, log_ratios: Tensor) -> Tensor:
+    def landmark_offsets(self, landmarks: Tensor, to_front: Tensor, log_ratios: Tensor) -> Tensor:
         """One Gauss-Newton step of the landmark fit. Changes this small need no second."""
         edges = self.incidence @ self._frontal(landmarks, to_front)
         lengths = edges.norm(dim=2, keepdim=True).clamp(min=1e-3)
-        most = geometry.MAX_EDGE_CHANGE
-        # Past the limit the gradient still flows, or an edge could never come back.
-        change = log_ratios + (log_ratios.clamp(-most, most) - log_ratios).detach()
+        limit = geometry.MAX_EDGE_CHANGE
+        # A straight-through clamp, so that an edge beyond the limit still gets a gradient.
+        change = log_ratios + (log_ratios.clamp(-limit, limit) - log_ratios).detach()
         targets = lengths * change[..., None].exp()
         weights = (geometry.UNIT_EDGE / targets.detach()).sqrt()
         jacobian = weights * (self.incidence[..., None] * (edges / lengths)[:, :, None]).flatten(2)
@@ -117,29 +117,33 @@ class Warp(nn.Module):
         back = to_front[:, :2, :2].mT / to_front[..., 0].square().sum(1)[:, None, None]
         return step.reshape(len(step), -1, 2) @ back
 
-    def _spread(self, places: Tensor, moves: Tensor) -> Tensor:
-        """(N, 2, CELLS, CELLS). All is in cells."""
-        shift = (moves * self.on_lips).sum(1, keepdim=True) / self.on_lips.sum()
-        moves = torch.lerp(moves, shift.expand_as(moves), self.on_lips)
-        vertices = pixel_grid(CELLS, moves.device).flatten(1).T.expand(len(moves), -1, -1)
-        knots = torch.cat([places[:, self.hairline], places[:, self.points] + moves.detach()], 1)
+    def _dense_mesh(self, positions: Tensor, point_offsets: Tensor) -> Tensor:
+        """Interpolates the landmarks' offsets to (N, 2, CELLS, CELLS). All units are cells."""
+        shift = (point_offsets * self.on_lips).sum(1, keepdim=True) / self.on_lips.sum()
+        point_offsets = torch.lerp(point_offsets, shift.expand_as(point_offsets), self.on_lips)
+        vertices = (
+            pixel_grid(CELLS, point_offsets.device).flatten(1).T.expand(len(point_offsets), -1, -1)
+        )
+        knots = torch.cat(
+            [positions[:, self.hairline], positions[:, self.points] + point_offsets.detach()], 1
+        )
         unit = 2 / CELLS  # Keeps the system well conditioned.
-        rows = _bend(knots * unit - 1, knots * unit - 1)
+        rows = _spline_basis(knots * unit - 1, knots * unit - 1)
         rows = rows + warp.SMOOTHING * unit**2 * torch.eye(*rows.shape[1:], device=rows.device)
         system = torch.cat([rows, nn.functional.pad(rows[..., -3:].mT, (0, 3))], 1)
-        known = nn.functional.pad(-moves, (0, 0, len(self.hairline), 3))
-        offsets = _bend(vertices * unit - 1, knots * unit - 1) @ _solve(system, known)
+        right_side = nn.functional.pad(-point_offsets, (0, 0, len(self.hairline), 3))
+        offsets = _spline_basis(vertices * unit - 1, knots * unit - 1) @ _solve(system, right_side)
 
-        face = places[:, self.oval]
+        face = positions[:, self.oval]
         band = warp.BAND * (face[..., 0].amax(1) - face[..., 0].amin(1))[:, None]
-        freedom = smooth_step(1 + _depth_inside(face, vertices) / (band - VERTEX_REACH))
-        depth = _depth_inside(places[:, self.lips], vertices - shift.detach())
-        loose = smooth_step((-depth - VERTEX_REACH) / MOUTH_BLEND)[..., None]
-        offsets = (loose * offsets - (1 - loose) * shift) * freedom[..., None]
+        falloff = smooth_step(1 + _signed_distance(face, vertices) / (band - VERTEX_REACH))
+        depth = _signed_distance(positions[:, self.lips], vertices - shift.detach())
+        outside_mouth = smooth_step((-depth - VERTEX_REACH) / MOUTH_BLEND)[..., None]
+        offsets = (outside_mouth * offsets - (1 - outside_mouth) * shift) * falloff[..., None]
         return offsets.mT.reshape(-1, 2, CELLS, CELLS)
 
-    def _span_changes(self, places: Tensor, mesh: Tensor) -> Tensor:
-        start = moved = places[:, self.span_ends].mT[:, :, None]
+    def _span_changes(self, positions: Tensor, mesh: Tensor) -> Tensor:
+        start = moved = positions[:, self.span_ends].mT[:, :, None]
         for _ in range(2):
             moved = start - sample(mesh, moved.detach())
         before, after = ((p[..., 0, ::2] - p[..., 0, 1::2]).norm(dim=1) for p in (start, moved))
@@ -147,11 +151,13 @@ class Warp(nn.Module):
         return changes
 
     def forward(self, landmarks: Tensor, to_front: Tensor, log_ratios: Tensor) -> Warped:
-        places = landmarks[..., :2] / warp.CELL
-        mesh = self._spread(places, self.moves(landmarks, to_front, log_ratios) / warp.CELL)
+        positions = landmarks[..., :2] / warp.CELL
+        mesh = self._dense_mesh(
+            positions, self.landmark_offsets(landmarks, to_front, log_ratios) / warp.CELL
+        )
         across, down = mesh.diff(dim=3)[:, :, 1:], mesh.diff(dim=2)[..., 1:]
         slope = ((across.square() + down.square()).sum(1).amax((1, 2)) + 1e-9).sqrt()
-        spans = self._span_changes(places, mesh)
+        spans = self._span_changes(positions, mesh)
         excess = torch.maximum(slope / warp.MAX_SLOPE, (spans.abs() / self.span_limits).amax(1))
         share = 1 / excess.clamp(min=1)
         pixels = pixel_grid(CROP_SIZE, mesh.device).expand(len(mesh), -1, -1, -1) / warp.CELL

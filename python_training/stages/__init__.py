@@ -1,1 +1,1 @@
-"""One module for each thing that is trained."""
+"""One module for each training stage, and the losses that they share."""

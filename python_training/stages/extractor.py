@@ -1,9 +1,9 @@
-"""Trains extractor E, which reads a geometry code from a picture."""
+"""Trains the paper's extractor E, which predicts the geometry code of a crop."""
 
 import torch
 from torch.nn import functional
 
-from python_training.data.augment import recapture, relight, sometimes, uniform
+from python_training.data.augment import bernoulli, random_camera, random_lighting, uniform
 from python_training.loop import Loop
 from python_training.networks.shape import Extractor
 from python_training.run import Run
@@ -14,23 +14,28 @@ def train(run: Run, loop: Loop) -> tuple[Extractor, dict[str, float]]:
     faces, log_lengths = run.faces, geometry.all_log_lengths(run)
     code = geometry.load(run).code
     codes, mirrored = code(log_lengths), code(log_lengths[:, run.warp.mirrored])
-    extractor = run.place(Extractor())
+    extractor = run.to_device(Extractor())
     optimizer = torch.optim.AdamW(extractor.parameters(), loop.schedule.rate, weight_decay=0.05)
     for _ in loop.steps(extractor, optimizer):
-        index = faces.draw(loop.schedule.batch)
+        index = faces.sample(loop.schedule.batch)
         crop = faces.crop[index] / 255
-        flipped = sometimes(crop, 0.5)
-        crop = recapture(relight(torch.where(flipped, crop.flip(3), crop), uniform(crop, 0, 0.7)))
+        flipped = bernoulli(crop, 0.5)
+        crop = random_camera(
+            random_lighting(torch.where(flipped, crop.flip(3), crop), uniform(crop, 0, 0.7))
+        )
         with run.autocast():
-            found = extractor(crop)
+            predicted = extractor(crop)
         truth = torch.where(flipped[..., 0, 0], mirrored[index], codes[index])
-        loop.descend(optimizer, loss=functional.smooth_l1_loss(found.float(), truth))
+        loop.optimise(optimizer, loss=functional.smooth_l1_loss(predicted.float(), truth))
 
-    if len(unseen := faces.of_split("validation")) < 2:
+    if len(held_out := faces.of_split("validation")) < 2:
         return extractor, {}
     with torch.no_grad():
-        found = torch.cat([extractor.eval()(faces.crop[part] / 255) for part in unseen.split(16)])
-    missed, whole = (
-        (part * code.scale).square().sum() for part in (found - codes[unseen], codes[unseen])
+        predicted = torch.cat(
+            [extractor.eval()(faces.crop[part] / 255) for part in held_out.split(16)]
+        )
+    residual, total = (
+        (part * code.scale).square().sum()
+        for part in (predicted - codes[held_out], codes[held_out])
     )
-    return extractor, {"variance explained": float(1 - missed / whole)}
+    return extractor, {"variance explained": float(1 - residual / total)}

@@ -9,11 +9,11 @@ from python_training.networks.discriminator import adversarial_loss, discriminat
 from python_training.networks.shape import CODE, Perceptron, ShapeGenerator
 from python_training.retouch.render import render
 from python_training.run import Run
-from python_training.stages.critics import Critics
+from python_training.stages.losses import GeneratorLosses
 
-# Codes are few and short, so without noise the discriminator learns them by heart.
+# Instance noise. Codes are few and short, so without it the discriminator memorises them.
 NOISE = 0.3
-CODES_A_STEP = 256
+CODES_PER_STEP = 256
 
 
 def load(run: Run) -> ShapeGenerator:
@@ -30,59 +30,64 @@ def _distance(a: Tensor, b: Tensor) -> Tensor:
 
 def train(run: Run, loop: Loop) -> tuple[ShapeGenerator, dict[str, float]]:
     settings, faces, warp = run.preset.geometry, run.faces, run.warp
-    generator = run.place(ShapeGenerator(len(run.mesh.edges), settings.residual))
-    discriminator = run.place(Perceptron(CODE + faces.group_count, 1))
+    generator = run.to_device(ShapeGenerator(len(run.mesh.edges), settings.residual))
+    discriminator = run.to_device(Perceptron(CODE + faces.group_count, 1))
     log_lengths = all_log_lengths(run)
-    known = log_lengths[faces.training]
-    kept = generator.code.fit(torch.cat([known, known[:, warp.mirrored]]))
+    train_lengths = log_lengths[faces.training]
+    variance_kept = generator.code.fit(torch.cat([train_lengths, train_lengths[:, warp.mirrored]]))
     codes = generator.code(torch.stack([log_lengths, log_lengths[:, warp.mirrored]]))
-    critics = Critics(run, settings) if settings.rating or settings.identity else None
-    improve, discern = (
+    generator_losses = (
+        GeneratorLosses(run, settings) if settings.rating or settings.identity else None
+    )
+    generator_optimizer, discriminator_optimizer = (
         torch.optim.Adam(network.parameters(), settings.rate, (0.5, 0.99))
         for network in (generator, discriminator)
     )
 
-    def verdict(code: Tensor, group: Tensor) -> Tensor:
+    def discriminate(code: Tensor, group: Tensor) -> Tensor:
         label = functional.one_hot(group, faces.group_count)
         result: Tensor = discriminator(torch.cat([code + NOISE * torch.randn_like(code), label], 1))
         return result
 
-    def reshape(index: Tensor) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
+    def warp_batch(index: Tensor) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
         batch = faces.batch(index)
         warped = warp(
-            batch.landmarks, batch.to_front, warp.both_ways(generator, log_lengths[index])
+            batch.landmarks, batch.to_front, warp.mirror_average(generator, log_lengths[index])
         )
         after = render(batch.crop, offsets=warped.offsets)
         return (
             batch.crop,
             after,
-            critics.picture(batch.crop, after) | critics.shape(warped) if critics else {},
+            generator_losses.image_losses(batch.crop, after) | generator_losses.warp_losses(warped)
+            if generator_losses
+            else {},
         )
 
     def sheet() -> tuple[Tensor, Tensor]:
-        return reshape(faces.draw(8, faces.shape_share))[:2]
+        return warp_batch(faces.sample(8, faces.shape_share))[:2]
 
-    for _ in loop.steps(generator, discriminator, improve, discern, sheet=sheet):
-        index = faces.draw(CODES_A_STEP, faces.shape_share)
+    for _ in loop.steps(
+        generator, discriminator, generator_optimizer, discriminator_optimizer, sheet=sheet
+    ):
+        index = faces.sample(CODES_PER_STEP, faces.shape_share)
         # The product shows the generator mirror images too.
-        group, side = faces.group[index], torch.randint_like(index, 2)
-        ideal, plain = (
-            codes[side, faces.draw_peers(group, among)] for among in (run.admired, run.ordinary)
+        group, is_mirrored = faces.group[index], torch.randint_like(index, 2)
+        top, low = (
+            codes[is_mirrored, faces.sample_peers(group, among)]
+            for among in (run.top_rated, run.low_rated)
         )
-        code = codes[side, index]
+        code = codes[is_mirrored, index]
         new = code + generator.change(code)
-        losses = {"adversarial": settings.adversarial * adversarial_loss(verdict(new, group))}
-        losses["pull"] = settings.pull * _distance(new, code if settings.residual else ideal)
+        losses = {"adversarial": settings.adversarial * adversarial_loss(discriminate(new, group))}
+        losses["pull"] = settings.pull * _distance(new, code if settings.residual else top)
         if settings.features:
-            pairs = zip(
-                generator.layers.features(new), generator.layers.features(ideal), strict=True
-            )
+            pairs = zip(generator.layers.features(new), generator.layers.features(top), strict=True)
             losses["features"] = (
                 settings.features * torch.stack([_distance(*pair) for pair in pairs]).sum()
             )
-        if critics:
-            losses |= reshape(index[: settings.batch])[2]
-        loop.descend(improve, **losses)
-        verdicts = (verdict(each, group) for each in (ideal, new.detach(), plain))
-        loop.descend(discern, discriminator=discriminator_loss(*verdicts))
-    return generator, {"variance in the code": kept}
+        if generator_losses:
+            losses |= warp_batch(index[: settings.batch])[2]
+        loop.optimise(generator_optimizer, **losses)
+        scores = (discriminate(each, group) for each in (top, new.detach(), low))
+        loop.optimise(discriminator_optimizer, discriminator=discriminator_loss(*scores))
+    return generator, {"variance in the code": variance_kept}

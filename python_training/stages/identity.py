@@ -10,7 +10,13 @@ from torch.export.passes import move_to_device_pass
 from torch.nn import functional
 
 from python_training.data import store
-from python_training.data.augment import random_pose, recapture, relight, repose, uniform
+from python_training.data.augment import (
+    apply_pose,
+    random_camera,
+    random_lighting,
+    random_pose,
+    uniform,
+)
 from python_training.data.frame import IDENTITY_SIZE
 from python_training.errors import TrainingError
 from python_training.loop import Loop
@@ -19,15 +25,15 @@ from python_training.networks.descriptor import LENGTH, Descriptor, describe
 from python_training.networks.ranker import Ranker
 from python_training.run import Run
 
-# CosFace's, for a few photos of each person.
-SHARPNESS, MARGIN = 32, 0.25
+# CosFace's s and m, chosen for a few photos of each person.
+LOGIT_SCALE, MARGIN = 32, 0.25
 
 
 def has_people(run: Run) -> bool:
     return any(run.data.glob("people-*.npz"))
 
 
-def _own(run: Run) -> nn.Module:
+def _load_user_descriptor(run: Run) -> nn.Module:
     try:
         program = move_to_device_pass(torch.export.load(run.preset.descriptor), run.device)
         network: nn.Module = program.module().requires_grad_(False)
@@ -43,12 +49,12 @@ def _own(run: Run) -> nn.Module:
 
 
 def load(run: Run, ranker: Ranker) -> Callable[[Tensor], Tensor]:
-    """From crops to descriptors of length 1."""
+    """A function from crops to unit-length descriptors."""
     if run.preset.descriptor:
-        return partial(describe, _own(run))
+        return partial(describe, _load_user_descriptor(run))
     if has_people(run):
         return partial(describe, run.load("identity", Descriptor()))
-    run.say("no --people and no descriptor: the ranker's features stand in for identity")
+    run.log("no --people and no descriptor: the ranker's features stand in for identity")
     return partial(
         describe, lambda face: ranker.members[-1].levels(face / 2 + 0.5, 4)[-1].flatten(1)
     )
@@ -56,39 +62,51 @@ def load(run: Run, ranker: Ranker) -> Callable[[Tensor], Tensor]:
 
 @torch.no_grad()
 def _verification(run: Run, network: Descriptor, crops: Tensor, person: Tensor) -> dict[str, float]:
-    """On people it never saw: the accuracy at the best threshold, with both kinds of pair alike."""
+    """Balanced accuracy on pairs of held-out people, at the best threshold."""
     if len(person.unique()) < 2:
         return {}
     with run.autocast():
-        codes = torch.cat([network(part / 127.5 - 1) for part in crops.split(64)])
-    codes = functional.normalize(codes.float())
+        embeddings = torch.cat([network(part / 127.5 - 1) for part in crops.split(64)])
+    embeddings = functional.normalize(embeddings.float())
     pairs = torch.ones(len(person), len(person), dtype=torch.bool, device=run.device).triu(1)
-    cosine, same = (codes @ codes.T)[pairs], (person[:, None] == person)[pairs]
-    own, other = (torch.histc(cosine[kind], 200, -1, 1) / kind.sum() for kind in (same, ~same))
-    return {"verification accuracy": float(0.5 + (other - own).cumsum(0).max() / 2)}
+    cosine, same = (embeddings @ embeddings.T)[pairs], (person[:, None] == person)[pairs]
+    same_histogram, different_histogram = (
+        torch.histc(cosine[kind], 200, -1, 1) / kind.sum() for kind in (same, ~same)
+    )
+    return {
+        "verification accuracy": float(
+            0.5 + (different_histogram - same_histogram).cumsum(0).max() / 2
+        )
+    }
 
 
 def train(run: Run, loop: Loop) -> tuple[Descriptor, dict[str, float]]:
     table = store.read_table(run.data, "people")
     names, numbers = np.unique(table["person"], return_inverse=True)
     crops, person = (torch.tensor(a, device=run.device) for a in (table["crop"], numbers))
-    learners = torch.tensor(np.flatnonzero(table["split"] == "train"), device=run.device)
+    train_indices = torch.tensor(np.flatnonzero(table["split"] == "train"), device=run.device)
     network, centres = Descriptor(), nn.Linear(LENGTH, len(names), bias=False)
     load_pretrained(network.backbone, run.preset.pretrained)
-    both = run.place(nn.ModuleList([network, centres]))
-    optimizer = torch.optim.AdamW(both.parameters(), loop.schedule.rate, weight_decay=0.2)
-    for step in loop.steps(both, optimizer):
-        index = learners[torch.randint(len(learners), (loop.schedule.batch,), device=run.device)]
+    trainable = run.to_device(nn.ModuleList([network, centres]))
+    optimizer = torch.optim.AdamW(trainable.parameters(), loop.schedule.rate, weight_decay=0.2)
+    for step in loop.steps(trainable, optimizer):
+        index = train_indices[
+            torch.randint(len(train_indices), (loop.schedule.batch,), device=run.device)
+        ]
         face = crops[index] / 255
-        face = repose(face, random_pose(face, (0.94, 1.08), 0.08))
+        face = apply_pose(face, random_pose(face, (0.94, 1.08), 0.08))
         with run.autocast():
-            codes = network(2 * recapture(relight(face, uniform(face, 0, 0.8))) - 1)
-        cosine = functional.normalize(codes.float()) @ functional.normalize(centres.weight).T
+            embeddings = network(
+                2 * random_camera(random_lighting(face, uniform(face, 0, 0.8))) - 1
+            )
+        cosine = functional.normalize(embeddings.float()) @ functional.normalize(centres.weight).T
         margin = MARGIN * min(4 * step / loop.schedule.steps, 1)
-        own = person[index, None] == torch.arange(len(names), device=run.device)
-        loop.descend(
+        is_target = person[index, None] == torch.arange(len(names), device=run.device)
+        loop.optimise(
             optimizer,
-            loss=functional.cross_entropy(SHARPNESS * (cosine - margin * own), person[index]),
+            loss=functional.cross_entropy(
+                LOGIT_SCALE * (cosine - margin * is_target), person[index]
+            ),
         )
-    unseen = torch.tensor(np.flatnonzero(table["split"] == "test")[:4000], device=run.device)
-    return network, _verification(run, network.eval(), crops[unseen], person[unseen])
+    held_out = torch.tensor(np.flatnonzero(table["split"] == "test")[:4000], device=run.device)
+    return network, _verification(run, network.eval(), crops[held_out], person[held_out])

@@ -8,7 +8,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from fagans_fast.io.atomic import write_atomically
-from python_training.data.augment import random_pose, recapture, relight, repose, uniform
+from python_training.data.augment import (
+    apply_pose,
+    random_camera,
+    random_lighting,
+    random_pose,
+    uniform,
+)
 from python_training.errors import TrainingError
 from python_training.loop import Loop
 from python_training.networks.backbones import ResNet18, load_pretrained
@@ -17,51 +23,53 @@ from python_training.run import Run
 
 ZOOM = (0.95, 1.25)
 # Without batch norm, a backbone forgets its pretraining at the full rate.
-GENTLE = 0.12
+LOW_RATE_FACTOR = 0.12
 
 
 def load(run: Run) -> Ranker:
     return run.load("ranker", Ranker(run.preset.ranker.backbones, len(run.index["sources"])))
 
 
-def _fit(run: Run, loop: Loop, learners: Tensor) -> Ranker:
+def _fit(run: Run, loop: Loop, train_indices: Tensor) -> Ranker:
     settings, faces = run.preset.ranker, run.faces
     ranker = Ranker(settings.backbones, len(faces.sources))
     groups = [{"params": ranker.heads.parameters(), "lr": settings.rate}]
     for member in ranker.members:
         load_pretrained(member, run.preset.pretrained)
-        share = 1 if isinstance(member, ResNet18) else GENTLE
-        groups.append({"params": member.parameters(), "lr": share * settings.rate})
-    run.place(ranker)
+        factor = 1 if isinstance(member, ResNet18) else LOW_RATE_FACTOR
+        groups.append({"params": member.parameters(), "lr": factor * settings.rate})
+    run.to_device(ranker)
     optimizer = torch.optim.AdamW(groups, weight_decay=0.05)
     for _ in loop.steps(ranker, optimizer):
-        index = learners[torch.randint(len(learners), (settings.batch,), device=run.device)]
+        index = train_indices[
+            torch.randint(len(train_indices), (settings.batch,), device=run.device)
+        ]
         crop = faces.crop[index] / 255
-        crop = relight(repose(crop, random_pose(crop, ZOOM)), uniform(crop, 0, 0.5))
+        crop = random_lighting(apply_pose(crop, random_pose(crop, ZOOM)), uniform(crop, 0, 0.5))
         with run.autocast():
-            votes = ranker(torch.lerp(crop, recapture(crop), 0.4))
-        votes = votes[torch.arange(len(index), device=run.device), :, faces.source[index]]
+            scores = ranker(torch.lerp(crop, random_camera(crop), 0.4))
+        scores = scores[torch.arange(len(index), device=run.device), :, faces.source[index]]
         if settings.objective == "class":
-            truth = run.admired[index, None].float().expand_as(votes)
-            loss = functional.binary_cross_entropy_with_logits(votes, truth)
+            truth = run.top_rated[index, None].float().expand_as(scores)
+            loss = functional.binary_cross_entropy_with_logits(scores, truth)
         else:
-            loss = functional.smooth_l1_loss(votes, faces.score[index, None].expand_as(votes))
-        loop.descend(optimizer, loss=loss)
+            loss = functional.smooth_l1_loss(scores, faces.score[index, None].expand_as(scores))
+        loop.optimise(optimizer, loss=loss)
     return ranker.eval()
 
 
 @torch.no_grad()
 def _pearson(run: Run, ranker: Ranker, index: Tensor) -> dict[str, float]:
-    """By source, on the mean of each face and its mirror image."""
-    figures = {}
+    """Pearson's r for each source, with predictions averaged over mirror images."""
+    metrics = {}
     for number, name in enumerate(run.faces.sources):
-        if len(own := index[run.faces.source[index] == number]) > 2:
-            crops = (run.faces.crop[part] / 255 for part in own.split(32))
+        if len(members := index[run.faces.source[index] == number]) > 2:
+            crops = (run.faces.crop[part] / 255 for part in members.split(32))
             with run.autocast():
-                votes = torch.cat([ranker(crop) + ranker(crop.flip(3)) for crop in crops])
-            pair = torch.stack([votes[..., number].mean(1), run.faces.score[own]])
-            figures[f"Pearson on {name}"] = float(pair.corrcoef()[0, 1])
-    return figures
+                scores = torch.cat([ranker(crop) + ranker(crop.flip(3)) for crop in crops])
+            pair = torch.stack([scores[..., number].mean(1), run.faces.score[members]])
+            metrics[f"Pearson on {name}"] = float(pair.corrcoef()[0, 1])
+    return metrics
 
 
 def train(run: Run, loop: Loop) -> tuple[Ranker, dict[str, float]]:
@@ -78,17 +86,19 @@ def cross_validate(run: Run, fingerprint: str) -> None:
     results = saved["folds"] if saved.get("fingerprint") == fingerprint else {}
     for fold in folds:
         if str(fold) not in results:
-            tested = table["fold"] == fold
-            learners = np.where(table["fold"] == 0, table["split"] == "train", ~tested)
+            test_indices = table["fold"] == fold
+            train_indices = np.where(table["fold"] == 0, table["split"] == "train", ~test_indices)
             loop = Loop(run, f"fold-{fold}", run.preset.ranker, fingerprint)
-            ranker = _fit(run, loop, run.faces.tensor(np.flatnonzero(learners)))
-            results[str(fold)] = _pearson(run, ranker, run.faces.tensor(np.flatnonzero(tested)))
-            if run.leads:
+            ranker = _fit(run, loop, run.faces.tensor(np.flatnonzero(train_indices)))
+            results[str(fold)] = _pearson(
+                run, ranker, run.faces.tensor(np.flatnonzero(test_indices))
+            )
+            if run.is_main:
                 write_atomically(
                     path, json.dumps({"fingerprint": fingerprint, "folds": results}).encode()
                 )
                 loop.checkpoint.unlink(missing_ok=True)
-        run.say(f"fold {fold}: {results[str(fold)]}")
+        run.log(f"fold {fold}: {results[str(fold)]}")
     for name in sorted({name for result in results.values() for name in result}):
         mean = np.mean([result[name] for result in results.values() if name in result])
-        run.say(f"{name}, mean of the folds: {mean:.4f}")
+        run.log(f"{name}, mean of the folds: {mean:.4f}")

@@ -1,11 +1,11 @@
-"""Trains the compact ranker of `fagans score`, from the cheapest of the ranker's voters."""
+"""Trains the network of `fagans score`, starting from the ranker's last (smallest) backbone."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from fagans_fast._core import CROP_SIZE
-from python_training.data.augment import random_pose, relight, repose, uniform
+from python_training.data.augment import apply_pose, random_lighting, random_pose, uniform
 from python_training.data.frame import Window
 from python_training.loop import Loop
 from python_training.networks.backbones import BACKBONES
@@ -17,7 +17,7 @@ WINDOW = Window(INSET, INSET, CROP_SIZE - 2 * INSET)
 
 
 class ScoreNetwork(nn.Module):
-    """One head for all rated sets: of the voter's own heads, each knows only its own set."""
+    """A backbone with one head for all rated sets, where the ranker has a head for each."""
 
     def __init__(self, run: Run) -> None:
         super().__init__()
@@ -36,19 +36,19 @@ def crops(run: Run, index: Tensor) -> Tensor:
 
 
 def train(run: Run, loop: Loop) -> tuple[ScoreNetwork, dict[str, float]]:
-    network, learners = ScoreNetwork(run), run.faces.of_split("train")
+    network, train_indices = ScoreNetwork(run), run.faces.of_split("train")
     network.backbone.load_state_dict(ranker.load(run).members[-1].state_dict())
     network.head.weight.data.zero_()
     optimizer = torch.optim.AdamW(
-        run.place(network).parameters(), loop.schedule.rate, weight_decay=0.05, fused=True
+        run.to_device(network).parameters(), loop.schedule.rate, weight_decay=0.05, fused=True
     )
     for step in loop.steps(network, optimizer):
-        index = loop.in_turn(learners, step)
+        index = loop.batch_indices(train_indices, step)
         crop = crops(run, index)
-        crop = relight(
-            repose(crop, random_pose(crop, (0.96, 1.06), 0.05, 0.03)), uniform(crop, 0, 0.3)
+        crop = random_lighting(
+            apply_pose(crop, random_pose(crop, (0.96, 1.06), 0.05, 0.03)), uniform(crop, 0, 0.3)
         )
         with run.autocast():
             scores = network(crop)[:, 0]
-        loop.descend(optimizer, loss=functional.smooth_l1_loss(scores, run.faces.score[index]))
+        loop.optimise(optimizer, loss=functional.smooth_l1_loss(scores, run.faces.score[index]))
     return network.eval(), {}

@@ -10,14 +10,16 @@ from python_training.loop import Loop
 from python_training.networks.translators import StarDiscriminator, StarGenerator
 from python_training.run import Run
 
-CRITIC_STEPS = 5
+DISCRIMINATOR_STEPS = 5
 GRADIENT_PENALTY = 10
 
 
 def _gradient_penalty(discriminator: StarDiscriminator, real: Tensor, fake: Tensor) -> Tensor:
-    between = torch.lerp(real, fake, uniform(real, 0, 1)).requires_grad_()
-    (slope,) = torch.autograd.grad(discriminator(between)[0].sum(), between, create_graph=True)
-    # The bound of 1 is meant for pictures from -1 to 1.
+    interpolated = torch.lerp(real, fake, uniform(real, 0, 1)).requires_grad_()
+    (slope,) = torch.autograd.grad(
+        discriminator(interpolated)[0].sum(), interpolated, create_graph=True
+    )
+    # The bound of 1 is meant for images from -1 to 1, and ours are from 0 to 1.
     penalty: Tensor = (slope.flatten(1).norm(dim=1) / 2 - 1).square().mean()
     return penalty
 
@@ -28,9 +30,9 @@ def _class_loss(logits: Tensor, labels: Tensor) -> Tensor:
 
 def train(run: Run, loop: Loop) -> StarGenerator:
     settings, domains = run.preset.translator, Domains(run.celeba)
-    generator = run.place(StarGenerator(settings.width))
-    discriminator = run.place(StarDiscriminator(settings.width))
-    improve, discern = (
+    generator = run.to_device(StarGenerator(settings.width))
+    discriminator = run.to_device(StarDiscriminator(settings.width))
+    generator_optimizer, discriminator_optimizer = (
         torch.optim.Adam(network.parameters(), settings.rate, (0.5, 0.999))
         for network in (generator, discriminator)
     )
@@ -38,29 +40,31 @@ def train(run: Run, loop: Loop) -> StarGenerator:
     def sheet() -> list[Tensor]:
         return [real, fake]
 
-    for step in loop.steps(generator, discriminator, improve, discern, sheet=sheet):
-        learners = torch.randint(len(domains.learners), (settings.batch,))
-        real, has = domains.crops(learners)[0], domains.has[learners].float().to(run.device)
+    for step in loop.steps(
+        generator, discriminator, generator_optimizer, discriminator_optimizer, sheet=sheet
+    ):
+        positions = torch.randint(len(domains.train_indices), (settings.batch,))
+        real, has = domains.crops(positions)[0], domains.has[positions].float().to(run.device)
         wanted = has.roll(1, 0)
         with run.autocast(), torch.no_grad():
-            fake = generator.picture(real, wanted - has)
+            fake = generator.image(real, wanted - has)
         with run.autocast():
-            (genuine, classes), (generated, _) = discriminator(real), discriminator(fake)
-        loop.descend(
-            discern,
-            critic=generated.mean() - genuine.mean(),
+            (real_score, classes), (fake_score, _) = discriminator(real), discriminator(fake)
+        loop.optimise(
+            discriminator_optimizer,
+            wasserstein=fake_score.mean() - real_score.mean(),
             real_classes=settings.classification * _class_loss(classes, has),
             penalty=GRADIENT_PENALTY * _gradient_penalty(discriminator, real, fake),
         )
-        if step % CRITIC_STEPS == 0:
+        if step % DISCRIMINATOR_STEPS == 0:
             with run.autocast():
-                fake = generator.picture(real, wanted - has)
-                generated, classes = discriminator(fake)
-                back = generator.picture(fake, has - wanted)
-            loop.descend(
-                improve,
-                adversarial=-settings.adversarial * generated.mean(),
+                fake = generator.image(real, wanted - has)
+                fake_score, classes = discriminator(fake)
+                reconstructed = generator.image(fake, has - wanted)
+            loop.optimise(
+                generator_optimizer,
+                adversarial=-settings.adversarial * fake_score.mean(),
                 classes=settings.classification * _class_loss(classes, wanted),
-                reconstruction=settings.reconstruction * 2 * (back - real).abs().mean(),
+                reconstruction=settings.reconstruction * 2 * (reconstructed - real).abs().mean(),
             )
     return generator

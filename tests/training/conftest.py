@@ -1,7 +1,6 @@
 """A tiny rated set made from one portrait, and runs that train on it for a few steps."""
 
 import shutil
-from importlib.util import find_spec
 
 import cv2
 import numpy as np
@@ -11,10 +10,12 @@ from PIL import Image
 from python_training.cli import main
 from tests.support.photos import portrait
 
-collect_ignore_glob = [] if find_spec("torch") else ["test_*.py"]
-
 QUICK = ["*.steps=2", "*.batch=2", "pretrained=none", "precision=fp32"]
 SMALL = ["ranker.backbones=resnet18.a1_in1k"]
+# A high rate moves every output far from its start in two steps. The two stages that fine-tune the
+# masks keep the preset's: Adam's first steps change every weight by the full rate, and at 0.02 that
+# destroys what the skin stage learned.
+RATES = ["*.rate=0.02", "*.anneal=false", "appearance.rate=0.0015", "unified.rate=0.0007"]
 STAGES = ("ranker", "identity", "skin", "healer", "geometry", "extractor", "appearance", "unified")
 
 
@@ -23,19 +24,7 @@ def train(command, run, *arguments, settings=()):
     return main([command, str(run), "--device", "cpu", *map(str, arguments), *changes])
 
 
-def see_no_cover(path):
-    """After so few steps it is chance whether a face counts as covered, and so gets no warp."""
-    from safetensors import safe_open
-    from safetensors.torch import load_file, save
-
-    with safe_open(path, "pt") as stored:
-        notes = stored.metadata()
-    weights = {name: values.clone() for name, values in load_file(path).items()}
-    weights["masks.bias"].chunk(2)[1].add_(100)
-    path.write_bytes(save(weights, notes))
-
-
-def variation(seed):
+def random_portrait(seed):
     rng = np.random.default_rng(seed)
     transform = cv2.getRotationMatrix2D((240, 240), rng.uniform(-15, 15), rng.uniform(0.8, 1.2))
     transform[:, :2] += rng.normal(0, 0.04, (2, 2))
@@ -51,7 +40,7 @@ def sources(tmp_path_factory):
     for seed in range(18):
         name = f"person {seed % 3}/é{seed}.jpg"
         (folder / "photos" / name).parent.mkdir(parents=True, exist_ok=True)
-        variation(seed).save(folder / "photos" / name, quality=95)
+        random_portrait(seed).save(folder / "photos" / name, quality=95)
         split = "train" if seed < 12 else "validation" if seed < 15 else "test"
         lines.append(f"{name},{seed * 7 % 5},{'fm'[seed % 2]},any,{split}")
     Image.new("RGB", (99, 99)).save(folder / "photos/blank.png")
@@ -75,18 +64,20 @@ def fresh(prepared, tmp_path):
 
 @pytest.fixture(scope="session")
 def trained(prepared, tmp_path_factory):
-    """At a high rate, so that a few steps leave every output far from where it starts."""
+    """A finished run of the default preset, with its exported model."""
+    from tests.training.shipped_masks import load_shipped_masks
+
     run = shutil.copytree(prepared, tmp_path_factory.mktemp("default") / "run")
     for command in STAGES:
-        assert train(command, run, settings=["*.rate=0.02", "*.anneal=false", "skin.steps=40"]) == 0
-    for stage in ("appearance", "unified"):
-        see_no_cover(run / f"{stage}.safetensors")
+        assert train(command, run, settings=RATES) == 0
+        if command == "skin":
+            load_shipped_masks(run)
     assert train("export", run) == 0
     return run
 
 
 @pytest.fixture(scope="session")
-def trained_as_in_the_paper(prepared, tmp_path_factory):
+def trained_paper_preset(prepared, tmp_path_factory):
     run = tmp_path_factory.mktemp("paper")
     shutil.copytree(prepared / "data", run / "data")
     for command in (*STAGES, "export"):

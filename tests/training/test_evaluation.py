@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from importlib.util import find_spec
 
 import cv2
 import numpy as np
@@ -10,16 +9,17 @@ import pandas as pd
 import pytest
 
 from python_training.evaluation import measures
-from python_training.evaluation.judge import Judge
 from python_training.evaluation.report import report
 from tests.support.measures import carried
 from tests.support.photos import london, needs_shared, portrait, with_grain
 from tests.training.conftest import train
+from tests.training.extras import HAS_TRAIN, needs_evaluate
 
-needs_judges = pytest.mark.skipif(not find_spec("dlib"), reason="needs the extra 'evaluate'")
+if HAS_TRAIN:
+    from python_training.evaluation.judge import Judge
 
 
-@needs_judges
+@needs_evaluate
 def test_one_command_ends_with_the_comparison(trained, sources, tmp_path, capsys):
     run = shutil.copytree(trained, tmp_path / "run")
     assert train("all", run, *sources, "--limit", "2") == 0
@@ -33,7 +33,7 @@ def test_one_command_ends_with_the_comparison(trained, sources, tmp_path, capsys
     assert (run / "evaluation/test-faces/sheet-001.png").exists()
 
 
-def test_texture_kept_sees_a_blur_and_not_an_exposure(face):
+def test_pore_contrast_responds_to_blur_but_not_to_exposure(face):
     image = with_grain(portrait(), 4)
     whole, darker, blurred = (
         measures.pore_contrast(picture, face, None)
@@ -43,13 +43,16 @@ def test_texture_kept_sees_a_blur_and_not_an_exposure(face):
     assert blurred / whole < 0.5
 
 
-def test_points_are_carried_as_the_oracle_carries_them(face):
+def test_warp_points_matches_the_oracle(face):
     points = face.landmarks[:, :2]
-    moves = abs(carried(face.edit, points) - points).max()
-    assert abs(measures.carried(face.edit, points) - carried(face.edit, points)).max() < moves / 20
+    largest_offset = abs(carried(face.edit, points) - points).max()
+    assert (
+        abs(measures.warp_points(face.edit, points) - carried(face.edit, points)).max()
+        < largest_offset / 20
+    )
 
 
-def test_the_report_by_hand():
+def test_the_report_matches_a_worked_example():
     columns = dict.fromkeys(["identity", "cosine %", "tone", "texture %", "ms", "nose", "lip"], 0.0)
     rows = pd.DataFrame(
         {
@@ -65,12 +68,13 @@ def test_the_report_by_hand():
     )
     text = " ".join(report("set", rows).split())
     assert "ours 6 15.0 +-5.7" in text  # t(5) = 2.571, and the standard error is 2.236.
+    assert "faces rating lift identity" in text
     assert "f 50% 3 10.0" in text
     assert "darkest skin 50%" in text
     assert "ours 2.25 0.0 0.0" in text
 
 
-@needs_judges
+@needs_evaluate
 @needs_shared
 @pytest.mark.parametrize("person", ["123", "005", "025"])
 def test_the_default_model_leaves_people_recognisable(enhancer, person):

@@ -7,18 +7,26 @@ import subprocess
 import sys
 import time
 
+import cv2
 import numpy as np
 import pytest
-import torch
-from safetensors.torch import load_file
 
-from fagans_fast import Enhancer
+from fagans_fast import Enhancer, Reason
 from fagans_fast.attributes import Scorer
-from python_training.commands import preset_of
-from python_training.run import Run
-from python_training.stages import scorer
 from tests.support.photos import portrait
 from tests.training.conftest import STAGES, train
+from tests.training.extras import HAS_TRAIN, needs_train
+
+if HAS_TRAIN:
+    import torch
+    from safetensors.torch import load_file
+
+    from python_training.commands import preset_of
+    from python_training.run import Run
+    from python_training.stages import scorer
+
+
+pytestmark = needs_train
 
 
 def command_line(command, run, *more):
@@ -31,16 +39,20 @@ def same_weights(a, b):
 
 
 def test_photos_without_a_face_are_listed_with_the_cause(prepared):
-    blank, text = (prepared / "left-out.txt").read_text().splitlines()
-    assert blank.endswith("blank.png: no face")
+    init_constant, text = (prepared / "left-out.txt").read_text().splitlines()
+    assert init_constant.endswith("blank.png: no face")
     assert "text.jpg: cannot be read" in text
 
 
-def test_only_training_faces_are_ever_drawn(prepared):
+def test_only_training_faces_are_sampled(prepared):
     faces = Run(prepared, preset_of(prepared), torch.device("cpu")).faces
     nobody = torch.zeros_like(faces.training)
     drawn = torch.cat(
-        [faces.draw(500), faces.draw(500, nobody), faces.draw_peers(faces.group.repeat(30), nobody)]
+        [
+            faces.sample(500),
+            faces.sample(500, nobody),
+            faces.sample_peers(faces.group.repeat(30), nobody),
+        ]
     )
     assert set(faces.table["split"]) == {"train", "validation", "test"}
     assert set(faces.table["split"][drawn]) == {"train"}
@@ -53,7 +65,7 @@ def test_the_judges_are_not_part_of_training():
     assert not {"transformers", "dlib", "python_training.evaluation"} & set(loaded)
 
 
-@pytest.mark.parametrize("run", ["trained", "trained_as_in_the_paper"])
+@pytest.mark.parametrize("run", ["trained", "trained_paper_preset"])
 def test_the_product_runs_every_method_of_an_export(run, request):
     folder = request.getfixturevalue(run)
     results = [Enhancer(m, folder / "model")(portrait()) for m in ("fa-gans", "two-step", "knn")]
@@ -63,7 +75,20 @@ def test_the_product_runs_every_method_of_an_export(run, request):
     assert not list(folder.glob("*.checkpoint"))
 
 
-def test_only_what_a_change_touches_is_trained_again(trained, tmp_path):
+@pytest.mark.parametrize("method", ["fa-gans", "two-step"])
+def test_the_masks_survive_the_gan_stages(trained, method):
+    enhancer = Enhancer(method, trained / "model")
+    (clear,) = enhancer.plan(portrait())
+    assert clear.reduced is None
+    assert clear.edit.mesh.any()
+    (x, y), image = clear.landmarks[152, :2].astype(int), portrait().copy()
+    cv2.line(image, (x, y), (x + 20, y + 150), (25, 25, 25), 14)  # A microphone at the chin.
+    cv2.circle(image, (x, y - 4), 18, (35, 35, 35), -1)
+    (covered,) = enhancer.plan(image)
+    assert covered.reduced == Reason.COVERED
+
+
+def test_only_the_stages_that_depend_on_a_setting_are_retrained(trained, tmp_path):
     run = shutil.copytree(trained, tmp_path / "run")
     before = {stage: (run / f"{stage}.safetensors").stat().st_ino for stage in STAGES}
     assert train("export", run, settings=["extractor.steps=1"]) == 1
@@ -73,7 +98,7 @@ def test_only_what_a_change_touches_is_trained_again(trained, tmp_path):
     assert again == {"extractor", "unified"}
 
 
-def test_a_killed_stage_resumes_and_ends_as_it_would_have(fresh, tmp_path, capsys):
+def test_a_killed_stage_resumes_to_the_same_weights(fresh, tmp_path, capsys):
     whole = shutil.copytree(fresh, tmp_path / "whole")
     assert train("skin", whole, settings=["skin.steps=20"]) == 0
     arguments = command_line("skin", fresh, "--set", "skin.steps=20", "--save-every", "0")
@@ -102,17 +127,17 @@ def test_two_processes_train_a_gan_together(trained, tmp_path):
     assert not same_weights(run / "appearance.safetensors", trained / "appearance.safetensors")
 
 
-def test_two_processes_draw_apart_and_step_alike(tmp_path):
+def test_two_processes_get_different_batches_and_the_same_weights(tmp_path):
     (tmp_path / "script.py").write_text(f"""
 import json, pathlib, torch
 from python_training import loop, presets, run
-with run.processes("cpu") as device:
+with run.process_group("cpu") as device:
     own = run.Run(pathlib.Path({str(tmp_path)!r}), presets.Preset(), device)
     steps = loop.Loop(own, "line", presets.Schedule(1, 2, 1, anneal=False), "")
     line = torch.nn.Linear(1, 1, bias=False)
     start, optimizer = line.weight.item(), torch.optim.SGD(line.parameters(), 1)
     for _ in steps.steps(line, optimizer):
-        steps.descend(optimizer, loss=line(x := torch.rand(1)).sum())
+        steps.optimise(optimizer, loss=line(x := torch.rand(1)).sum())
     (own.folder / str(own.rank)).write_text(json.dumps([x.item(), start, line.weight.item()]))
 """)
     torchrun(tmp_path / "script.py")

@@ -81,7 +81,7 @@ def test_it_takes_the_layouts_and_the_options_of_the_analysis(read):
     assert [entry.score for entry in read(summary, score_column="M")] == [3.52, 2.21]
 
 
-def test_a_photo_keeps_the_split_and_fold_that_its_name_draws(read):
+def test_a_photos_split_and_fold_depend_on_its_name_alone(read):
     assert [(entry.split, entry.fold) for entry in read(CLEAN)] == [("validation", 5), ("train", 5)]
 
 
@@ -144,3 +144,5 @@ def test_photos_are_read_as_the_product_shows_them(tmp_path):
     grey = portrait()[..., 1]
     shoot({tmp_path / "deep.png": encoded(grey * np.uint16(257), "PNG")})
     assert np.array_equal(read_photo(tmp_path / "deep.png"), np.dstack([grey] * 3))
+    shoot({tmp_path / "alpha.png": encoded(np.dstack([portrait(), grey]), "PNG")})
+    assert np.array_equal(read_photo(tmp_path / "alpha.png"), portrait())

@@ -1,4 +1,4 @@
-"""The bounded moves of `csrc/appearance/`, for crops of the networks' own size."""
+"""The skin and feature operations of `csrc/appearance/`, for 224 px crops."""
 
 import torch
 from torch import Tensor
@@ -29,11 +29,11 @@ def expose(crop: Tensor, exposure: Tensor) -> Tensor:
     return (crop * exposure).clamp(0, 1)
 
 
-def _unless_edge(difference: Tensor, limit: float) -> Tensor:
+def _suppress_edges(difference: Tensor, limit: float) -> Tensor:
     return difference * torch.exp(-((difference / limit) ** 2))
 
 
-def _true_skin(colour: Tensor, region: Tensor) -> Tensor:
+def _refine_skin_mask(colour: Tensor, region: Tensor) -> Tensor:
     skin = region
     for _ in range(2):
         offset = colour - mean_over(colour, skin)
@@ -42,7 +42,7 @@ def _true_skin(colour: Tensor, region: Tensor) -> Tensor:
     return skin
 
 
-def _keepsakes(log: Tensor) -> Tensor:
+def _mole_mask(log: Tensor) -> Tensor:
     mix, steps = 1.6 * log[:, :1] - 0.43 * log[:, 1:2], ((0, 3), (3, 0), (2, 2), (2, -2))
     pairs = [mix.roll((y, x), (2, 3)) + mix.roll((-y, -x), (2, 3)) for y, x in steps]
     lowest, highest = (torch.stack(pairs) / 2).aminmax(dim=0)
@@ -51,25 +51,27 @@ def _keepsakes(log: Tensor) -> Tensor:
     return functional.max_pool2d(inner, 3, 1, 1)
 
 
-def gain_planes(crop: Tensor, exposure: Tensor, regions: Tensor, plan: dict[str, Tensor]) -> Tensor:
-    """The ten planes of an `Edit`, with no guard against halos."""
+def gain_planes(
+    crop: Tensor, exposure: Tensor, regions: Tensor, output: dict[str, Tensor]
+) -> Tensor:
+    """The ten gain planes of an `Edit` for the network's `output`, without the halo guard."""
     size = crop.shape[-1]
     oval, _, lips, eyes, brows, mouth = regions.split(1, 1)
-    # The masks have labels of their own, and must not learn to please the ranker.
-    learned_skin, clear = plan["masks"].detach().split(1, 1)
+    # The masks are trained on their own labels, so the rating loss must not reach them.
+    learned_skin, clear = output["masks"].detach().split(1, 1)
     log = blur((expose(crop, exposure) + BLACK).log(), 0.7)
     half = halve(log)
-    weight = _true_skin(half, learned_skin) * (1 - _keepsakes(log))
+    weight = _refine_skin_mask(half, learned_skin) * (1 - _mole_mask(log))
     near = weighted_blur(grey(half), weight + 0.01, NEAR)
     cleanness = (weight + 0.01) * (1 / (1 + ((grey(half) - near) / 0.03) ** 4) + 1e-3)
     level = (grey(half.exp()) - BLACK) / exposure
     clean = weighted_blur(torch.cat([grey(half), level], 1), cleanness, NEAR)
     soft_eyes = blur(eyes, 0.6)
     lashes = (2 * blur(eyes, 1.2)).clamp(max=1)
-    surveyed = [near, clean, blur(weight, 0.7), oval, oval * clear, lashes, soft_eyes]
-    surveyed += [blur(brows, 1.0), blur(lips, 0.7), mouth]
-    near, clean_luma, level, skin, oval, shown, lashes, eyes, brows, lips, mouth = enlarge(
-        torch.cat(surveyed, 1), size
+    statistics = [near, clean, blur(weight, 0.7), oval, oval * clear, lashes, soft_eyes]
+    statistics += [blur(brows, 1.0), blur(lips, 0.7), mouth]
+    near, clean_luma, level, skin, oval, visible, lashes, eyes, brows, lips, mouth = enlarge(
+        torch.cat(statistics, 1), size
     ).split(1, 1)
     far = enlarge(weighted_blur(halve(half), halve(weight) + 1e-3, FAR), size)
     mean = mean_over(half, weight)
@@ -78,26 +80,26 @@ def gain_planes(crop: Tensor, exposure: Tensor, regions: Tensor, plan: dict[str,
     fine, wide, broad = luma - near, near - grey(far), grey(far) - grey(mean)
     tint = (log - luma) - (far - grey(far))
     flush = (far - grey(far)) - (mean - grey(mean))
-    amounts = enlarge(plan["amounts"], size).split(1, 1)
+    amounts = enlarge(output["amounts"], size).split(1, 1)
     spots, bumps, shadows, shine, blotches, hollows, flushes = amounts
 
     def shading(wide: Tensor) -> Tensor:
         share = torch.where(wide < 0, 0.6 * shadows, 0.5 * shine)
-        lift = hollows * _unless_edge((-broad).relu(), 0.5)
-        gain: Tensor = lift - share * _unless_edge(wide, 0.5)
+        lift = hollows * _suppress_edges((-broad).relu(), 0.5)
+        gain: Tensor = lift - share * _suppress_edges(wide, 0.5)
         return gain
 
     even = (
         shading(wide)
-        - _unless_edge(fine, 0.35) * torch.where(fine < 0, 0.9 * spots, 0.8 * bumps)
-        - 0.7 * blotches * _unless_edge(tint, 0.25)
-        - flushes * _unless_edge(flush, 0.15)
+        - _suppress_edges(fine, 0.35) * torch.where(fine < 0, 0.9 * spots, 0.8 * bumps)
+        - 0.7 * blotches * _suppress_edges(tint, 0.25)
+        - flushes * _suppress_edges(flush, 0.15)
     )
     drift = mean_over(even, skin * skin * oval * crop)
     clean_shading = shading(clean_luma - grey(far)) - grey(drift)
 
-    dials = plan["dials"][..., None, None].split(1, 1)
-    lash_depth, whites, brow_depth, lip_colour, lip_depth, sparkle, teeth = dials
+    strengths = output["strengths"][..., None, None].split(1, 1)
+    lash_depth, whites, brow_depth, lip_colour, lip_depth, sparkle, teeth = strengths
     dark = (fine + wide).clamp(-0.8, 0)
     eye_contrast = luma - mean_over(grey(half), soft_eyes)
     eye_gain = (
@@ -114,5 +116,12 @@ def gain_planes(crop: Tensor, exposure: Tensor, regions: Tensor, plan: dict[str,
     whiter = 0.08 + stain * constant((-0.1, 0.0, 0.4), crop.device)
     mouth_gain = lip_gain + teeth * mouth * enamel * whiter
     detail = skin * (even - drift - clean_shading)
-    planes = [detail, level, 0 * level, skin * clean_shading, shown * eye_gain, shown * mouth_gain]
+    planes = [
+        detail,
+        level,
+        0 * level,
+        skin * clean_shading,
+        visible * eye_gain,
+        visible * mouth_gain,
+    ]
     return torch.cat(planes, 1)

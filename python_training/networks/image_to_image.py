@@ -1,4 +1,4 @@
-"""The paper's generator: a U-Net from image to image."""
+"""The paper's generator: an image-to-image U-Net."""
 
 from itertools import pairwise
 
@@ -11,20 +11,20 @@ from python_training.networks.layers import convolution
 WIDTHS = (32, 64, 128, 256)
 
 
-def _pair(inputs: int, outputs: int) -> nn.Sequential:
+def _double_convolution(inputs: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(convolution(inputs, outputs), convolution(outputs, outputs))
 
 
-class Painter(nn.Module):
+class ImageToImageGenerator(nn.Module):
     """`image` is the paper's output. `patch` is what the product blends in: RGB and alpha."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.down = nn.ModuleList(_pair(*widths) for widths in pairwise((3, *WIDTHS)))
+        self.down = nn.ModuleList(_double_convolution(*widths) for widths in pairwise((3, *WIDTHS)))
         self.enlarge = nn.ModuleList(
             nn.ConvTranspose2d(wider, wide, 2, 2) for wide, wider in pairwise(WIDTHS)
         )
-        self.up = nn.ModuleList(_pair(2 * width, width) for width in WIDTHS[:-1])
+        self.up = nn.ModuleList(_double_convolution(2 * width, width) for width in WIDTHS[:-1])
         self.head = nn.Conv2d(WIDTHS[0], 3, 1)
 
     def forward(self, crop: Tensor, regions: Tensor) -> dict[str, Tensor]:
@@ -39,7 +39,7 @@ class Painter(nn.Module):
 
         # The paper's generator whitens skin, which the product must never do.
         oval, skin = functional.interpolate(regions[:, :2], scale_factor=2.0).split(1, 1)
-        tone, painted = ((skin * rgb).mean((2, 3), keepdim=True) + 1e-6 for rgb in (crop, image))
-        # The alpha reaches past the outline, since the picture may move the jaw.
+        tone, new_tone = ((skin * rgb).mean((2, 3), keepdim=True) + 1e-6 for rgb in (crop, image))
+        # The alpha extends past the face's outline, since the output may move the jaw.
         alpha = functional.avg_pool2d(functional.max_pool2d(oval, 13, 1, 6), 5, 1, 2)
-        return {"image": image, "patch": torch.cat([image * tone / painted, alpha], 1)}
+        return {"image": image, "patch": torch.cat([image * tone / new_tone, alpha], 1)}

@@ -11,31 +11,31 @@ from python_training.data.table import groups_in
 from python_training.run import Run
 
 
-class Subject(NamedTuple):
+class Portrait(NamedTuple):
     name: str
     image: Pixels
     gender: str
     ethnicity: str
 
 
-def _spread(count: int, limit: int) -> list[int]:
+def _evenly_spaced(count: int, limit: int) -> list[int]:
     return sorted({index * count // limit for index in range(limit)}) if count else []
 
 
-def held_out(run: Run, limit: int) -> Iterator[Subject]:
+def held_out(run: Run, limit: int) -> Iterator[Portrait]:
     index, table = run.faces.of_split("test").tolist(), run.faces.table
-    for i in (index[place] for place in _spread(len(index), limit)):
+    for i in (index[position] for position in _evenly_spaced(len(index), limit)):
         name, gender, ethnicity = (str(table[key][i]) for key in ("name", "gender", "ethnicity"))
-        yield Subject(name, run.faces.picture(i), gender, ethnicity)
+        yield Portrait(name, run.faces.image(i), gender, ethnicity)
 
 
-def in_folder(folder: Path, limit: int) -> Iterator[Subject]:
+def in_folder(folder: Path, limit: int) -> Iterator[Portrait]:
     """A `people.csv` in the folder or beside it gives each photo's id, gender and ethnicity."""
     tables = [
         path for path in (folder / "people.csv", folder.parent / "people.csv") if path.exists()
     ]
     photos = photos_in(folder)
     people = groups_in(folder, tables[0]) if tables and photos else {}
-    for path in (photos[place] for place in _spread(len(photos), limit)):
+    for path in (photos[position] for position in _evenly_spaced(len(photos), limit)):
         gender, ethnicity = people.get(path.relative_to(folder).as_posix(), ["", ""])
-        yield Subject(path.name, read_photo(path), gender, ethnicity)
+        yield Portrait(path.name, read_photo(path), gender, ethnicity)
