@@ -29,6 +29,7 @@ from python_training.run import Run
 from python_training.stages import geometry, identity
 from python_training.stages.appearance import Generator, new_generator
 
+# The shipped manifest's text. Its "moves" are the skin operations.
 CLASSIC = {
     "name": "classic",
     "description": "The same moves at fixed amounts, with no change of shape and no rated data.",

@@ -93,6 +93,6 @@ class RatedFaces:
         return np.ascontiguousarray(self.crop[index].permute(1, 2, 0).cpu().numpy())
 
     def batch(self, index: Tensor) -> Batch:
-        pictures = (planes[index] / 255 for planes in (self.crop, self.regions, self.skin))
+        images = (planes[index] / 255 for planes in (self.crop, self.regions, self.skin))
         others = (self.landmarks, self.to_front, self.shape_share, self.group)
-        return Batch(*pictures, *(values[index] for values in others))
+        return Batch(*images, *(values[index] for values in others))

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fagans_fast.faces.finder import FaceFinder
+from fagans_fast.image.photo import Photo
 from python_training.evaluation import measures
 from python_training.evaluation.report import report
 from tests.support.measures import carried
@@ -78,10 +80,10 @@ def test_the_report_matches_a_worked_example():
 @needs_shared
 @pytest.mark.parametrize("person", ["123", "005", "025"])
 def test_the_default_model_leaves_people_recognisable(enhancer, person):
-    judge, image = Judge(), london(person)
+    judge, finder, image = Judge(), FaceFinder(), london(person)
     crops = []
     for picture in (image, enhancer(image), london("001")):
-        (face,) = enhancer.plan(picture)
+        (face,) = finder(Photo(picture))
         crops.append(judge.crop(picture, judge.template.align(face.landmarks)))
     own, retouched, stranger = map(judge.identity, crops)
     assert np.linalg.norm(retouched - own) < 0.35 < 0.6 < np.linalg.norm(stranger - own)

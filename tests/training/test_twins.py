@@ -40,8 +40,13 @@ class CroppedFace:
         (found,) = self.planner.finder(Photo(portrait()))
         crop = 0.7 * Photo(portrait()).crop(*crop_placement(found.alignment, fine=False))
         self.image = np.ascontiguousarray(crop.transpose(1, 2, 0))
-        self.face = self.planner.finder.template.align(found.alignment.points)
-        arrays = (crop, region_masks(self.face.points), self.face.points, self.face.to_front)
+        self.alignment = self.planner.finder.template.align(found.alignment.points)
+        arrays = (
+            crop,
+            region_masks(self.alignment.points),
+            self.alignment.points,
+            self.alignment.to_front,
+        )
         self.crop, self.regions, *self.pose = (torch.tensor(a[None]).float() for a in arrays)
         self.exposure = operations.normal_exposure(self.crop, self.regions)
 
@@ -50,9 +55,9 @@ class CroppedFace:
         return generator(operations.expose(self.crop, self.exposure), self.regions)
 
     def product(self, reshape):
-        result = self.planner.appearance(appearance.AlignedFace(Photo(self.image), self.face))
+        result = self.planner.appearance(appearance.AlignedFace(Photo(self.image), self.alignment))
         ((to_mesh, mesh),) = self.planner.geometry(
-            [WarpRequest(self.face, (224, 224), result.log_ratios)]
+            [WarpRequest(self.alignment, (224, 224), result.log_ratios)]
         )
         out = self.image.copy()
         _core.render(self.image, out, [(to_mesh, mesh, *result.gain(1), [reshape, 1, 1, 1])])
