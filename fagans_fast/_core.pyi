@@ -23,10 +23,12 @@ MAX_FINE_BATCH: int
 
 # The centre, the side and the angle.
 _Roi = tuple[complex, float, float]
+# The ROI, the score, and whether the face is in profile.
 _Detection = tuple[_Roi, float, bool]
+# The points, the presence score, and the ROI around them.
 _Landmarks = tuple[Floats, float, _Roi]
 
-# Only `Runner.render` takes a gain that is on the GPU.
+# `Layer` of render/layers.py. Only `Runner.render` takes a gain that is on the GPU.
 _Layer = tuple[Floats, Floats, Floats, Floats | DeviceGain, Sequence[float]]
 
 class CudaStatus:
@@ -151,7 +153,7 @@ class Template:
 def render(
     source: Pixels,
     target: Pixels,
-    edits: Sequence[_Layer],
+    layers: Sequence[_Layer],
     *,
     keep: Pixels | None = None,
     bgr: bool = False,
@@ -183,7 +185,7 @@ class YuvFrame:
     ) -> Floats: ...
     def render(
         self,
-        edits: Sequence[_Layer],
+        layers: Sequence[_Layer],
         *,
         keep: Pixels | None = None,
         threads: int = 1,
@@ -247,9 +249,13 @@ class RunnerSpec:
         threads: int,
     ) -> None: ...
 
-# The image, whether it is BGR, and whether it is the crop already.
-_Source = tuple[DeviceImage, bool, bool]
+# backends/cuda/requests.py names the fields of these.
+_CropSource = tuple[DeviceImage, bool, bool]
+_SearchRequest = tuple[_CropSource, _Roi, int, bool]
 _Operations = tuple[Floats, Floats, Floats | None]
+_AppearanceRequest = tuple[_CropSource, complex, complex, Floats, float, float, _Operations | None]
+_FaceSummary = tuple[float, float, Floats | None]
+_RenderRequest = tuple[DeviceImage, DeviceImage | Pixels, Sequence[_Layer], Pixels | None, bool]
 
 class Runner:
     def __init__(
@@ -263,26 +269,18 @@ class Runner:
     def upload(self, pixels: Pixels, /) -> DeviceImage: ...
     def range(self, floats: DeviceImage, /) -> tuple[float, float]: ...
     def search(
-        self, requests: Sequence[tuple[_Source, _Roi, int, bool]], /
+        self, requests: Sequence[_SearchRequest], /
     ) -> list[tuple[list[_Detection], _Landmarks | None]]: ...
     def start_appearance(
         self,
         layout: FaceLayout,
-        requests: Sequence[
-            tuple[_Source, complex, complex, Floats, float, float, _Operations | None]
-        ],
+        requests: Sequence[_AppearanceRequest],
         *,
         fine: bool,
         heal: bool,
     ) -> list[DeviceGain]: ...
-    def summaries(self, count: int, /) -> list[tuple[float, float, Floats | None]]: ...
+    def summaries(self, count: int, /) -> list[_FaceSummary]: ...
     def fetch_maps(self, member: int, /) -> dict[str, Floats]: ...
     def fetch_gain(self, gain: DeviceGain, /) -> tuple[Floats, int, int]: ...
-    def render(
-        self,
-        jobs: Sequence[
-            tuple[DeviceImage, DeviceImage | Pixels, Sequence[_Layer], Pixels | None, bool]
-        ],
-        /,
-    ) -> None: ...
+    def render(self, requests: Sequence[_RenderRequest], /) -> None: ...
     def finish(self, *, failed: bool) -> None: ...

@@ -1,11 +1,11 @@
-// Runs the survey's stages and filters on the CPU's vectors.
+// The CPU's executor for skin_statistics.inc: its loops and filters, on SIMD vectors.
 
 // In place. The edge repeats.
 void BlurPlane(float* plane, int size, const BlurKernel& blur) {
   const int radius = blur.radius, height = size, width = size;
   const float* kernel = blur.weights;
 
-  // Rows blurred sideways wait in a ring, which stays in the first-level cache.
+  // Horizontally blurred rows go into a ring buffer, which stays in the L1 cache.
   const int padded = RoundUp(width, kLanes), slots = 2 * radius + 1;
   Planes ring(1, slots, padded);
   std::vector<float> line(padded + 2 * radius), result(padded);
@@ -37,7 +37,7 @@ void BlurPlane(float* plane, int size, const BlurKernel& blur) {
   }
 }
 
-// Means over squares of two by two.
+// Averages 2 x 2 blocks.
 void Halve(const float* from, float* to, std::ptrdiff_t half) {
   for (int y = 0; y < half; ++y) {
     const float *top = from + 4 * y * half, *bottom = top + 2 * half;
@@ -47,62 +47,64 @@ void Halve(const float* from, float* to, std::ptrdiff_t half) {
   }
 }
 
-struct VectorTeam {
-  Work work;
+struct CpuExecutor {
+  Workspace work;
   int threads;
 
   template <typename Task>
-  void SideBySide(int count, Task task) const {
+  void RunTasks(int count, Task task) const {
     ParallelFor(count, threads, task);
   }
 
   template <typename Stage>
-  HWY_NOINLINE void Each(Stage stage, const Stack& over) const {
-    const Work own = work;  // Vector stores may alias anything that the compiler cannot see.
-    for (int i = 0, area = over.area(); i < area; i += kLanes) stage(own, i);
+  HWY_NOINLINE void ForEachPixel(Stage stage, const PlaneStack& over) const {
+    const Workspace copy = work;  // Vector stores may alias anything that the compiler cannot see.
+    for (int i = 0, area = over.area(); i < area; i += kLanes) stage(copy, i);
   }
 
-  void Blur(const Slice& planes, float sigma) const {
+  void Blur(const PlaneSlice& planes, float sigma) const {
     const BlurKernel kernel(sigma);
     for (int i = 0; i < planes.count; ++i) BlurPlane(planes(0, i), planes.stack.size, kernel);
   }
 
   // To a half or a quarter of the size.
-  void Shrink(const Slice& from, const Slice& to) const {
+  void Downsample(const PlaneSlice& from, const PlaneSlice& to) const {
     const int size = to.stack.size;
-    std::optional<Planes> midway;
-    if (from.stack.size > 2 * size) midway.emplace(1, 2 * size, 2 * size);
+    std::optional<Planes> intermediate;
+    if (from.stack.size > 2 * size) intermediate.emplace(1, 2 * size, 2 * size);
     for (int i = 0; i < from.count; ++i) {
-      if (midway) Halve(from(0, i), midway->row(0, 0), 2 * size);
-      Halve(midway ? midway->row(0, 0) : from(0, i), to(0, i), size);
+      if (intermediate) Halve(from(0, i), intermediate->row(0, 0), 2 * size);
+      Halve(intermediate ? intermediate->row(0, 0) : from(0, i), to(0, i), size);
     }
   }
 
-  void Mean(const Slice& planes, const Slice& weighed_by, const Slice& means) const {
+  void WeightedMeans(const PlaneSlice& planes, const PlaneSlice& weight_plane,
+                     const PlaneSlice& means) const {
     for (int plane = 0; plane < planes.count; ++plane) {
-      const float *values = planes(0, plane), *weights = weighed_by(0, 0);
+      const float *values = planes(0, plane), *weights = weight_plane(0, 0);
       Real sum = 0.f, total = 0.f;
       for (int i = 0; i < planes.stack.area(); i += kLanes) {
         sum = sum + Load(values + i) * Load(weights + i);
         total = total + Load(weights + i);
       }
-      *means(0, plane) = WeightedMean(Sum(sum), Sum(total));
+      *means(0, plane) = WeightedMean(SumLanes(sum), SumLanes(total));
     }
   }
 
-  // The strongest mark within each element of `to` and its eight neighbours. Marks are few.
-  void Spread(const Slice& marks, const Slice& to) const {
-    const int width = marks.stack.size, factor = width / kRegionSize;
-    float* found = to(0, 0);
-    std::fill_n(found, to.stack.area(), 0.f);
-    for (int first = 0; first < marks.stack.area(); first += kLanes) {
-      const float* values = marks(0, 0) + first;
+  // Each element of `to` gets the maximum score within its 3 x 3 neighbourhood. Most scores are 0,
+  // so this scatters the others.
+  void MaxPool(const PlaneSlice& scores, const PlaneSlice& to) const {
+    const int width = scores.stack.size, factor = width / kRegionSize;
+    float* out = to(0, 0);
+    std::fill_n(out, to.stack.area(), 0.f);
+    for (int first = 0; first < scores.stack.area(); first += kLanes) {
+      const float* values = scores(0, 0) + first;
       if (!Any(Load(values) > 0.f)) continue;
       for (int lane = 0; lane < kLanes; ++lane) {
         const int row = first / width / factor, column = (first % width + lane) / factor;
-        if (column < kKeepsakeBorder || column >= kRegionSize - kKeepsakeBorder) continue;
+        if (column < kMoleBorder || column >= kRegionSize - kMoleBorder) continue;
         for (int i = 0; values[lane] > 0 && i < 9; ++i) {
-          float& element = found[(row + i / 3 - 1) * kRegionSize + column + i % 3 - 1];
+          float& element = out[(row + i / 3 - 1) * kRegionSize + column + i % 3 - 1];
           element = std::max(element, values[lane]);
         }
       }

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "appearance/work.h"
+#include "appearance/workspace.h"
 #include "base/thread_pool.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -18,14 +18,14 @@ namespace {
 #include "simd/interpolate.inc"
 
 #include "appearance/filters.inc"
-#include "appearance/moves.inc"
-#include "appearance/survey.inc"
+#include "appearance/operations.inc"
+#include "appearance/skin_statistics.inc"
 
 #include "appearance/compose.inc"
 
 constexpr int kBandRows = 16;
 
-// The part of the crop that the face's oval or its skin reaches, in whole vectors.
+// The bounding box of the oval and the skin in the crop. Its width is a multiple of kMaxLanes.
 Box FaceBox(const float* oval, const float* skin, int size) {
   Box box{kRegionSize, kRegionSize, 0, 0};
   for (int y = 0; y < kRegionSize; ++y, oval += kRegionSize, skin += kRegionSize) {
@@ -35,11 +35,11 @@ Box FaceBox(const float* oval, const float* skin, int size) {
     while (left < right && !used(right - 1)) --right;
     if (left < right) box = box | Box{left, y, right, y + 1};
   }
-  if (box.empty()) return {0, 0, kMaxLanes, kSmallestPlane};
-  constexpr int kSpread = 3;  // Of the skin mask, by its blur and by interpolation.
+  if (box.empty()) return {0, 0, kMaxLanes, kMinPlaneSize};
+  constexpr int kMargin = 3;  // Blur and interpolation widen the skin mask by this much.
   const int factor = size / kRegionSize;
-  box = Box{(box.left - kSpread) * factor, (box.top - kSpread) * factor,
-            (box.right + kSpread) * factor, (box.bottom + kSpread) * factor} &
+  box = Box{(box.left - kMargin) * factor, (box.top - kMargin) * factor,
+            (box.right + kMargin) * factor, (box.bottom + kMargin) * factor} &
         Box{0, 0, size, size};
   const int width = RoundUp(box.width(), kMaxLanes);
   box.left = std::min(box.left, size - width);
@@ -47,55 +47,56 @@ Box FaceBox(const float* oval, const float* skin, int size) {
   return box;
 }
 
-// Sums of PixelGain's `even` times `weight`, and of `weight`.
+// Sums of PixelGain's `skin_gain` times `weight`, and of `weight`.
 struct ToneShift {
   float gain[3] = {}, weight[3] = {};
 };
 
-ToneShift ComposeBand(const Work work, const Box band, Gain& gain, Planes& skin) {
+ToneShift ComposeBand(const Workspace work, const Box band, Gain& gain, Planes& skin) {
   Real gain_sum[3] = {0.f, 0.f, 0.f}, weight_sum[3] = {0.f, 0.f, 0.f};
   const int area = skin.size();
   for (int y = band.top; y < band.bottom; ++y) {
     float *planes = gain.planes.row(0, y - gain.box.top), *skin_row = skin.row(0, y - gain.box.top);
     for (int x = 0; x < band.width(); x += kLanes) {
       PixelGain pixel;
-      ApplyMoves(work, band.left + x, y, pixel);
+      ApplyOperations(work, band.left + x, y, pixel);
       Store(pixel.skin, skin_row + x);
       for (int i = 0; i < kGainPlaneCount; ++i) Store(pixel.planes[i], planes + i * area + x);
       for (int c = 0; c < 3; ++c) {
-        gain_sum[c] = gain_sum[c] + pixel.weight[c] * pixel.even[c];
+        gain_sum[c] = gain_sum[c] + pixel.weight[c] * pixel.skin_gain[c];
         weight_sum[c] = weight_sum[c] + pixel.weight[c];
       }
     }
   }
   ToneShift shift;
   for (int c = 0; c < 3; ++c) {
-    shift.gain[c] = Sum(gain_sum[c]);
-    shift.weight[c] = Sum(weight_sum[c]);
+    shift.gain[c] = SumLanes(gain_sum[c]);
+    shift.weight[c] = SumLanes(weight_sum[c]);
   }
   return shift;
 }
 
-// No stage writes to a request's planes.
-Stack AsStack(const std::optional<PlanesView>& planes) {
-  return planes ? Stack{const_cast<float*>(planes->data), planes->count, planes->width} : Stack{};
+// The const_cast is safe: no stage writes to a request's planes.
+PlaneStack AsStack(const std::optional<PlanesView>& planes) {
+  return planes ? PlaneStack{const_cast<float*>(planes->data), planes->count, planes->width}
+                : PlaneStack{};
 }
 
 }  // namespace
 
 Gain ComputeGainKernel(const GainRequest& request, int threads) {
   const int size = request.crop.width;
-  Planes fine(kFineCount, size, size), near(kNearCount, kRegionSize, kRegionSize),
-      far(kFarCount, kAmountSize, kAmountSize);
-  float numbers[kNumberCount] = {request.exposure, request.blemish_share, request.share};
-  std::array<float, kStrengthCount> dials = request.dials;
-  const Work work{AsStack(request.crop),    AsStack(request.regions),
-                  AsStack(request.amounts), {dials.data(), kStrengthCount},
-                  AsStack(request.masks),   AsStack(request.healing),
-                  AsStack(fine.view()),     AsStack(near.view()),
-                  AsStack(far.view()),      {numbers, kNumberCount}};
-  VectorTeam team{work, threads};
-  Survey(team, work);
+  Planes full(kFullCount, size, size), local(kLocalCount, kRegionSize, kRegionSize),
+      wide(kWideCount, kAmountSize, kAmountSize);
+  float scalars[kScalarCount] = {request.exposure, request.blemish_share, request.share};
+  std::array<float, kStrengthCount> strengths = request.strengths;
+  const Workspace work{AsStack(request.crop),    AsStack(request.regions),
+                       AsStack(request.amounts), {strengths.data(), kStrengthCount},
+                       AsStack(request.masks),   AsStack(request.healing),
+                       AsStack(full.view()),     AsStack(local.view()),
+                       AsStack(wide.view()),     {scalars, kScalarCount}};
+  CpuExecutor executor{work, threads};
+  ComputeSkinStatistics(executor, work);
 
   const Box box = FaceBox(work.regions[kOval], work.skin()(0, 0), size);
   Gain gain{Planes(kGainPlaneCount, box.height(), box.width()), box};
@@ -108,18 +109,18 @@ Gain ComputeGainKernel(const GainRequest& request, int threads) {
   for (int c = 0; c < 3; ++c) {
     float sum = 0, weight = 0;
     for (const ToneShift& shift : shifts) sum += shift.gain[c], weight += shift.weight[c];
-    numbers[kDrift + c] = WeightedMean(sum, weight);
+    scalars[kToneShift + c] = WeightedMean(sum, weight);
   }
   for (int i = 0, area = skin.size(); i < area; i += kLanes)
-    LockTone(work, Load(skin.row(0, 0) + i), gain.planes.row(0, 0) + i, area);
+    PreserveTone(work, Load(skin.row(0, 0) + i), gain.planes.row(0, 0) + i, area);
   return gain;
 }
 
 Planes AppearanceInputKernel(const PlanesView& crop, float exposure) {
   Planes input(3, kCropSize, kCropSize);
-  const bool fine = crop.width > kCropSize;
-  if (fine) VectorTeam().Shrink({AsStack(crop), 0, 3}, {AsStack(input.view())});
-  const float* from = fine ? input.row(0, 0) : crop.data;
+  const bool is_fine = crop.width > kCropSize;
+  if (is_fine) CpuExecutor().Downsample({AsStack(crop), 0, 3}, {AsStack(input.view())});
+  const float* from = is_fine ? input.row(0, 0) : crop.data;
   for (int i = 0; i < input.size(); i += kLanes)
     Store(Expose(Load(from + i), exposure), input.row(0, 0) + i);
   return input;
@@ -139,14 +140,14 @@ Planes HealerInputKernel(const PlanesView& crop, float exposure) {
 }
 
 float NormalExposureKernel(const PlanesView& crop, const PlanesView& regions) {
-  Planes near(kNearCount, kRegionSize, kRegionSize);
-  float numbers[kNumberCount];
-  VectorTeam team{};
-  Work& work = team.work;
-  work.crop = AsStack(crop), work.regions = AsStack(regions), work.near = AsStack(near.view());
-  work.numbers = {numbers, kNumberCount};
-  MeasureLight(team, work);
-  return ExposureFor(work);
+  Planes local(kLocalCount, kRegionSize, kRegionSize);
+  float scalars[kScalarCount];
+  CpuExecutor executor{};
+  Workspace& work = executor.work;
+  work.crop = AsStack(crop), work.regions = AsStack(regions), work.local = AsStack(local.view());
+  work.scalars = {scalars, kScalarCount};
+  MeasureSkinRgb(executor, work);
+  return ComputeExposure(work);
 }
 
 }  // namespace fagans::HWY_NAMESPACE

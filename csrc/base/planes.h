@@ -7,20 +7,20 @@
 
 namespace fagans {
 
-// The widest vector that any target loads.
+// The most floats in a SIMD vector, on any instruction set.
 inline constexpr int kMaxLanes = 16;
 
 // Float images of one size, stored one after another without gaps.
 struct PlanesView {
   const float* data;
   int count, height, width;
-  int slack = 0;  // Readable floats past the last plane.
+  int padding = 0;  // Readable floats past the last plane.
 };
 
-// Planes without slack must be this wide and tall, for a vector to fit within one.
-inline constexpr int kSmallestPlane = 5;
+// The minimum width and height of planes without padding, so that a vector fits within one plane.
+inline constexpr int kMinPlaneSize = 5;
 
-// Owns planes, uninitialised, with slack so that a whole vector can be loaded at any element.
+// Owns uninitialised planes, padded so that a whole vector can be loaded at any element.
 class Planes {
  public:
   Planes(int count, int height, int width) : count_(count), height_(height), width_(width) {

@@ -1,4 +1,4 @@
-// Points, boxes and transforms. Everywhere, pixel centres lie on whole numbers.
+// Points, boxes and transforms. Throughout the core, pixel centres have integer coordinates.
 #pragma once
 
 #include <algorithm>
@@ -33,14 +33,16 @@ struct Box {
   }
 };
 
-// The pixels within `margin` of the points' extent. Defined for any float, NaN included.
-inline Box BoxAround(const Polygon& points, float margin = 0) {
-  constexpr float kFar = 1 << 29;
-  const auto whole = [](float v) { return static_cast<int>(std::fmax(std::fmin(v, kFar), -kFar)); };
-  Box box{whole(kFar), whole(kFar), whole(-kFar), whole(-kFar)};
+// The points' bounding box, grown by `margin`. Defined for any float, NaN included.
+inline Box BoundingBox(const Polygon& points, float margin = 0) {
+  constexpr float kLimit = 1 << 29;
+  const auto to_int = [](float v) {
+    return static_cast<int>(std::fmax(std::fmin(v, kLimit), -kLimit));
+  };
+  Box box{to_int(kLimit), to_int(kLimit), to_int(-kLimit), to_int(-kLimit)};
   for (const Point& p : points) {
-    box = box | Box{whole(std::floor(p.x - margin)), whole(std::floor(p.y - margin)),
-                    whole(std::ceil(p.x + margin)) + 1, whole(std::ceil(p.y + margin)) + 1};
+    box = box | Box{to_int(std::floor(p.x - margin)), to_int(std::floor(p.y - margin)),
+                    to_int(std::ceil(p.x + margin)) + 1, to_int(std::ceil(p.y + margin)) + 1};
   }
   return box;
 }
@@ -59,7 +61,7 @@ struct Affine {
     return {yy / d, -xy / d, (xy * y0 - yy * x0) / d, -yx / d, xx / d, (yx * x0 - xx * y0) / d};
   }
 
-  // Where the centres of a box's corner pixels go.
+  // The transformed centres of a box's corner pixels.
   Polygon Corners(const Box& box) const {
     const float left = box.left, top = box.top, right = box.right - 1, bottom = box.bottom - 1;
     return {(*this)(left, top), (*this)(right, top), (*this)(right, bottom), (*this)(left, bottom)};

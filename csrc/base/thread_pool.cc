@@ -1,5 +1,5 @@
-// OpenMP is no option here: its idle threads spin against ONNX Runtime's, and GNU's runtime hangs
-// in a forked child, which is where a PyTorch DataLoader calls us from.
+// Not OpenMP: its idle threads spin and compete with ONNX Runtime's, and GNU's runtime hangs in a
+// forked child, such as a PyTorch DataLoader's worker.
 #include "base/thread_pool.h"
 
 #include <algorithm>
@@ -21,11 +21,11 @@ struct Job {
   const std::function<void(int)>& task;
   const int count;
   std::atomic<int> next{0};
-  std::atomic<int> helpers{0};
+  std::atomic<int> active_workers{0};
   std::atomic<bool> failed{false};
   std::exception_ptr error{};
 
-  void Work() {
+  void RunTasks() {
     try {
       for (int i = next++; i < count; i = next++) task(i);
     } catch (...) {
@@ -37,44 +37,43 @@ struct Job {
 
 class Pool {
  public:
-  void Run(Job& job, int helpers) {
+  void Run(Job& job, int extra_threads) {
     {
       const std::lock_guard lock(mutex_);
-      for (; workers_ < helpers; ++workers_) std::thread(&Pool::Serve, this).detach();
-      invitations_.insert(invitations_.end(), helpers, &job);
+      for (; workers_ < extra_threads; ++workers_) std::thread(&Pool::WorkerLoop, this).detach();
+      queue_.insert(queue_.end(), extra_threads, &job);
     }
-    for (int i = 0; i < helpers; ++i) invited_.notify_one();
-    job.Work();
+    for (int i = 0; i < extra_threads; ++i) wake_.notify_one();
+    job.RunTasks();
     {
       const std::lock_guard lock(mutex_);
-      invitations_.erase(std::remove(invitations_.begin(), invitations_.end(), &job),
-                         invitations_.end());
+      queue_.erase(std::remove(queue_.begin(), queue_.end(), &job), queue_.end());
     }
-    // Helpers are on their last task, which is shorter than falling asleep and waking.
-    while (job.helpers > 0) std::this_thread::yield();
+    // Spin: the workers are on their last task, which takes less time than a sleep and a wake-up.
+    while (job.active_workers > 0) std::this_thread::yield();
   }
 
  private:
-  void Serve() {
+  void WorkerLoop() {
     for (;;) {
       std::unique_lock lock(mutex_);
-      invited_.wait(lock, [this] { return !invitations_.empty(); });
-      Job& job = *invitations_.front();
-      invitations_.pop_front();
-      ++job.helpers;
+      wake_.wait(lock, [this] { return !queue_.empty(); });
+      Job& job = *queue_.front();
+      queue_.pop_front();
+      ++job.active_workers;
       lock.unlock();
-      job.Work();
-      --job.helpers;
+      job.RunTasks();
+      --job.active_workers;
     }
   }
 
   std::mutex mutex_;
-  std::condition_variable invited_;
-  std::deque<Job*> invitations_;
+  std::condition_variable wake_;
+  std::deque<Job*> queue_;
   int workers_ = 0;
 };
 
-// Never destroyed: its workers outlive main(). A forked child has none of them, and starts afresh.
+// Never destroyed: its workers outlive main(). A forked child has no workers, so gets a new pool.
 Pool* pool = new Pool;
 #ifndef _WIN32
 [[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { pool = new Pool; });
@@ -84,10 +83,10 @@ Pool* pool = new Pool;
 
 void ParallelFor(int count, int threads, const std::function<void(int)>& task) {
   Job job{task, count};
-  if (const int helpers = std::min(threads, count) - 1; helpers > 0) {
-    pool->Run(job, helpers);
+  if (const int extra_threads = std::min(threads, count) - 1; extra_threads > 0) {
+    pool->Run(job, extra_threads);
   } else {
-    job.Work();
+    job.RunTasks();
   }
   if (job.error) std::rethrow_exception(job.error);
 }

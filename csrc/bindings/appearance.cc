@@ -49,14 +49,14 @@ void BindAppearance(py::module_& module) {
   module.def(
       "compute_gain",
       [](const Dense<float>& crop, float exposure, const Dense<float>& regions,
-         const Dense<float>& amounts, const std::array<float, kStrengthCount>& dials,
+         const Dense<float>& amounts, const std::array<float, kStrengthCount>& strengths,
          const std::optional<Dense<float>>& masks, const std::optional<Dense<float>>& healing,
          float blemish_share, float share, int threads) {
         GainRequest request{ToCrop(crop),
                             exposure,
                             ToRegions(regions),
                             ToSquarePlanes(amounts, kAmountCount, kAmountSize),
-                            dials,
+                            strengths,
                             {},
                             {},
                             blemish_share,

@@ -45,7 +45,7 @@ Image ToImage(const py::array& array) {
 
 Image ToTarget(const py::array& array, const Image& source) {
   const Image target = ToImage(array);
-  Require(array.writeable() && target.is_like(source),
+  Require(array.writeable() && target.same_shape_and_type(source),
           "the target must be writeable, and have the source's shape and type");
   return target;
 }
@@ -57,6 +57,13 @@ Affine ToAffine(const Dense<float>& matrix) {
   const Affine affine{m[0], m[1], m[2], m[3], m[4], m[5]};
   Require(std::abs(affine.Determinant()) > 1e-12f, "a transform must be invertible");
   return affine;
+}
+
+CropOptions ToCropOptions(const Dense<float>& to_photo, int size, bool bgr, bool black_outside,
+                          bool rough) {
+  Require(size > 0 && size <= 4096 && size % kMaxLanes == 0,
+          "a crop's size must be a multiple of 16, up to 4096");
+  return {ToAffine(to_photo), size, bgr, black_outside, rough};
 }
 
 Polygon ToPolygon(const Dense<float>& points) {
@@ -71,8 +78,7 @@ Polygon ToPolygon(const Dense<float>& points) {
 
 PlanesView ToPlanes(const Dense<float>& array, int count) {
   Require(array.ndim() == 3 && array.shape(0) == count &&
-              std::min(array.shape(1), array.shape(2)) >= kSmallestPlane &&
-              array.size() < (1 << 30),
+              std::min(array.shape(1), array.shape(2)) >= kMinPlaneSize && array.size() < (1 << 30),
           "a stack of planes has the wrong shape");
   return {array.data(), count, static_cast<int>(array.shape(1)), static_cast<int>(array.shape(2))};
 }

@@ -8,6 +8,7 @@
 
 #include "base/planes.h"
 #include "base/shapes.h"
+#include "image/crop.h"
 #include "image/image.h"
 
 namespace fagans::bindings {
@@ -18,7 +19,7 @@ using namespace py::literals;
 template <typename T>
 using Dense = py::array_t<T, py::array::c_style | py::array::forcecast>;
 
-// Coordinates are floats, which count whole pixels exactly far beyond this.
+// Coordinates are floats, which hold integers exactly well beyond this.
 inline constexpr int kMaxSide = 1 << 20;
 
 void Require(bool condition, const char* message);
@@ -28,6 +29,8 @@ Image ToImage(std::byte* data, const py::dtype& dtype, const std::array<py::ssiz
 Image ToImage(const py::array& array);
 Image ToTarget(const py::array& array, const Image& source);
 Affine ToAffine(const Dense<float>& matrix);
+CropOptions ToCropOptions(const Dense<float>& to_photo, int size, bool bgr, bool black_outside,
+                          bool rough);
 Polygon ToPolygon(const Dense<float>& points);
 PlanesView ToPlanes(const Dense<float>& array, int count);
 PlanesView ToSquarePlanes(const Dense<float>& array, int count, int size);

@@ -3,7 +3,7 @@
 namespace fagans::bindings {
 namespace {
 
-// DLPack's DLTensor, with which a "dltensor" capsule begins. Its layout is frozen.
+// DLPack's DLTensor, with which a "dltensor" capsule begins. Its layout is a stable ABI.
 struct Tensor {
   void* data;
   std::int32_t device_type, device_id, ndim;

@@ -9,9 +9,7 @@ namespace {
 using Points = Dense<float>;
 using Indices = std::vector<int>;
 
-SquareTuple FromSquare(const Square& square) {
-  return {{square.x, square.y}, square.side, square.angle};
-}
+RoiTuple FromRoi(const Roi& roi) { return {{roi.x, roi.y}, roi.side, roi.angle}; }
 
 FaceLayout MakeLayout(const Indices& oval, const std::array<int, 2>& corners, const Indices& lips,
                       const Indices& mouth, const std::array<Indices, 2>& eyes,
@@ -27,34 +25,34 @@ FaceLayout MakeLayout(const Indices& oval, const std::array<int, 2>& corners, co
 
 void LightInPlace(py::array_t<float, py::array::c_style> crop, bool for_detector) {
   Require(crop.size() > 0, "the crop is empty");
-  Light(crop.mutable_data(), crop.size(), for_detector);
+  ApplyLighting(crop.mutable_data(), crop.size(), for_detector);
 }
 
-py::list DecodeDetections(const Dense<float>& boxes, const Dense<float>& logits,
-                          const Points& anchors, int size, float min_score,
-                          const SquareTuple& view) {
+py::list DecodeDetectorOutput(const Dense<float>& boxes, const Dense<float>& logits,
+                              const Points& anchors, int size, float min_score,
+                              const RoiTuple& view) {
   const int count = static_cast<int>(logits.size());
   Require(boxes.size() == count * kValuesPerAnchor && anchors.size() == 2 * count,
           "each logit needs a box and an anchor");
   const Detector detector{size, reinterpret_cast<const Point*>(anchors.data()), count, min_score};
-  std::vector<int> waiting(count);
+  std::vector<int> candidates(count);
   Detections found;
-  Decode(detector, boxes.data(), logits.data(), ToSquare(view), waiting.data(), found);
-  return ToList(found.best_first, found.count);
+  DecodeDetections(detector, boxes.data(), logits.data(), ToRoi(view), candidates.data(), found);
+  return ToList(found.items, found.count);
 }
 
 float Covered(const FaceLayout& layout, const Dense<double>& points, const Dense<float>& regions,
               const Dense<float>& masks, float band) {
   const PlanesView oval = ToSquarePlanes(regions, kRegionCount, kRegionSize);
   const PlanesView learned = ToSquarePlanes(masks, kLearnedMaskCount, kRegionSize);
-  return CoveredShare(WithinReach(layout.OutlinesOf(points).oval, band), Row(learned, kClear, 0),
+  return CoveredShare(WarpBounds(layout.OutlinesOf(points).oval, band), Row(learned, kClear, 0),
                       Row(oval, kOval, 0));
 }
 
 }  // namespace
 
-Square ToSquare(const SquareTuple& square) {
-  const auto& [centre, side, angle] = square;
+Roi ToRoi(const RoiTuple& roi) {
+  const auto& [centre, side, angle] = roi;
   return {centre.real(), centre.imag(), side, angle};
 }
 
@@ -75,24 +73,24 @@ py::array_t<double> ToArray(const FacePoints& points) {
 py::list ToList(const Detection* detections, int count) {
   py::list list;
   for (const Detection* one = detections; one < detections + count; ++one)
-    list.append(py::make_tuple(FromSquare(one->square), one->score, one->in_profile));
+    list.append(py::make_tuple(FromRoi(one->roi), one->score, one->in_profile));
   return list;
 }
 
-py::tuple ToTuple(const TracedFace& face) {
-  return py::make_tuple(ToArray(face.points), face.presence, FromSquare(face.square));
+py::tuple ToTuple(const Landmarks& face) {
+  return py::make_tuple(ToArray(face.points), face.presence, FromRoi(face.roi));
 }
 
 Outlines FaceLayout::OutlinesOf(const Dense<double>& points) const {
   const FacePoints all = ToFacePoints(points);
-  const auto pick = [&](const Indices& indices) -> Feature {
+  const auto pick = [&](const Indices& indices) -> Outline {
     Polygon outline;
     for (const int i : indices)
       outline.push_back(
           {static_cast<float>((all[i][0] - 0.5) / 2), static_cast<float>((all[i][1] - 0.5) / 2)});
     return outline;
   };
-  return {pick(anatomy.oval),
+  return {pick(roi_layout.oval),
           pick(lips),
           pick(mouth),
           {pick(eyes[0]), pick(eyes[1])},
@@ -107,23 +105,21 @@ void BindFace(py::module_& module) {
            "mouth"_a, "eyes"_a, "brows"_a);
   module.def(
       "placement",
-      [](const SquareTuple& square, int size) {
-        const auto [scale, shift] = Placement(ToSquare(square), size);
+      [](const RoiTuple& roi, int size) {
+        const auto [scale, shift] = Placement(ToRoi(roi), size);
         return std::pair{std::complex(scale.x, scale.y), std::complex(shift.x, shift.y)};
       },
       "roi"_a, "size"_a);
   module.def(
-      "mesh_view", [](const SquareTuple& face) { return FromSquare(MeshView(ToSquare(face))); },
-      "face"_a);
+      "mesh_view", [](const RoiTuple& face) { return FromRoi(MeshView(ToRoi(face))); }, "face"_a);
   module.def("light", LightInPlace, "crop"_a.noconvert(), "for_detector"_a);
-  module.def("decode_detections", DecodeDetections, "boxes"_a, "logits"_a, "anchors"_a, "size"_a,
-             "min_score"_a, "view"_a);
+  module.def("decode_detections", DecodeDetectorOutput, "boxes"_a, "logits"_a, "anchors"_a,
+             "size"_a, "min_score"_a, "view"_a);
   module.def(
       "place_landmarks",
-      [](const FaceLayout& layout, const Dense<float>& raw, float presence,
-         const SquareTuple& face) {
-        Require(raw.size() == 3 * kLandmarkCount, "the mesh must give 468 points");
-        return ToTuple(PlaceLandmarks(layout.anatomy, raw.data(), presence, ToSquare(face)));
+      [](const FaceLayout& layout, const Dense<float>& raw, float presence, const RoiTuple& face) {
+        Require(raw.size() == 3 * kLandmarkCount, "the landmark network must give 468 points");
+        return ToTuple(PlaceLandmarks(layout.roi_layout, raw.data(), presence, ToRoi(face)));
       },
       "layout"_a, "raw"_a, "presence_logit"_a, "face"_a);
   module.def(

@@ -11,17 +11,17 @@
 namespace fagans::bindings {
 
 // The centre, the side and the angle.
-using SquareTuple = std::tuple<std::complex<double>, double, double>;
+using RoiTuple = std::tuple<std::complex<double>, double, double>;
 
-Square ToSquare(const SquareTuple& square);
+Roi ToRoi(const RoiTuple& roi);
 FacePoints ToFacePoints(const Dense<double>& points);
 py::array_t<double> ToArray(const FacePoints& points);
 py::list ToList(const Detection* detections, int count);
-py::tuple ToTuple(const TracedFace& face);
+py::tuple ToTuple(const Landmarks& face);
 
-// Numbers of landmarks: all that the core knows of where they lie.
+// The landmark indices of the face's outlines. The core hard-codes none.
 struct FaceLayout {
-  Anatomy anatomy;
+  RoiLayout roi_layout;
   std::vector<int> lips, mouth;
   std::array<std::vector<int>, 2> eyes, brows;
 

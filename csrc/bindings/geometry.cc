@@ -10,8 +10,8 @@ namespace {
 using Points = Dense<float>;
 using Indices = std::vector<int>;
 
-// Ceres aborts the process on a bad problem, so nothing doubtful may reach it.
-bool Moderate(double value) { return std::abs(value) < 1e9; }
+// Ceres aborts the process on an invalid problem, so every input is checked first.
+bool IsBounded(double value) { return std::abs(value) < 1e9; }
 
 std::vector<EdgeTarget> ToTargets(const Dense<int>& edges, const double* lengths,
                                   const double* weights, py::ssize_t point_count) {
@@ -21,37 +21,37 @@ std::vector<EdgeTarget> ToTargets(const Dense<int>& edges, const double* lengths
     Require(edge.from != edge.to && std::min(edge.from, edge.to) >= 0 &&
                 std::max(edge.from, edge.to) < point_count,
             "an edge must join two different points");
-    Require(Moderate(edge.length) && Moderate(edge.weight), "lengths and weights must be finite");
+    Require(IsBounded(edge.length) && IsBounded(edge.weight), "lengths and weights must be finite");
     targets.push_back(edge);
   }
   return targets;
 }
 
 // One face, or a stack of them that share their edges.
-py::array_t<double> Fit(const Dense<double>& points, const Dense<int>& edges,
-                        const Dense<double>& lengths, const Dense<double>& weights,
-                        double anchor_weight, int max_iterations, int threads) {
+py::array_t<double> FitFaces(const Dense<double>& points, const Dense<int>& edges,
+                             const Dense<double>& lengths, const Dense<double>& weights,
+                             double anchor_weight, int max_iterations, int threads) {
   const py::ssize_t axes = points.ndim();
   Require((axes == 2 || axes == 3) && points.size() > 0 && points.shape(axes - 1) == 2 &&
-              std::all_of(points.data(), points.data() + points.size(), Moderate),
+              std::all_of(points.data(), points.data() + points.size(), IsBounded),
           "points must be a finite N x 2 array");
   const py::ssize_t count = points.shape(axes - 2), faces = points.size() / (2 * count);
   Require(edges.ndim() == 2 && edges.shape(1) == 2 && lengths.size() == faces * edges.shape(0) &&
               weights.size() == lengths.size(),
           "each edge needs two ends, a length and a weight");
-  Require(anchor_weight > 0 && Moderate(anchor_weight) && max_iterations > 0,
+  Require(anchor_weight > 0 && IsBounded(anchor_weight) && max_iterations > 0,
           "anchor_weight and max_iterations must be positive");
   std::vector<std::vector<EdgeTarget>> targets;
   for (py::ssize_t face = 0, first = 0; face < faces; ++face, first += edges.shape(0))
     targets.push_back(ToTargets(edges, lengths.data() + first, weights.data() + first, count));
   py::array_t<double> result(std::vector(points.shape(), points.shape() + axes), points.data());
-  auto* all = reinterpret_cast<Landmarks::value_type*>(result.mutable_data());
+  auto* all = reinterpret_cast<FitPoints::value_type*>(result.mutable_data());
   WithoutGil([&] {
     ParallelFor(static_cast<int>(faces), threads, [&](int face) {
-      auto* own = all + face * count;
-      const Landmarks fitted =
-          FitLandmarks({own, own + count}, targets[face], {anchor_weight, max_iterations});
-      std::copy(fitted.begin(), fitted.end(), own);
+      auto* face_points = all + face * count;
+      const FitPoints fitted = FitLandmarks({face_points, face_points + count}, targets[face],
+                                            {anchor_weight, max_iterations});
+      std::copy(fitted.begin(), fitted.end(), face_points);
     });
   });
   return result;
@@ -70,13 +70,14 @@ MeshRules MakeRules(const Indices& moving, const Indices& fixed, const Indices& 
   return rules;
 }
 
-MeshRequest ToRequest(const MeshRules& rules, const Points& landmarks, const Points& moves,
+MeshRequest ToRequest(const MeshRules& rules, const Points& landmarks, const Points& offsets,
                       const Points& frame) {
-  MeshRequest request{ToPolygon(landmarks), ToPolygon(moves), ToPolygon(frame)};
-  Require(request.moves.size() == rules.moving.size(), "each moving landmark needs one move");
+  MeshRequest request{ToPolygon(landmarks), ToPolygon(offsets), ToPolygon(frame)};
+  Require(request.offsets.size() == rules.moving.size(), "each moving landmark needs one offset");
   // A face spans some 50 cells, and the mesh grows with the square of that.
-  const Box extent = BoxAround(request.landmarks);
-  Require(std::max(extent.width(), extent.height()) < 1000, "the landmarks are no face");
+  const Box extent = BoundingBox(request.landmarks);
+  Require(std::max(extent.width(), extent.height()) < 1000,
+          "these landmarks are no face: they span too many cells");
   const auto exists = [&](int i) { return i >= 0 && i < landmarks.shape(0); };
   bool known = true;
   for (const Indices* indices : {&rules.moving, &rules.fixed, &rules.oval, &rules.lips}) {
@@ -87,11 +88,11 @@ MeshRequest ToRequest(const MeshRules& rules, const Points& landmarks, const Poi
   return request;
 }
 
-py::list Densify(const MeshRules& rules, const std::vector<std::array<Points, 3>>& faces,
-                 int threads) {
+py::list DenseMeshes(const MeshRules& rules, const std::vector<std::array<Points, 3>>& faces,
+                     int threads) {
   std::vector<MeshRequest> requests;
-  for (const auto& [landmarks, moves, frame] : faces)
-    requests.push_back(ToRequest(rules, landmarks, moves, frame));
+  for (const auto& [landmarks, offsets, frame] : faces)
+    requests.push_back(ToRequest(rules, landmarks, offsets, frame));
   std::vector<std::optional<Mesh>> meshes(faces.size());
   WithoutGil([&] {
     ParallelFor(static_cast<int>(faces.size()), threads,
@@ -115,12 +116,12 @@ py::tuple Align(const Template& mean_face, const Dense<double>& landmarks) {
 
 void BindGeometry(py::module_& module) {
   module.attr("CERES_VERSION") = CeresVersion();
-  module.def("fit_landmarks", Fit, "points"_a, "edges"_a, "lengths"_a, "weights"_a, py::kw_only(),
-             "anchor_weight"_a, "max_iterations"_a, "threads"_a = 1);
+  module.def("fit_landmarks", FitFaces, "points"_a, "edges"_a, "lengths"_a, "weights"_a,
+             py::kw_only(), "anchor_weight"_a, "max_iterations"_a, "threads"_a = 1);
   py::class_<MeshRules>(module, "MeshRules")
       .def(py::init(&MakeRules), py::kw_only(), "moving"_a, "fixed"_a, "oval"_a, "band"_a, "lips"_a,
            "spans"_a, "max_slope"_a, "smoothing"_a);
-  module.def("dense_meshes", Densify, "rules"_a, "faces"_a, py::kw_only(), "threads"_a = 1);
+  module.def("dense_meshes", DenseMeshes, "rules"_a, "faces"_a, py::kw_only(), "threads"_a = 1);
   py::class_<Template>(module, "Template")
       .def(py::init([](const Dense<double>& crop, const Dense<double>& head) {
              return Template(ToFacePoints(crop), ToFacePoints(head));

@@ -1,35 +1,18 @@
 #include <pybind11/functional.h>
 
 #include "bindings/dlpack.h"
-#include "bindings/faces.h"
-#include "bindings/render.h"
-#include "gpu/runner.h"
+#include "bindings/gpu_requests.h"
 
 namespace fagans::bindings {
 namespace {
 
 using gpu::Runner;
 
-// Handles of what lies on the device.
-struct DeviceImage {
-  Image image;
-};
-struct DeviceGain {
-  PlanesView planes;
-};
-
-using Source = std::tuple<DeviceImage, bool, bool>;  // As gpu::CropSource.
-using Moves = std::tuple<Dense<float>, Dense<float>, std::optional<Dense<float>>>;
-using Complex = std::complex<double>;
-
-gpu::CropSource ToSource(const Source& source) {
-  return {std::get<0>(source).image, std::get<1>(source), std::get<2>(source)};
-}
-
+// Runs `function` without the GIL, and with the runner's GPU as the current device.
 template <typename Function>
 auto OnDevice(Runner& runner, Function&& function) {
   const py::gil_scoped_release release;
-  const auto entered = runner.stream().Enter();
+  const auto device_guard = runner.stream().MakeCurrent();
   return function();
 }
 
@@ -43,15 +26,16 @@ DeviceImage MakeImage(std::uintptr_t address, const py::dtype& dtype,
   return {image};
 }
 
+// The fields of gpu::DetectorSpec.
 using DetectorTuple = std::tuple<std::string, int, Dense<float>, float>;
 
 gpu::RunnerSpec MakeSpec(const std::vector<DetectorTuple>& detectors, const std::string& mesh,
-                         const FaceLayout& layout, const std::string& planner, int region_count,
+                         const FaceLayout& layout, const std::string& appearance, int region_count,
                          const std::map<std::string, std::pair<int, int>>& outputs,
                          const std::string& healer, float band, int threads) {
   Require(region_count > 0 && region_count <= kRegionCount, "there are not that many regions");
   gpu::RunnerSpec spec{
-      {}, {mesh, layout.anatomy}, {planner, region_count, {}, healer}, band, threads};
+      {}, {mesh, layout.roi_layout}, {appearance, region_count, {}, healer}, band, threads};
   for (const auto& [network, size, anchors, min_score] : detectors)
     spec.detectors.push_back({network, size, ToPolygon(anchors), min_score});
   for (const auto& [name, port] : outputs) {
@@ -61,82 +45,61 @@ gpu::RunnerSpec MakeSpec(const std::vector<DetectorTuple>& detectors, const std:
   return spec;
 }
 
-py::list Search(Runner& runner,
-                const std::vector<std::tuple<Source, SquareTuple, int, bool>>& asked) {
-  std::vector<gpu::Look> looks;
-  for (const auto& [source, square, detector, trace] : asked) {
-    Require(detector >= 0 || trace, "a look needs a network");
-    looks.push_back({ToSource(source), ToSquare(square), detector, trace});
+py::list Search(Runner& runner, const std::vector<SearchRequestTuple>& tuples) {
+  std::vector<gpu::SearchRequest> requests;
+  for (const auto& tuple : tuples) requests.push_back(ToSearchRequest(tuple));
+  py::list results;
+  for (const auto& [detections, landmarks] :
+       OnDevice(runner, [&] { return runner.Search(requests); })) {
+    results.append(py::make_tuple(ToList(detections.data(), static_cast<int>(detections.size())),
+                                  landmarks ? py::object(ToTuple(*landmarks)) : py::none()));
   }
-  py::list answers;
-  for (const auto& [detections, traced] : OnDevice(runner, [&] { return runner.Search(looks); })) {
-    answers.append(py::make_tuple(ToList(detections.data(), static_cast<int>(detections.size())),
-                                  traced ? py::object(ToTuple(*traced)) : py::none()));
-  }
-  return answers;
+  return results;
 }
 
-using SubjectTuple =
-    std::tuple<Source, Complex, Complex, Dense<double>, float, float, std::optional<Moves>>;
-
 std::vector<DeviceGain> StartAppearance(Runner& runner, const FaceLayout& layout,
-                                        const std::vector<SubjectTuple>& asked, bool fine,
-                                        bool heal) {
-  const gpu::AppearanceSpec& spec = runner.spec().appearance;
-  Require(!asked.empty() && asked.size() <= (fine ? gpu::kMaxFineBatch : gpu::kMaxBatch),
+                                        const std::vector<AppearanceRequestTuple>& tuples,
+                                        bool fine, bool heal) {
+  Require(!tuples.empty() && tuples.size() <= (fine ? gpu::kMaxFineBatch : gpu::kMaxBatch),
           "the batch is empty or too large");
-  std::vector<gpu::Subject> subjects;
-  for (const auto& [source, scale, shift, points, blemish_share, share, moves] : asked) {
-    gpu::Subject& subject = subjects.emplace_back(
-        gpu::Subject{ToSource(source),
-                     {{scale.real(), scale.imag()}, {shift.real(), shift.imag()}},
-                     layout.OutlinesOf(points),
-                     blemish_share,
-                     share,
-                     {}});
-    Require(
-        moves.has_value() == std::get<6>(asked[0]).has_value() && (moves || !spec.network.empty()),
-        "all faces of a batch need their moves, or else a network");
-    if (!moves) continue;
-    const auto& [amounts, dials, masks] = *moves;
-    Require(
-        dials.size() == kStrengthCount && masks.has_value() == (spec.outputs.count("masks") > 0),
-        "the moves are not this model's");
-    subject.moves = {ToSquarePlanes(amounts, kAmountCount, kAmountSize).data, dials.data(),
-                     masks ? ToSquarePlanes(*masks, kLearnedMaskCount, kRegionSize).data : nullptr};
+  std::vector<gpu::AppearanceRequest> requests;
+  for (const auto& tuple : tuples) {
+    requests.push_back(ToAppearanceRequest(tuple, layout, runner.spec().appearance));
+    Require(requests.back().operations.has_value() == requests[0].operations.has_value(),
+            "either all faces of a batch have operations, or none");
   }
   const int size = fine ? 2 * kCropSize : kCropSize;
   std::vector<DeviceGain> gains;
   for (const PlanesView& planes :
-       OnDevice(runner, [&] { return runner.StartAppearance(subjects, size, heal); }))
+       OnDevice(runner, [&] { return runner.StartAppearance(requests, size, heal); }))
     gains.push_back({planes});
   return gains;
 }
 
-const gpu::AppearanceProgram& Judged(Runner& runner, int members) {
-  const auto* program = OnDevice(runner, [&] { return &runner.Judged(); });
+const gpu::AppearanceProgram& WaitForSummaries(Runner& runner, int members) {
+  const auto* program = OnDevice(runner, [&] { return &runner.WaitForSummaries(); });
   Require(members > 0 && members <= program->batch(), "the batch has no such face");
   return *program;
 }
 
-py::list Verdicts(Runner& runner, int count) {
-  const gpu::AppearanceProgram& program = Judged(runner, count);
-  py::list verdicts;
+py::list Summaries(Runner& runner, int count) {
+  const gpu::AppearanceProgram& program = WaitForSummaries(runner, count);
+  py::list summaries;
   for (int i = 0; i < count; ++i) {
     const std::vector<float> ratios = program.log_ratios(i);
-    verdicts.append(py::make_tuple(program.verdict(i).exposure, program.verdict(i).covered,
-                                   ratios.empty()
-                                       ? py::object(py::none())
-                                       : py::array_t<float>(ratios.size(), ratios.data())));
+    summaries.append(py::make_tuple(program.summary(i).exposure, program.summary(i).covered,
+                                    ratios.empty()
+                                        ? py::object(py::none())
+                                        : py::array_t<float>(ratios.size(), ratios.data())));
   }
-  return verdicts;
+  return summaries;
 }
 
 py::dict FetchMaps(Runner& runner, int member) {
-  std::map<std::string, Stack> maps = Judged(runner, member + 1).maps();
+  std::map<std::string, PlaneStack> maps = WaitForSummaries(runner, member + 1).maps();
   OnDevice(runner, [&] {
     for (auto& [name, map] : maps)
-      map.data = runner.transfers().Download(map.Of(member).data, map.count * map.area());
+      map.data = runner.transfers().Download(map.At(member).data, map.count * map.area());
     runner.stream().Wait();
   });
   py::dict arrays;
@@ -148,31 +111,10 @@ py::dict FetchMaps(Runner& runner, int member) {
   return arrays;
 }
 
-using DeviceEdit = EditTuple<std::variant<DeviceGain, Dense<float>>>;
-using JobTuple = std::tuple<DeviceImage, std::variant<DeviceImage, py::array>,
-                            std::vector<DeviceEdit>, std::optional<py::array>, bool>;
-
-void RenderOnDevice(Runner& runner, const std::vector<JobTuple>& asked) {
-  std::vector<gpu::DeviceRenderJob> jobs;
-  for (const auto& [source, target, edits, keep, bgr] : asked) {
-    const auto* on_device = std::get_if<DeviceImage>(&target);
-    gpu::DeviceRenderJob& job = jobs.emplace_back(gpu::DeviceRenderJob{
-        source.image,
-        on_device ? on_device->image : ToTarget(std::get<py::array>(target), source.image),
-        on_device != nullptr,
-        ToKeep(keep, source.image),
-        bgr,
-        {}});
-    Require(job.target.is_like(job.source), "the target must have the source's shape and type");
-    for (const auto& [to_mesh, mesh, to_gain, gain, s] : edits) {
-      const auto* resident = std::get_if<DeviceGain>(&gain);
-      const PlanesView planes = resident ? resident->planes : ToGain(std::get<Dense<float>>(gain));
-      job.edits.push_back({{ToAffine(to_mesh), ToPlanes(mesh, 2), ToAffine(to_gain), planes},
-                           {s[0], s[1], s[2], s[3]},
-                           resident != nullptr});
-    }
-  }
-  OnDevice(runner, [&] { gpu::Render(runner.transfers(), jobs); });
+void RenderOnDevice(Runner& runner, const std::vector<RenderRequestTuple>& tuples) {
+  std::vector<gpu::RenderRequest> requests;
+  for (const auto& tuple : tuples) requests.push_back(ToRenderRequest(tuple));
+  OnDevice(runner, [&] { gpu::Render(runner.transfers(), requests); });
 }
 
 void BindRunner(py::module_& module) {
@@ -201,13 +143,13 @@ void BindRunner(py::module_& module) {
              return OnDevice(runner, [&] { return gpu::Range(runner.transfers(), floats.image); });
            })
       .def("search", Search)
-      .def("start_appearance", StartAppearance, "layout"_a, "subjects"_a, py::kw_only(), "fine"_a,
+      .def("start_appearance", StartAppearance, "layout"_a, "requests"_a, py::kw_only(), "fine"_a,
            "heal"_a)
-      .def("summaries", Verdicts)
+      .def("summaries", Summaries)
       .def("fetch_maps", FetchMaps)
       .def("fetch_gain",
-           [](Runner& runner, const DeviceGain& resident) {
-             Gain gain = OnDevice(runner, [&] { return runner.FetchGain(resident.planes); });
+           [](Runner& runner, const DeviceGain& handle) {
+             Gain gain = OnDevice(runner, [&] { return runner.FetchGain(handle.planes); });
              return py::make_tuple(ToArray(std::move(gain.planes)), gain.box.left, gain.box.top);
            })
       .def("render", RenderOnDevice)

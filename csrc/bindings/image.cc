@@ -15,10 +15,8 @@ void BindImage(py::module_& module) {
       "crop",
       [](const py::array& photo, const Dense<float>& to_photo, int size, bool bgr,
          bool black_outside, bool rough, int threads) {
-        Require(size > 0 && size <= 4096 && size % kMaxLanes == 0,
-                "a crop's size must be a multiple of 16, up to 4096");
         const Image image = ToImage(photo);
-        const CropOptions options{ToAffine(to_photo), size, bgr, black_outside, rough};
+        const CropOptions options = ToCropOptions(to_photo, size, bgr, black_outside, rough);
         return ToArray(WithoutGil([&] { return Crop(image, options, threads); }));
       },
       "photo"_a, "to_photo"_a, "size"_a, py::kw_only(), "bgr"_a = false, "black_outside"_a = false,

@@ -9,15 +9,15 @@ namespace {
 
 using Bytes = py::array_t<std::uint8_t, py::array::c_style>;
 
-void RequirePart(const Components& picture, const Box& box, const Image& pixels) {
+void RequirePart(const CodedImage& picture, const Box& box, const Image& pixels) {
   Require(pixels.depth == Depth::kUint8 && pixels.channels == picture.count() && !box.empty() &&
               box.left >= 0 && box.top >= 0 && box.right <= picture.width &&
               box.bottom <= picture.height,
           "the pixels must be a part of the picture");
 }
 
-void Decode(const Jpeg& jpeg, const std::array<int, 4>& sides, const Bytes& pixels) {
-  const Components& picture = jpeg.picture();
+void DecodeBox(const Jpeg& jpeg, const std::array<int, 4>& sides, const Bytes& pixels) {
+  const CodedImage& picture = jpeg.picture();
   const Box box{sides[0], sides[1], sides[2], sides[3]};
   const Image image = ToImage(pixels);
   Require(pixels.writeable() && image.width == picture.width && image.height == picture.height,
@@ -27,7 +27,7 @@ void Decode(const Jpeg& jpeg, const std::array<int, 4>& sides, const Bytes& pixe
 }
 
 Bytes Preview(const Jpeg& jpeg) {
-  const Components& picture = jpeg.picture();
+  const CodedImage& picture = jpeg.picture();
   const auto blocks = [](int pixels) { return RoundUp(pixels, DCTSIZE) / DCTSIZE; };
   const Bytes preview({blocks(picture.height), blocks(picture.width), picture.count()});
   const Image image = ToImage(preview);
@@ -59,12 +59,12 @@ void BindJpeg(py::module_& module) {
            "data"_a)
       .def_property_readonly("shape",
                              [](const Jpeg& jpeg) {
-                               const Components& picture = jpeg.picture();
+                               const CodedImage& picture = jpeg.picture();
                                return std::tuple(picture.height, picture.width, picture.count());
                              })
       .def_property_readonly("end", &Jpeg::end)
       .def_property_readonly("scans", &Jpeg::scans)
-      .def("decode", Decode, "box"_a, "pixels"_a.noconvert())
+      .def("decode", DecodeBox, "box"_a, "pixels"_a.noconvert())
       .def("preview", Preview)
       .def("amend", AmendPart, "before"_a, "after"_a, "left"_a, "top"_a)
       .def("encode", Encode);

@@ -5,14 +5,11 @@
 namespace fagans::bindings {
 namespace {
 
-void Render(const py::array& source, const py::array& target, const std::vector<EditTuple<>>& edits,
-            const std::optional<py::array>& keep, bool bgr, int threads) {
+void Render(const py::array& source, const py::array& target,
+            const std::vector<LayerTuple<>>& layers, const std::optional<py::array>& keep, bool bgr,
+            int threads) {
   const Image image = ToImage(source);
-  RenderJob job{image, ToTarget(target, image), ToKeep(keep, image), {}};
-  for (const auto& [to_mesh, mesh, to_gain, gain, s] : edits) {
-    const Edit edit{ToAffine(to_mesh), ToPlanes(mesh, 2), ToAffine(to_gain), ToGain(gain)};
-    job.layers.emplace_back(edit, Strengths{s[0], s[1], s[2], s[3]}, bgr);
-  }
+  const RenderJob job{image, ToTarget(target, image), ToKeep(keep, image), ToLayers(layers, bgr)};
   WithoutGil([&] { RenderOnCpu(job, threads); });
 }
 
@@ -21,6 +18,15 @@ void Render(const py::array& source, const py::array& target, const std::vector<
 PlanesView ToGain(const Dense<float>& gain) {
   const bool patched = gain.ndim() == 3 && gain.shape(0) == kPatchedPlaneCount;
   return ToPlanes(gain, patched ? kPatchedPlaneCount : kGainPlaneCount);
+}
+
+std::vector<Layer> ToLayers(const std::vector<LayerTuple<>>& tuples, bool bgr) {
+  std::vector<Layer> layers;
+  for (const LayerTuple<>& tuple : tuples) {
+    const auto [edit, factors] = UnpackLayer(tuple, ToGain);
+    layers.emplace_back(edit, factors, bgr);
+  }
+  return layers;
 }
 
 std::optional<Image> ToKeep(const std::optional<py::array>& keep, const Image& source) {
@@ -33,7 +39,7 @@ std::optional<Image> ToKeep(const std::optional<py::array>& keep, const Image& s
 }
 
 void BindRender(py::module_& module) {
-  module.def("render", Render, "source"_a, "target"_a, "edits"_a, py::kw_only(),
+  module.def("render", Render, "source"_a, "target"_a, "layers"_a, py::kw_only(),
              "keep"_a = py::none(), "bgr"_a = false, "threads"_a = 1);
 }
 

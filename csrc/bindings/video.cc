@@ -7,28 +7,29 @@
 namespace fagans::bindings {
 namespace {
 
+// Keeps the arrays alive that `frame` points into.
 struct HeldFrame {
   std::array<py::array, 3> planes;
   YuvFrame frame;
 };
 
-HeldFrame Hold(const std::array<py::array, 3>& planes, std::array<int, 2> subsampling,
-               float red_share, float blue_share, float black, float luma_range, float chroma_range,
-               float neutral, float step) {
-  const auto [across, down] = subsampling;
+HeldFrame MakeFrame(const std::array<py::array, 3>& planes, std::array<int, 2> subsampling,
+                    float red_share, float blue_share, float black, float luma_range,
+                    float chroma_range, float neutral, float step) {
+  const auto [subsampling_x, subsampling_y] = subsampling;
   for (const int factor : subsampling)
     Require(factor == 1 || factor == 2 || factor == 4, "chroma is subsampled by 1, 2 or 4");
   const YuvFrame frame{ToImage(planes[0]),
                        {ToImage(planes[1]), ToImage(planes[2])},
-                       across,
-                       down,
+                       subsampling_x,
+                       subsampling_y,
                        {red_share, blue_share, black, luma_range, chroma_range, neutral, step}};
   const Image& luma = frame.luma;
   Require(luma.channels == 1 && luma.depth != Depth::kFloat32, "luma is one plane of integers");
   for (const Image& chroma : frame.chroma) {
     Require(chroma.channels == 1 && chroma.depth == luma.depth &&
-                chroma.width == (luma.width + across - 1) / across &&
-                chroma.height == (luma.height + down - 1) / down,
+                chroma.width == (luma.width + subsampling_x - 1) / subsampling_x &&
+                chroma.height == (luma.height + subsampling_y - 1) / subsampling_y,
             "the chroma planes do not fit the luma");
   }
   return {planes, frame};
@@ -36,20 +37,14 @@ HeldFrame Hold(const std::array<py::array, 3>& planes, std::array<int, 2> subsam
 
 py::array_t<float> CropFrame(const HeldFrame& held, const Dense<float>& to_frame, int size,
                              bool black_outside, bool rough, int threads) {
-  Require(size > 0 && size <= 4096 && size % kMaxLanes == 0,
-          "a crop's size must be a multiple of 16, up to 4096");
-  const CropOptions options{ToAffine(to_frame), size, false, black_outside, rough};
+  const CropOptions options = ToCropOptions(to_frame, size, false, black_outside, rough);
   return ToArray(WithoutGil([&] { return CropYuv(held.frame, options, threads); }));
 }
 
-void RenderFrame(const HeldFrame& held, const std::vector<EditTuple<>>& edits,
+void RenderFrame(const HeldFrame& held, const std::vector<LayerTuple<>>& tuples,
                  const std::optional<py::array>& mask, int threads) {
   for (const py::array& plane : held.planes) Require(plane.writeable(), "a plane is read-only");
-  std::vector<Layer> layers;
-  for (const auto& [to_mesh, mesh, to_gain, gain, s] : edits) {
-    const Edit edit{ToAffine(to_mesh), ToPlanes(mesh, 2), ToAffine(to_gain), ToGain(gain)};
-    layers.emplace_back(edit, Strengths{s[0], s[1], s[2], s[3]}, false);
-  }
+  const std::vector<Layer> layers = ToLayers(tuples, false);
   const std::optional<Image> keep = ToKeep(mask, held.frame.luma);
   WithoutGil([&] { RenderYuv(held.frame, layers, keep, threads); });
 }
@@ -58,13 +53,13 @@ struct Flow {
   Planes planes;
 };
 
-Flow FlowBetween(const Dense<float>& before, const Dense<float>& after) {
+Flow MakeFlow(const Dense<float>& before, const Dense<float>& after) {
   const Polygon from = ToPolygon(before), to = ToPolygon(after);
   Require(from.size() == to.size(), "both meshes must have the same points");
   return {MeshFlow(from, to)};
 }
 
-py::array_t<float> Carry(const Flow& flow, const Dense<float>& maps, float margin) {
+py::array_t<float> CarryByFlow(const Flow& flow, const Dense<float>& maps, float margin) {
   Require(maps.ndim() == 3 && maps.shape(0) > 0 && maps.shape(2) >= kMaxLanes,
           "maps must be a stack of planes at least 16 wide");
   const PlanesView planes =
@@ -72,18 +67,18 @@ py::array_t<float> Carry(const Flow& flow, const Dense<float>& maps, float margi
   return ToArray(CarryMaps(planes, margin, flow.planes.view()));
 }
 
-py::array_t<double> Follow(const Dense<double>& points, const Dense<double>& measured,
-                           double head_jitter, double point_jitter, double least) {
+py::array_t<double> FollowPoints(const Dense<double>& points, const Dense<double>& measured,
+                                 double head_jitter, double point_jitter, double min_fraction) {
   Require(points.ndim() == 2 && points.shape(1) == 3 && measured.size() == points.size(),
           "both sets of landmarks must be N x 3");
   py::array_t<double> moved({points.shape(0), points.shape(1)}, points.data());
-  FollowLandmarks({head_jitter, point_jitter, least}, measured.data(),
+  FollowLandmarks({head_jitter, point_jitter, min_fraction}, measured.data(),
                   static_cast<int>(points.shape(0)), moved.mutable_data());
   return moved;
 }
 
-py::array_t<float> Eased(const Dense<float>& maps, const Dense<float>& towards, float share,
-                         float negligible) {
+py::array_t<float> EaseArrays(const Dense<float>& maps, const Dense<float>& towards, float share,
+                              float negligible) {
   Require(maps.size() == towards.size(), "both maps must have one size");
   py::array_t<float> eased(std::vector<py::ssize_t>(maps.shape(), maps.shape() + maps.ndim()));
   EaseMaps(maps.data(), towards.data(), static_cast<int>(maps.size()), share, negligible,
@@ -91,38 +86,40 @@ py::array_t<float> Eased(const Dense<float>& maps, const Dense<float>& towards, 
   return eased;
 }
 
-void Watch(StillEdit& still, const py::array& plane, const std::vector<std::array<int, 4>>& sides,
-           int threads) {
+void Record(StillEdit& still, const py::array& plane,
+            const std::vector<std::array<int, 4>>& corners, int threads) {
   const Image image = ToImage(plane);
   std::vector<Box> boxes;
-  for (const auto& [left, top, right, bottom] : sides) boxes.push_back({left, top, right, bottom});
-  WithoutGil([&] { still.Watch(image, boxes, threads); });
+  for (const auto& [left, top, right, bottom] : corners)
+    boxes.push_back({left, top, right, bottom});
+  WithoutGil([&] { still.Record(image, boxes, threads); });
 }
 
-void Settle(StillEdit& still, const py::array& plane, float step, float largest, int threads) {
+void Average(StillEdit& still, const py::array& plane, float step, float max_value, int threads) {
   const Image image = ToTarget(plane, ToImage(plane));
-  WithoutGil([&] { still.Settle(image, step, largest, threads); });
+  WithoutGil([&] { still.Average(image, step, max_value, threads); });
 }
 
 }  // namespace
 
 void BindVideo(py::module_& module) {
   py::class_<HeldFrame>(module, "YuvFrame")
-      .def(py::init(&Hold), "planes"_a, py::kw_only(), "subsampling"_a, "red_share"_a,
+      .def(py::init(&MakeFrame), "planes"_a, py::kw_only(), "subsampling"_a, "red_share"_a,
            "blue_share"_a, "black"_a, "luma_range"_a, "chroma_range"_a, "neutral"_a, "step"_a)
       .def("crop", CropFrame, "to_frame"_a, "size"_a, py::kw_only(), "black_outside"_a = false,
            "rough"_a = false, "threads"_a = 1)
-      .def("render", RenderFrame, "edits"_a, py::kw_only(), "keep"_a = py::none(), "threads"_a = 1);
-  module.def("follow_landmarks", Follow, "points"_a, "measured"_a, py::kw_only(), "head_jitter"_a,
-             "point_jitter"_a, "least"_a);
-  module.def("ease_maps", Eased, "maps"_a, "towards"_a, "share"_a, "negligible"_a);
+      .def("render", RenderFrame, "layers"_a, py::kw_only(), "keep"_a = py::none(),
+           "threads"_a = 1);
+  module.def("follow_landmarks", FollowPoints, "points"_a, "measured"_a, py::kw_only(),
+             "head_jitter"_a, "point_jitter"_a, "least"_a);
+  module.def("ease_maps", EaseArrays, "maps"_a, "towards"_a, "share"_a, "negligible"_a);
   py::class_<Flow>(module, "MeshFlow")
-      .def(py::init(&FlowBetween), "before"_a, "after"_a)
-      .def("carry", Carry, "maps"_a, "margin"_a = 0);
+      .def(py::init(&MakeFlow), "before"_a, "after"_a)
+      .def("carry", CarryByFlow, "maps"_a, "margin"_a = 0);
   py::class_<StillEdit>(module, "StillEdit")
       .def(py::init<>())
-      .def("record", Watch, "plane"_a, "boxes"_a, py::kw_only(), "threads"_a = 1)
-      .def("average", Settle, "plane"_a, py::kw_only(), "step"_a, "largest"_a, "threads"_a = 1);
+      .def("record", Record, "plane"_a, "boxes"_a, py::kw_only(), "threads"_a = 1)
+      .def("average", Average, "plane"_a, py::kw_only(), "step"_a, "largest"_a, "threads"_a = 1);
 }
 
 }  // namespace fagans::bindings

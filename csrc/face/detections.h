@@ -1,14 +1,14 @@
-// From BlazeFace's raw output to faces.
+// Decodes BlazeFace's raw output into detections.
 #pragma once
 
 #include "base/shapes.h"
-#include "face/square.h"
+#include "face/roi.h"
 
 namespace fagans {
 
-// No view holds as many faces that its detector could tell apart.
+// More than a detector can resolve in one view.
 inline constexpr int kMaxDetections = 256;
-// Per anchor: the centre, the size, the two eyes, and four points that are of no use here.
+// Per anchor: the centre, the size, the two eyes, and four unused keypoints.
 inline constexpr int kValuesPerAnchor = 16;
 
 struct Detector {
@@ -19,51 +19,54 @@ struct Detector {
 };
 
 struct Detection {
-  Square square;  // From brows to chin, turned as the eyes are.
+  Roi roi;  // From brows to chin, rotated to the line of the eyes.
   float score;
   bool in_profile;
 };
 
 struct Detections {
   int count;
-  Detection best_first[kMaxDetections];
+  Detection items[kMaxDetections];  // Best first.
 };
 
-FAGANS_ANYWHERE double Sigmoid(double logit) { return 1 / (1 + exp(-logit)); }
+FAGANS_HOST_DEVICE double Sigmoid(double logit) { return 1 / (1 + exp(-logit)); }
 
-FAGANS_ANYWHERE bool IsSameFace(const Square& a, const Square& b) {
-  constexpr double kOverlap = 0.3;  // MediaPipe's own.
-  const double reach = (a.side + b.side) / 2, smaller = fmin(a.side, b.side);
-  const double shared = fmin(fmax(reach - fabs(a.x - b.x), 0.0), smaller) *
-                        fmin(fmax(reach - fabs(a.y - b.y), 0.0), smaller);
-  return shared > kOverlap * (a.side * a.side + b.side * b.side - shared);
+FAGANS_HOST_DEVICE bool IsSameFace(const Roi& a, const Roi& b) {
+  constexpr double kMinIou = 0.3;  // MediaPipe's threshold.
+  const double half_sum = (a.side + b.side) / 2, smaller = fmin(a.side, b.side);
+  const double intersection = fmin(fmax(half_sum - fabs(a.x - b.x), 0.0), smaller) *
+                              fmin(fmax(half_sum - fabs(a.y - b.y), 0.0), smaller);
+  return intersection > kMinIou * (a.side * a.side + b.side * b.side - intersection);
 }
 
-// The best box in turn takes the remaining ones that overlap it, and gives their weighted mean.
-// `waiting` has room for every anchor.
-FAGANS_ANYWHERE void Decode(const Detector& detector, const float* boxes, const float* logits,
-                            const Square& view, int* waiting, Detections& found) {
-  // As a share of the box: 0.4 from the front, 0.3 in three-quarter views, below 0.2 in profile.
+// Weighted non-maximum suppression: the best remaining box and those that overlap it are merged
+// into their score-weighted mean. `candidates` is scratch space with one entry per anchor.
+FAGANS_HOST_DEVICE void DecodeDetections(const Detector& detector, const float* boxes,
+                                         const float* logits, const Roi& view, int* candidates,
+                                         Detections& found) {
+  // The eyes' distance over the box's width: 0.4 from the front, 0.3 in three-quarter views, below
+  // 0.2 in profile.
   constexpr double kProfileEyeGap = 0.2;
   const auto box = [&](int i) {
     const float* values = boxes + i * kValuesPerAnchor;
-    return Square{values[0] + detector.anchors[i].x, values[1] + detector.anchors[i].y,
-                  fabsf(values[2]), 0};
+    return Roi{values[0] + detector.anchors[i].x, values[1] + detector.anchors[i].y,
+               fabsf(values[2]), 0};
   };
-  const float least = logf(detector.min_score / (1 - detector.min_score));
-  int left = 0, count = 0;
+  const float min_logit = logf(detector.min_score / (1 - detector.min_score));
+  int remaining = 0, count = 0;
   for (int i = 0; i < detector.anchor_count; ++i) {
-    if (logits[i] >= least) waiting[left++] = i;
+    if (logits[i] >= min_logit) candidates[remaining++] = i;
   }
   const Similarity to_photo = Placement(view, detector.size);
-  while (left > 0 && count < kMaxDetections) {
-    int best = waiting[0], others = 0;
-    for (int i = 1; i < left; ++i) best = logits[waiting[i]] > logits[best] ? waiting[i] : best;
+  while (remaining > 0 && count < kMaxDetections) {
+    int best = candidates[0], kept = 0;
+    for (int i = 1; i < remaining; ++i)
+      best = logits[candidates[i]] > logits[best] ? candidates[i] : best;
     double total = 0, x = 0, y = 0, width = 0, height = 0, gap_x = 0, gap_y = 0;
-    for (int position = 0; position < left; ++position) {
-      const int i = waiting[position];
+    for (int position = 0; position < remaining; ++position) {
+      const int i = candidates[position];
       if (i != best && !IsSameFace(box(i), box(best))) {
-        waiting[others++] = i;
+        candidates[kept++] = i;
         continue;
       }
       const float* values = boxes + i * kValuesPerAnchor;
@@ -73,12 +76,12 @@ FAGANS_ANYWHERE void Decode(const Detector& detector, const float* boxes, const 
       width += score * values[2], height += score * values[3];
       gap_x += score * (values[6] - values[4]), gap_y += score * (values[7] - values[5]);
     }
-    left = others;
-    const Place centre = to_photo(x / total, y / total), eyes = to_photo.Turn(gap_x, gap_y);
+    remaining = kept;
+    const PointD centre = to_photo(x / total, y / total), eyes = to_photo.Linear(gap_x, gap_y);
     const double side = fmax(fmax(width, height) / total, 1.0) * view.side / detector.size;
-    found.best_first[count++] = {{centre.x, centre.y, side, atan2(eyes.y, eyes.x)},
-                                 static_cast<float>(Sigmoid(logits[best])),
-                                 hypot(gap_x, gap_y) < kProfileEyeGap * width};
+    found.items[count++] = {{centre.x, centre.y, side, atan2(eyes.y, eyes.x)},
+                            static_cast<float>(Sigmoid(logits[best])),
+                            hypot(gap_x, gap_y) < kProfileEyeGap * width};
   }
   found.count = count;
 }

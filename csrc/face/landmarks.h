@@ -1,10 +1,10 @@
-// From the face mesh's raw output to landmarks in the photo.
+// Converts the landmark network's raw output (MediaPipe's face mesh) to photo coordinates.
 #pragma once
 
 #include <array>
 #include <vector>
 
-#include "face/square.h"
+#include "face/roi.h"
 
 namespace fagans {
 
@@ -13,24 +13,22 @@ inline constexpr int kLandmarkCount = 468, kMeshInputSize = 192;
 // x, y and depth, which grows away from the camera.
 using FacePoints = std::array<std::array<double, 3>, kLandmarkCount>;
 
-// Numbers of landmarks.
-struct Anatomy {
+// The indices of the landmarks from which a face's ROI is computed.
+struct RoiLayout {
   std::vector<int> oval;
   std::array<int, 2> outer_eye_corners;
 };
 
-struct TracedFace {
+struct Landmarks {
   FacePoints points;
   double presence;  // How sure the network is that it saw a face, 0 to 1.
-  Square square;    // Round the oval, turned as the eyes are.
+  Roi roi;          // Around the oval, rotated to the line of the eyes.
 };
 
-// What the network is shown of a face: it expects this much room round it.
-constexpr Square MeshView(const Square& face) {
-  return {face.x, face.y, 1.5 * face.side, face.angle};
-}
+// The region that the landmark network takes: it expects this margin around the face.
+constexpr Roi MeshView(const Roi& face) { return {face.x, face.y, 1.5 * face.side, face.angle}; }
 
-TracedFace PlaceLandmarks(const Anatomy& anatomy, const float* raw, float presence_logit,
-                          const Square& face);
+Landmarks PlaceLandmarks(const RoiLayout& roi_layout, const float* raw, float presence_logit,
+                         const Roi& face);
 
 }  // namespace fagans

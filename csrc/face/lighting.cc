@@ -4,9 +4,9 @@
 
 namespace fagans {
 
-void Light(float* samples, std::size_t count, bool for_detector) {
+void ApplyLighting(float* samples, std::size_t count, bool for_detector) {
   Eigen::Map<Eigen::ArrayXf> crop(samples, count);
-  const Lighting lighting = LightingFor(crop.maxCoeff(), for_detector);
+  const Lighting lighting = ComputeLighting(crop.maxCoeff(), for_detector);
   if (lighting.factor != 1) crop = crop * lighting.factor + lighting.offset;
 }
 

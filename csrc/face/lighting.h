@@ -1,4 +1,4 @@
-// Makes a crop bright enough to find a face in.
+// Brightens a dark crop, and scales it to the input range of the detection or landmark network.
 #pragma once
 
 #include <algorithm>
@@ -10,14 +10,14 @@ struct Lighting {
   float factor, offset;
 };
 
-// A detector takes -1 to 1, and the mesh 0 to 1.
-constexpr Lighting LightingFor(float brightest, bool for_detector) {
-  // A crop whose brightest sample is darker than this is lifted to it.
-  constexpr float kDim = 0.5f, kMaxLift = 16;
-  const float lift = brightest < kDim ? kDim / std::max(brightest, kDim / kMaxLift) : 1;
-  return for_detector ? Lighting{2 * lift, -1} : Lighting{lift, 0};
+// A detector takes -1 to 1, and the landmark network 0 to 1.
+constexpr Lighting ComputeLighting(float peak, bool for_detector) {
+  // A crop whose brightest sample is below kMinPeak is scaled up to it.
+  constexpr float kMinPeak = 0.5f, kMaxBoost = 16;
+  const float boost = peak < kMinPeak ? kMinPeak / std::max(peak, kMinPeak / kMaxBoost) : 1;
+  return for_detector ? Lighting{2 * boost, -1} : Lighting{boost, 0};
 }
 
-void Light(float* samples, std::size_t count, bool for_detector);
+void ApplyLighting(float* samples, std::size_t count, bool for_detector);
 
 }  // namespace fagans

@@ -1,5 +1,5 @@
-// How far inside a closed outline a position lies; negative outside.
-FAGANS_INLINE Real DepthInside(const Point* outline, int count, const Position& p) {
+// The distance from a position to a closed outline: positive inside, negative outside.
+FAGANS_INLINE Real SignedDistance(const Point* outline, int count, const Position& p) {
   Real nearest = 1e12f, side = -1.f;
   Point a = outline[count - 1];
   for (int i = 0; i < count; ++i) {

@@ -31,8 +31,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace fagans {
 
-Feature::Feature(const Polygon& outline)
-    : count(static_cast<int>(outline.size())), reach(BoxAround(outline, kSkinClearance)) {
+Outline::Outline(const Polygon& outline)
+    : count(static_cast<int>(outline.size())), bounds(BoundingBox(outline, kSkinClearance)) {
   if (count > kMaxPoints) throw std::invalid_argument("an outline has too many points");
   std::copy(outline.begin(), outline.end(), points);
 }

@@ -11,27 +11,27 @@ inline constexpr int kRegionSize = 112;
 enum Region { kOval, kSkin, kLips, kEyes, kBrows, kMouth, kRegionCount };
 
 // In mask pixels, fitted to the OpenCV-drawn masks that the starter weights were trained on.
-inline constexpr float kFeatureGrowth = 1.15f, kSkinClearance = 3.4f, kOvalGrowth = 1.1f,
+inline constexpr float kFeatureDilation = 1.15f, kSkinClearance = 3.4f, kOvalDilation = 1.1f,
                        kOvalFade = 5;
 
-// An outline in the masks' own pixels. It holds its points, so that it can be copied to a GPU.
-struct Feature {
+// A polygon in mask pixels. Its points are stored inline, so that it can be copied to a GPU.
+struct Outline {
   static constexpr int kMaxPoints = 36;
 
-  Feature() = default;
-  Feature(const Polygon& outline);
+  Outline() = default;
+  Outline(const Polygon& outline);
 
   Point points[kMaxPoints];
   int count;
-  Box reach;  // Beyond it, the exact distance does not matter.
+  Box bounds;  // Outside this box, the exact distance does not matter.
 };
 
 struct Outlines {
-  Feature oval, lips, mouth, eyes[2], brows[2];
+  Outline oval, lips, mouth, eyes[2], brows[2];
 };
 
-// One soft mask per Region, 0 to 1. They come from distances, not from drawing, so they move
-// smoothly with the landmarks.
+// One soft mask per Region, 0 to 1. They are computed from signed distances, not rasterised, so
+// they move smoothly with the landmarks.
 Planes RegionMasks(const Outlines& outlines);
 
 }  // namespace fagans

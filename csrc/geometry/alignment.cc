@@ -10,7 +10,7 @@ constexpr double kDegrees = 180 / 3.14159265358979323846;
 
 Eigen::Map<Matrix> AsMatrix(FacePoints& points) { return Eigen::Map<Matrix>(points[0].data()); }
 
-// Returns where the centre lay in the picture.
+// Subtracts the centroid, and returns its x and y.
 std::complex<double> Centre(FacePoints& points) {
   const Eigen::RowVector3d mean = AsMatrix(points).colwise().mean();
   AsMatrix(points).rowwise() -= mean;
@@ -28,15 +28,15 @@ Alignment Template::Align(const FacePoints& landmarks) const {
   Alignment face;
   face.points = landmarks;
   const std::complex<double> centre = Centre(face.points);
-  double along = 0, across = 0, spread = 0;
+  double dot = 0, cross = 0, squared_norm = 0;
   for (int i = 0; i < kLandmarkCount; ++i) {
     const auto &from = face.points[i], &to = crop_[i];
-    along += from[0] * to[0] + from[1] * to[1];
-    across += from[0] * to[1] - from[1] * to[0];
-    spread += from[0] * from[0] + from[1] * from[1];
+    dot += from[0] * to[0] + from[1] * to[1];
+    cross += from[0] * to[1] - from[1] * to[0];
+    squared_norm += from[0] * from[0] + from[1] * from[1];
   }
-  const std::complex<double> shrink(along / spread, across / spread);
-  const double re = shrink.real(), im = shrink.imag(), size = std::abs(shrink);
+  const std::complex<double> to_crop(dot / squared_norm, cross / squared_norm);
+  const double re = to_crop.real(), im = to_crop.imag(), size = std::abs(to_crop);
   Eigen::Matrix3d covariance = Eigen::Matrix3d::Zero();
   for (int i = 0; i < kLandmarkCount; ++i) {
     auto& p = face.points[i];
@@ -52,9 +52,9 @@ Alignment Template::Align(const FacePoints& landmarks) const {
   const Eigen::Vector3d back = rotation.col(2);  // From the nose to the back of the head.
   face.yaw = kDegrees * std::atan2(-back.x(), back.z());
   face.pitch = kDegrees * std::atan2(back.y(), std::hypot(back.x(), back.z()));
-  face.roll = -kDegrees * std::arg(shrink);
-  face.scale = 1.0 / shrink;
-  face.shift = centre - centre_ / shrink;
+  face.roll = -kDegrees * std::arg(to_crop);
+  face.scale = 1.0 / to_crop;
+  face.shift = centre - centre_ / to_crop;
   AsMatrix(face.points).rowwise() += Eigen::RowVector3d(centre_.real(), centre_.imag(), 0);
   return face;
 }

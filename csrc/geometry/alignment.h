@@ -10,7 +10,7 @@ namespace fagans {
 struct Alignment {
   std::complex<double> scale, shift;  // The crop's pixel z lies at scale * z + shift in the photo.
   FacePoints points;                  // In the crop's pixels.
-  // A point, as a row, times this faces the camera, at the template's size.
+  // A point, as a row vector, times this matrix is frontal and at the template's size.
   std::array<std::array<double, 3>, 3> to_front;
   double yaw, pitch, roll;  // In degrees.
 };
@@ -18,10 +18,10 @@ struct Alignment {
 // A model's mean face.
 class Template {
  public:
-  // Where its points lie in the crop (without depth), and its shape in space.
+  // Its landmarks in the crop (without depth), and its 3-D shape.
   Template(const FacePoints& crop, const FacePoints& head);
 
-  // The least-squares similarity onto the template, in the picture and in space.
+  // The least-squares similarity transforms onto the template, in 2-D and in 3-D.
   Alignment Align(const FacePoints& landmarks) const;
 
  private:

@@ -16,92 +16,94 @@ namespace {
 
 #include "face/outline.inc"
 
-// A vertex shapes the triangles up to a cell's diagonal away.
-constexpr float kVertexReach = 1.42f;
-// In cells: the distance over which the mouth's one move blends into the spline's.
+// A vertex affects the triangles up to a cell's diagonal away.
+constexpr float kVertexRadius = 1.42f;
+// In cells: the distance over which the mouth's rigid offset blends into the spline.
 constexpr float kMouthBlend = 3;
 
-HWY_INLINE Real DepthInside(const Polygon& outline, const Position& p) {
-  return DepthInside(outline.data(), static_cast<int>(outline.size()), p);
+HWY_INLINE Real SignedDistance(const Polygon& outline, const Position& p) {
+  return SignedDistance(outline.data(), static_cast<int>(outline.size()), p);
 }
 
 HWY_INLINE Position Evaluate(const Spline& spline, const Position& where) {
-  const Position p = Apply(spline.to_unit, where);
-  Position value = Apply(spline.trend, p);
+  const Position p = Transform(spline.to_unit, where);
+  Position value = Transform(spline.affine, p);
   for (std::size_t i = 0; i < spline.knots.size(); ++i) {
     const Real dx = p.x - spline.knots[i].x, dy = p.y - spline.knots[i].y;
     const Real squared = dx * dx + dy * dy;
-    const Real bend = 0.5f * squared * Log(squared + 1e-20f);
-    value = {value.x + bend * spline.weights[i].x, value.y + bend * spline.weights[i].y};
+    const Real basis = 0.5f * squared * Log(squared + 1e-20f);
+    value = {value.x + basis * spline.weights[i].x, value.y + basis * spline.weights[i].y};
   }
   return value;
 }
 
-Polygon Pick(const Polygon& landmarks, const std::vector<int>& indices) {
+Polygon PickPoints(const Polygon& landmarks, const std::vector<int>& indices) {
   Polygon picked;
   for (const int i : indices) picked.push_back(landmarks[i]);
   return picked;
 }
 
-// Gives every moving landmark of the lips their mean move, and returns that.
-Point UniteLips(const MeshRules& rules, Polygon& moves) {
+// Replaces the offsets of the lips' landmarks with their mean, and returns it.
+Point AverageLipOffsets(const MeshRules& rules, Polygon& offsets) {
   std::vector<Point*> on_lips;
-  for (std::size_t i = 0; i < moves.size(); ++i) {
+  for (std::size_t i = 0; i < offsets.size(); ++i) {
     if (std::count(rules.lips.begin(), rules.lips.end(), rules.moving[i]))
-      on_lips.push_back(&moves[i]);
+      on_lips.push_back(&offsets[i]);
   }
   Point mean{0, 0};
-  for (const Point* move : on_lips)
-    mean = {mean.x + move->x / on_lips.size(), mean.y + move->y / on_lips.size()};
-  for (Point* move : on_lips) *move = mean;
+  for (const Point* offset : on_lips)
+    mean = {mean.x + offset->x / on_lips.size(), mean.y + offset->y / on_lips.size()};
+  for (Point* offset : on_lips) *offset = mean;
   return mean;
 }
 
-// From where the landmarks will be, back to where they are.
-Spline FitOffsets(const MeshRules& rules, const MeshRequest& request) {
-  Polygon targets = Pick(request.landmarks, rules.fixed), offsets(targets.size(), Point{0, 0});
-  for (std::size_t i = 0; i < request.moves.size(); ++i) {
-    const Point &point = request.landmarks[rules.moving[i]], &move = request.moves[i];
-    targets.push_back({point.x + move.x, point.y + move.y});
-    offsets.push_back({-move.x, -move.y});
+// The backward map: from the landmarks' new positions to their original ones.
+Spline FitBackwardSpline(const MeshRules& rules, const MeshRequest& request) {
+  Polygon targets = PickPoints(request.landmarks, rules.fixed),
+          backward(targets.size(), Point{0, 0});
+  for (std::size_t i = 0; i < request.offsets.size(); ++i) {
+    const Point &point = request.landmarks[rules.moving[i]], &offset = request.offsets[i];
+    targets.push_back({point.x + offset.x, point.y + offset.y});
+    backward.push_back({-offset.x, -offset.y});
   }
-  return FitSpline(targets, offsets, rules.smoothing);
+  return FitSpline(targets, backward, rules.smoothing);
 }
 
-void Spread(const MeshRules& rules, MeshRequest& request, float band, Planes& mesh) {
-  const Point shift = UniteLips(rules, request.moves);
-  const Spline offsets = FitOffsets(rules, request);
-  const Polygon face = Pick(request.landmarks, rules.oval),
-                lips = Pick(request.landmarks, rules.lips);
-  const float fade = band - kVertexReach;
-  const Box near_lips = BoxAround(lips, kVertexReach + kMouthBlend + std::hypot(shift.x, shift.y));
-  // Rows are seldom whole vectors long, so vectors run on across them.
+void FillMesh(const MeshRules& rules, MeshRequest& request, float band, Planes& mesh) {
+  const Point shift = AverageLipOffsets(rules, request.offsets);
+  const Spline spline = FitBackwardSpline(rules, request);
+  const Polygon face = PickPoints(request.landmarks, rules.oval),
+                lips = PickPoints(request.landmarks, rules.lips);
+  const float fade = band - kVertexRadius;
+  const Box near_lips =
+      BoundingBox(lips, kVertexRadius + kMouthBlend + std::hypot(shift.x, shift.y));
+  // Rows are seldom a multiple of the vector's length, so the mesh is processed as one flat array.
   const int area = mesh.height() * mesh.width();
   const float width = mesh.width();
   for (int i = 0; i < area; i += kLanes) {
-    const Real row = Floor((Columns(i) + 0.5f) / width);
-    const Position vertex{Columns(i) - row * width, row};
-    const Real freedom = SmoothStep(1.f + DepthInside(face, vertex) / fade) *
-                         SmoothStep((DepthInside(request.frame, vertex) - kVertexReach) / fade);
+    const Real row = Floor((LaneIndices(i) + 0.5f) / width);
+    const Position vertex{LaneIndices(i) - row * width, row};
+    const Real falloff = SmoothStep(1.f + SignedDistance(face, vertex) / fade) *
+                         SmoothStep((SignedDistance(request.frame, vertex) - kVertexRadius) / fade);
     Position offset{0.f, 0.f};
-    if (Any(freedom > 0.f)) offset = Evaluate(offsets, vertex);
-    if (Highest(row) >= near_lips.top && Lowest(row) < near_lips.bottom) {
-      const Real depth = DepthInside(lips, {vertex.x - shift.x, vertex.y - shift.y});
-      const Real loose = SmoothStep((-depth - kVertexReach) / kMouthBlend);
-      offset = {Lerp(-shift.x, offset.x, loose), Lerp(-shift.y, offset.y, loose)};
+    if (Any(falloff > 0.f)) offset = Evaluate(spline, vertex);
+    if (MaxLane(row) >= near_lips.top && MinLane(row) < near_lips.bottom) {
+      const Real distance = SignedDistance(lips, {vertex.x - shift.x, vertex.y - shift.y});
+      const Real blend = SmoothStep((-distance - kVertexRadius) / kMouthBlend);
+      offset = {Lerp(-shift.x, offset.x, blend), Lerp(-shift.y, offset.y, blend)};
     }
     const Mask within = row < static_cast<float>(mesh.height());
-    hn::BlendedStore((offset.x * freedom).v, within, Floats(), mesh.row(0, 0) + i);
-    hn::BlendedStore((offset.y * freedom).v, within, Floats(), mesh.row(1, 0) + i);
+    hn::BlendedStore((offset.x * falloff).v, within, Floats(), mesh.row(0, 0) + i);
+    hn::BlendedStore((offset.y * falloff).v, within, Floats(), mesh.row(1, 0) + i);
   }
 }
 
 // The greatest Frobenius norm of any triangle's Jacobian.
-float SteepestSlope(const Planes& mesh) {
+float MaxSlope(const Planes& mesh) {
   const float *u = mesh.row(0, 0), *v = mesh.row(1, 0);
   const int below = mesh.width();
   float steepest = 0;
-  // A row's last vertex pairs with the next row's first. Both are pinned, so that adds nothing.
+  // A row's last vertex pairs with the next row's first, which is harmless: both are fixed.
   for (int i = 0; i + below + 1 < mesh.height() * below; ++i) {
     for (const int corner : {i + 1, i + below}) {
       const float du1 = u[corner] - u[i], du2 = u[i + below + 1] - u[corner];
@@ -112,17 +114,18 @@ float SteepestSlope(const Planes& mesh) {
   return std::sqrt(steepest);
 }
 
-// The mesh says where pixels come from. Each round shrinks the inverse's error by its slope.
-Point Carry(const Planes& mesh, const Point& p) {
+// Where `p` ends up. The mesh is a backward map, so it is inverted by fixed-point iteration; each
+// step multiplies the error by the mesh's slope.
+Point WarpPoint(const Planes& mesh, const Point& p) {
   Position offset{0.f, 0.f};
-  for (int round = 0; round < 4; ++round)
+  for (int step = 0; step < 4; ++step)
     offset = PiecewiseAffine(mesh.view(), {p.x - offset.x, p.y - offset.y});
   return {p.x - hn::GetLane(offset.x.v), p.y - hn::GetLane(offset.y.v)};
 }
 
-// The greatest change of any span, as a multiple of what it is allowed.
-float WorstSpan(const MeshRules& rules, const Polygon& landmarks, const Planes& mesh) {
-  // The opening of a closed mouth is rounding noise, of which no share can be held.
+// The greatest change of any span, as a multiple of its limit.
+float MaxSpanChange(const MeshRules& rules, const Polygon& landmarks, const Planes& mesh) {
+  // An absolute tolerance, for spans of almost no length, such as a closed mouth's opening.
   constexpr float kNoise = 1e-4f;
   const auto distance = [](const Point& a, const Point& b) {
     return std::hypot(a.x - b.x, a.y - b.y);
@@ -130,13 +133,14 @@ float WorstSpan(const MeshRules& rules, const Polygon& landmarks, const Planes& 
   float worst = 0;
   for (const Span& span : rules.spans) {
     const Point &from = landmarks[span.from], &to = landmarks[span.to];
-    const float before = distance(from, to), after = distance(Carry(mesh, from), Carry(mesh, to));
+    const float before = distance(from, to),
+                after = distance(WarpPoint(mesh, from), WarpPoint(mesh, to));
     worst = std::max(worst, std::abs(after - before) / (span.limit * before + kNoise));
   }
   return worst;
 }
 
-void Shrink(Planes& mesh, float excess) {
+void ScaleDown(Planes& mesh, float excess) {
   for (int i = 0; i < mesh.size(); ++i) mesh.row(0, 0)[i] /= excess;
 }
 
@@ -144,23 +148,23 @@ void Shrink(Planes& mesh, float excess) {
 
 Mesh DenseMeshKernel(const MeshRules& rules, MeshRequest request) {
   Point low = request.landmarks[rules.oval[0]], high = low;
-  for (const Point& p : Pick(request.landmarks, rules.oval)) {
+  for (const Point& p : PickPoints(request.landmarks, rules.oval)) {
     low = {std::min(low.x, p.x), std::min(low.y, p.y)};
     high = {std::max(high.x, p.x), std::max(high.y, p.y)};
   }
-  const float band = std::max(rules.band * (high.x - low.x), 2 * kVertexReach);
+  const float band = std::max(rules.band * (high.x - low.x), 2 * kVertexRadius);
   const Point origin{low.x - band, low.y - band};
   for (Polygon* points : {&request.landmarks, &request.frame}) {
     for (Point& p : *points) p = {p.x - origin.x, p.y - origin.y};
   }
-  const Box box = BoxAround({{high.x + band - origin.x, high.y + band - origin.y}});
+  const Box box = BoundingBox({{high.x + band - origin.x, high.y + band - origin.y}});
   Planes mesh(2, box.bottom, box.right);
-  Spread(rules, request, band, mesh);
+  FillMesh(rules, request, band, mesh);
 
-  if (const float excess = SteepestSlope(mesh) / rules.max_slope; excess > 1) Shrink(mesh, excess);
-  // A smaller mesh is not exactly a smaller change, so measure again.
-  for (float excess; (excess = WorstSpan(rules, request.landmarks, mesh)) > 1;)
-    Shrink(mesh, excess * 1.02f);
+  if (const float excess = MaxSlope(mesh) / rules.max_slope; excess > 1) ScaleDown(mesh, excess);
+  // A span's change is not exactly proportional to the mesh's offsets, so measure again.
+  for (float excess; (excess = MaxSpanChange(rules, request.landmarks, mesh)) > 1;)
+    ScaleDown(mesh, excess * 1.02f);
   return {std::move(mesh), origin};
 }
 

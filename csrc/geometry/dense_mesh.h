@@ -7,19 +7,19 @@
 
 namespace fagans {
 
-// A distance on the face, and the share of it by which it may change.
+// The distance between two landmarks, and the fraction by which it may change.
 struct Span {
   int from, to;
   float limit;
 };
 
-// What holds for every face. Numbers are indices of landmarks.
+// The constraints on every face's warp. The integers are landmark indices.
 struct MeshRules {
-  std::vector<int> moving;  // The landmarks that a model moves,
-  std::vector<int> fixed;   // and others that stay where they are.
-  std::vector<int> oval;    // Nothing moves further beyond this outline
-  float band;               // than this share of its width.
-  std::vector<int> lips;    // What is within this outline moves as one piece, so a smile stays.
+  std::vector<int> moving;  // The landmarks that a model moves.
+  std::vector<int> fixed;   // Landmarks that stay where they are.
+  std::vector<int> oval;    // The face's outline.
+  float band;               // The warp's margin around `oval`, as a fraction of its width.
+  std::vector<int> lips;  // The area inside this outline moves rigidly, which keeps the expression.
   std::vector<Span> spans;
   float max_slope;  // Of any triangle. A mesh cannot fold while that is below 1.
   float smoothing;  // Of the spline.
@@ -28,17 +28,17 @@ struct MeshRules {
 // In cells of the mesh.
 struct MeshRequest {
   Polygon landmarks;
-  Polygon moves;  // One for each of MeshRules::moving.
-  Polygon frame;  // The photo's edge, which stays put: there is nothing beyond it to pull in.
+  Polygon offsets;  // One for each of MeshRules::moving.
+  Polygon frame;    // The photo's edge. It is fixed, since there are no pixels beyond it to sample.
 };
 
 struct Mesh {
-  Planes offsets;  // For each vertex of the result, how far away in x and y its pixel comes from.
-  Point origin;    // Where the first vertex lies. The others follow at whole cells.
+  Planes offsets;  // For each vertex of the output, the x and y offset to its source.
+  Point origin;    // The position of the first vertex. The others are one cell apart.
 };
 
-// Spreads the moves with a thin-plate spline, then shrinks them until they keep the rules. The
-// paper warps its 60 landmarks' own triangles, whose edges show as creases.
+// Interpolates the offsets with a thin-plate spline, then scales them down until the rules hold.
+// The paper warps the triangles of its 60 landmarks directly, whose edges show as creases.
 Mesh DenseMesh(const MeshRules& rules, MeshRequest request);
 
 }  // namespace fagans

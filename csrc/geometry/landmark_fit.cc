@@ -12,14 +12,14 @@
 namespace fagans {
 namespace {
 
-// An edge's excess length, in crop pixels of the face turned to the front.
+// An edge's length minus its target, in crop pixels of the frontal face.
 class EdgeCost final : public ceres::SizedCostFunction<1, 2, 2> {
  public:
   explicit EdgeCost(const EdgeTarget& edge) : edge_(edge) {}
 
   bool Evaluate(const double* const* ends, double* residual, double** jacobians) const override {
     const double dx = ends[0][0] - ends[1][0], dy = ends[0][1] - ends[1][1];
-    // Closed eyelids can put two landmarks on one spot, where the length has no slope.
+    // Closed eyelids can put two landmarks on one point, where the length has no derivative.
     const double length = std::sqrt(dx * dx + dy * dy + 1e-12);
     residual[0] = edge_.weight * (length - edge_.length);
     for (int end = 0; jacobians && end < 2; ++end) {
@@ -36,7 +36,7 @@ class EdgeCost final : public ceres::SizedCostFunction<1, 2, 2> {
 };
 
 // A landmark's distance from its start, in the same units. The paper has no such term, but lengths
-// alone leave the face free to slide and turn on the head.
+// alone leave the face free to shift and rotate.
 class AnchorCost final : public ceres::SizedCostFunction<2, 2> {
  public:
   AnchorCost(const std::array<double, 2>& start, double weight) : start_(start), weight_(weight) {}
@@ -57,9 +57,9 @@ class AnchorCost final : public ceres::SizedCostFunction<2, 2> {
 
 }  // namespace
 
-Landmarks FitLandmarks(const Landmarks& start, const std::vector<EdgeTarget>& edges,
+FitPoints FitLandmarks(const FitPoints& start, const std::vector<EdgeTarget>& edges,
                        const FitOptions& options) {
-  Landmarks fitted = start;
+  FitPoints fitted = start;
   std::deque<AnchorCost> anchor_costs;
   std::deque<EdgeCost> edge_costs;
   ceres::Problem::Options problem_options;

@@ -5,7 +5,7 @@
 
 namespace fagans {
 
-using Landmarks = std::vector<std::array<double, 2>>;
+using FitPoints = std::vector<std::array<double, 2>>;
 
 struct EdgeTarget {
   int from, to;   // Two different landmarks.
@@ -20,7 +20,7 @@ struct FitOptions {
 
 // Moves landmarks until the mesh's edges have the wanted lengths, by Levenberg-Marquardt (FA-GANs,
 // equation 6, which prints a squared target against an unsquared length).
-Landmarks FitLandmarks(const Landmarks& start, const std::vector<EdgeTarget>& edges,
+FitPoints FitLandmarks(const FitPoints& start, const std::vector<EdgeTarget>& edges,
                        const FitOptions& options);
 
 const char* CeresVersion();

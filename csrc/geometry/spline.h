@@ -7,14 +7,14 @@
 
 namespace fagans {
 
-// A thin-plate spline with two outputs: trend(p) + sum of weight * r^2 log r over the knots, in
-// coordinates that `to_unit` has centred and shrunk so that single precision is enough.
+// A thin-plate spline with two outputs: affine(p) + sum of weight * r^2 log r over the knots.
+// `to_unit` centres and scales the coordinates, so that single precision is enough.
 struct Spline {
-  Affine to_unit, trend;
+  Affine to_unit, affine;
   Polygon knots, weights;
 };
 
-// Passes near `values` at `points`; the more `smoothing`, the less near.
+// Approximates `values` at `points`. With no `smoothing` it interpolates them exactly.
 Spline FitSpline(const Polygon& points, const Polygon& values, double smoothing);
 
 }  // namespace fagans

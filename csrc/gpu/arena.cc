@@ -4,21 +4,21 @@ namespace fagans::gpu {
 namespace {
 
 constexpr std::size_t kAlignment = 256, kMinBlock = 16 << 20;
-// Beyond this, a large job's memory goes back to whoever shares the GPU.
+// Blocks beyond this total are freed after the call, since other programs may share the GPU.
 constexpr std::size_t kMaxKept = 512 << 20;
 
 }  // namespace
 
-std::byte* Arena::TakeBytes(std::size_t bytes) {
+std::byte* Arena::AllocateBytes(std::size_t bytes) {
   bytes = (bytes + kAlignment - 1) / kAlignment * kAlignment;
   auto block = std::find_if(blocks_.begin(), blocks_.end(),
                             [&](const Block& block) { return block.size - block.used >= bytes; });
   if (block == blocks_.end()) {
-    // An idle block that is too small would otherwise pile up with each larger photo.
+    // Free the unused blocks, which are too small, or they would accumulate as photos get larger.
     const auto idle = [](const Block& block) { return block.used == 0; };
     blocks_.erase(std::remove_if(blocks_.begin(), blocks_.end(), idle), blocks_.end());
     const std::size_t size = std::max(bytes, kMinBlock);
-    block = blocks_.insert(blocks_.end(), {stream_.Allocate(size, side_), size, 0});
+    block = blocks_.insert(blocks_.end(), {stream_.Allocate(size, kind_), size, 0});
   }
   block->used += bytes;
   return block->memory.get() + block->used - bytes;

@@ -6,23 +6,23 @@
 
 namespace fagans::gpu {
 
-// Memory that lasts for one call. Allocating on a GPU takes longer than a whole retouch, so the
-// next call gets the same blocks again.
+// A bump allocator for memory that lasts one call. CUDA's allocations are slow, so the next call
+// reuses the blocks.
 class Arena {
  public:
-  Arena(Stream& stream, Side side) : stream_(stream), side_(side) {}
+  Arena(Stream& stream, MemoryKind kind) : stream_(stream), kind_(kind) {}
 
   template <typename T>
-  T* Take(std::size_t count) {
-    return reinterpret_cast<T*>(TakeBytes(count * sizeof(T)));
+  T* Allocate(std::size_t count) {
+    return reinterpret_cast<T*>(AllocateBytes(count * sizeof(T)));
   }
 
-  // A packed image of that kind and size.
-  Image TakeLike(const Image& image) {
-    return image.Like(Take<std::byte>(image.packed_bytes()), image.height, image.width);
+  // A packed image of the same shape and type.
+  Image AllocateLike(const Image& image) {
+    return image.WithBuffer(Allocate<std::byte>(image.packed_bytes()), image.height, image.width);
   }
 
-  // Nothing queued may still use what was taken.
+  // No queued work may still use the memory.
   void Reset(bool keep_blocks);
 
  private:
@@ -31,10 +31,10 @@ class Arena {
     std::size_t size, used;
   };
 
-  std::byte* TakeBytes(std::size_t bytes);
+  std::byte* AllocateBytes(std::size_t bytes);
 
   Stream& stream_;
-  const Side side_;
+  const MemoryKind kind_;
   std::vector<Block> blocks_;
 };
 

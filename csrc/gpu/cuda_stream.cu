@@ -7,8 +7,8 @@
 namespace fagans::gpu {
 namespace {
 
-constexpr int kBlockWidth = 32, kBlockHeight = 8, kReducers = 512;
-constexpr int kMaxBlocksDown = 65535;
+constexpr int kBlockWidth = 32, kBlockHeight = 8, kReductionThreads = 512;
+constexpr int kMaxBlocksY = 65535;
 
 void Check(cudaError_t status) {
   if (status == cudaSuccess) return;
@@ -23,9 +23,9 @@ void Check(cudaError_t status) {
 }
 
 // __grid_constant__ lets a kernel index its own members without a copy for each thread.
-template <typename Work>
+template <typename Functor>
 __global__ void __launch_bounds__(kBlockWidth* kBlockHeight)
-    RunKernel(const __grid_constant__ Work work, const Extent extent) {
+    RunKernel(const __grid_constant__ Functor work, const Extent extent) {
   const int x = blockIdx.x * blockDim.x + threadIdx.x;
   if (x >= extent.width) return;
   for (int y = blockIdx.y * blockDim.y + threadIdx.y; y < extent.height;
@@ -34,37 +34,37 @@ __global__ void __launch_bounds__(kBlockWidth* kBlockHeight)
 }
 
 // One block for each reduction. The order is fixed, so the result is the same every time.
-template <typename Work>
-__global__ void __launch_bounds__(kReducers)
-    RunReduction(const __grid_constant__ Work work, const int length) {
-  __shared__ Pair partial[kReducers];
-  const int own = threadIdx.x;
-  Pair joined = Work::Nothing();
+template <typename Functor>
+__global__ void __launch_bounds__(kReductionThreads)
+    RunReduction(const __grid_constant__ Functor work, const int length) {
+  __shared__ Pair partial[kReductionThreads];
+  const int thread = threadIdx.x;
+  Pair total = Functor::Identity();
 #pragma unroll 4
-  for (int i = own; i < length; i += kReducers)
-    joined = Work::Join(joined, work.Term(i, blockIdx.x));
-  partial[own] = joined;
-  for (int half = kReducers / 2; half > 0; half /= 2) {
+  for (int i = thread; i < length; i += kReductionThreads)
+    total = Functor::Combine(total, work.Term(i, blockIdx.x));
+  partial[thread] = total;
+  for (int half = kReductionThreads / 2; half > 0; half /= 2) {
     __syncthreads();
-    if (own < half) partial[own] = Work::Join(partial[own], partial[own + half]);
+    if (thread < half) partial[thread] = Functor::Combine(partial[thread], partial[thread + half]);
   }
-  if (own == 0) work.Finish(partial[0], blockIdx.x);
+  if (thread == 0) work.Finish(partial[0], blockIdx.x);
 }
 
 class CudaStream final : public Stream {
  public:
   explicit CudaStream(int device) : device_(device) {
-    const auto entered = Enter();
-    // Work on the caller's default stream must neither wait for ours nor break a capture.
+    const auto device_guard = MakeCurrent();
+    // Non-blocking: the caller's default stream must neither wait for ours nor break a capture.
     cudaStream_t stream;
     Check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     stream_.reset(stream, cudaStreamDestroy);
-    cudaEvent_t mark;
-    Check(cudaEventCreateWithFlags(&mark, cudaEventDisableTiming));
-    mark_.reset(mark, cudaEventDestroy);
+    cudaEvent_t event;
+    Check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+    event_.reset(event, cudaEventDestroy);
   }
 
-  std::shared_ptr<void> Enter() override {
+  std::shared_ptr<void> MakeCurrent() override {
     int before;
     Check(cudaGetDevice(&before));
     Check(cudaSetDevice(device_));  // It also gives a new thread its context.
@@ -74,9 +74,9 @@ class CudaStream final : public Stream {
 
   std::uintptr_t handle() const override { return reinterpret_cast<std::uintptr_t>(stream_.get()); }
 
-  Memory Allocate(std::size_t bytes, Side side) override {
+  Memory Allocate(std::size_t bytes, MemoryKind kind) override {
     void* memory;
-    if (side == Side::kDevice) {
+    if (kind == MemoryKind::kDevice) {
       Check(cudaMalloc(&memory, bytes));
       return {static_cast<std::byte*>(memory), cudaFree};
     }
@@ -94,8 +94,8 @@ class CudaStream final : public Stream {
 
   void Launch(const Kernel& kernel, Extent extent) override {
     const dim3 block(std::min(extent.width, +kBlockWidth), std::min(extent.height, +kBlockHeight));
-    const int down = (extent.height + block.y - 1) / block.y;
-    const dim3 grid((extent.width + block.x - 1) / block.x, std::min(down, +kMaxBlocksDown),
+    const int blocks_y = (extent.height + block.y - 1) / block.y;
+    const dim3 grid((extent.width + block.x - 1) / block.x, std::min(blocks_y, +kMaxBlocksY),
                     extent.count);
     std::visit(
         [&](const auto& work) { RunKernel<<<grid, block, 0, stream_.get()>>>(work, extent); },
@@ -106,7 +106,7 @@ class CudaStream final : public Stream {
   void Reduce(const Reduction& reduction, int length, int count) override {
     std::visit(
         [&](const auto& work) {
-          RunReduction<<<count, kReducers, 0, stream_.get()>>>(work, length);
+          RunReduction<<<count, kReductionThreads, 0, stream_.get()>>>(work, length);
         },
         reduction);
     Check(cudaGetLastError());
@@ -115,8 +115,8 @@ class CudaStream final : public Stream {
   void Call(const NetworkCall& network) override { network(handle()); }
 
   Graph Capture(const std::function<void()>& work) override {
-    // In the stricter modes, any allocation or release meanwhile would spoil the capture: one on
-    // another thread, or one by Python's collector while a network is called.
+    // In the stricter modes, any allocation or release would invalidate the capture, including one
+    // on another thread, or one by Python's garbage collector during a network's call.
     Check(cudaStreamBeginCapture(stream_.get(), cudaStreamCaptureModeRelaxed));
     std::exception_ptr failure;
     try {
@@ -124,7 +124,7 @@ class CudaStream final : public Stream {
     } catch (...) {
       failure = std::current_exception();
     }
-    // Even a spoiled capture must be ended, or the stream stays unusable.
+    // Even an invalidated capture must be ended, or the stream stays unusable.
     cudaGraph_t graph = nullptr;
     const cudaError_t ended = cudaStreamEndCapture(stream_.get(), &graph);
     const std::unique_ptr<CUgraph_st, cudaError_t (*)(cudaGraph_t)> owner(graph, cudaGraphDestroy);
@@ -139,14 +139,14 @@ class CudaStream final : public Stream {
     return [kept, stream = stream_] { Check(cudaGraphLaunch(kept.get(), stream.get())); };
   }
 
-  void Mark() override { Check(cudaEventRecord(mark_.get(), stream_.get())); }
-  void WaitForMark() override { Check(cudaEventSynchronize(mark_.get())); }
+  void RecordEvent() override { Check(cudaEventRecord(event_.get(), stream_.get())); }
+  void WaitForEvent() override { Check(cudaEventSynchronize(event_.get())); }
   void Wait() override { Check(cudaStreamSynchronize(stream_.get())); }
 
  private:
   const int device_;
   std::shared_ptr<CUstream_st> stream_;
-  std::shared_ptr<CUevent_st> mark_;
+  std::shared_ptr<CUevent_st> event_;
 };
 
 }  // namespace

@@ -15,10 +15,10 @@ class HostStream final : public Stream {
  public:
   explicit HostStream(std::shared_ptr<HostDevice> device) : device_(std::move(device)) {}
 
-  std::shared_ptr<void> Enter() override { return nullptr; }
+  std::shared_ptr<void> MakeCurrent() override { return nullptr; }
   std::uintptr_t handle() const override { return 0; }
 
-  Memory Allocate(std::size_t bytes, Side) override {
+  Memory Allocate(std::size_t bytes, MemoryKind) override {
     RefuseDuringCapture();
     if (device_->used + bytes > device_->capacity) throw Error("the GPU is out of memory");
     const auto release = [device = device_, bytes](std::byte* memory) {
@@ -27,7 +27,7 @@ class HostStream final : public Stream {
     };
     const Memory memory(static_cast<std::byte*>(operator new(bytes, kAlignment)), release);
     device_->used += bytes;
-    std::memset(memory.get(), 0xff, bytes);  // NaN, so that reading what nothing wrote shows.
+    std::memset(memory.get(), 0xff, bytes);  // NaN, so that tests catch uninitialised reads.
     return memory;
   }
 
@@ -42,7 +42,7 @@ class HostStream final : public Stream {
   void Launch(const Kernel& kernel, Extent extent) override {
     if (std::min({extent.width, extent.height, extent.count}) < 1 || extent.count > kMaxPerLaunch)
       throw Error("a launch's extent is out of range");
-    // Backwards, to show up a thread that relies on the one before it.
+    // In reverse order, so that tests catch a thread that depends on an earlier one.
     const auto run = [extent](const auto& work) {
       for (int z = extent.count; z--;) {
         for (int y = extent.height; y--;) {
@@ -56,9 +56,9 @@ class HostStream final : public Stream {
   void Reduce(const Reduction& reduction, int length, int count) override {
     const auto run = [=](const auto& work) {
       for (int z = 0; z < count; ++z) {
-        Pair joined = work.Nothing();
-        for (int i = 0; i < length; ++i) joined = work.Join(joined, work.Term(i, z));
-        work.Finish(joined, z);
+        Pair total = work.Identity();
+        for (int i = 0; i < length; ++i) total = work.Combine(total, work.Term(i, z));
+        work.Finish(total, z);
       }
     };
     Queue([=] { std::visit(run, reduction); });
@@ -81,8 +81,8 @@ class HostStream final : public Stream {
     };
   }
 
-  void Mark() override { before_mark_ = queue_.size(); }
-  void WaitForMark() override { Run(before_mark_); }
+  void RecordEvent() override { steps_before_event_ = queue_.size(); }
+  void WaitForEvent() override { Run(steps_before_event_); }
   void Wait() override { Run(queue_.size()); }
 
  private:
@@ -94,18 +94,18 @@ class HostStream final : public Stream {
     if (recording_) throw Error("a capture allows neither allocating nor waiting");
   }
 
-  // A step that fails takes the rest with it.
+  // If a step throws, the rest of the queue is dropped.
   void Run(std::size_t count) {
     RefuseDuringCapture();
     std::deque<Step> steps = std::exchange(queue_, {});
-    before_mark_ = 0;
+    steps_before_event_ = 0;
     for (; count > 0; --count, steps.pop_front()) steps.front()();
     queue_ = std::move(steps);
   }
 
   const std::shared_ptr<HostDevice> device_;
   std::deque<Step> queue_;
-  std::size_t before_mark_ = 0;
+  std::size_t steps_before_event_ = 0;
   std::vector<Step>* recording_ = nullptr;
 };
 

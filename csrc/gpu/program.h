@@ -1,4 +1,5 @@
-// What every recorded piece of work has: buffers that never move, and networks tied to them.
+// The base of work that is captured as CUDA graphs. It owns buffers at fixed addresses, and binds
+// networks to them.
 #pragma once
 
 #include <vector>
@@ -14,20 +15,19 @@ struct Tensor {
   std::vector<int> shape;
 };
 
-// Ties the named network to tensors. `scratch` gives it device memory that lasts as long as they
-// do.
+// Binds the named network to tensors. `scratch` allocates device memory of the same lifetime.
 using Scratch = std::function<std::uintptr_t(std::size_t)>;
 using BindNetwork = std::function<NetworkCall(
     const std::string& network, const std::vector<Tensor>& tensors, const Scratch& scratch)>;
 
-// A graph serves one size of batch, so batches are filled up to a power of two.
+// A graph serves one batch size, so batches are padded to a power of two.
 constexpr int GraphBatch(int count) { return count > 1 ? 2 * GraphBatch((count + 1) / 2) : 1; }
 
 class Program {
  protected:
   Program(Stream& stream, const BindNetwork& bind, int batch)
       : stream_(stream), batch_(batch), bind_(bind) {}
-  // A constructor that runs out of memory may leave work queued on these buffers.
+  // A derived constructor that runs out of memory may leave work queued on these buffers.
   ~Program() {
     try {
       stream_.Wait();
@@ -35,50 +35,52 @@ class Program {
     }
   }
 
-  // Twin buffers. A graph's own copies carry them across, so replaying it needs no arguments.
+  // A pinned buffer and a device buffer. The copies between them are part of the graph, so a replay
+  // needs no arguments.
   template <typename T>
-  struct Mirrored {
+  struct MirroredBuffer {
     T *host, *device;
     std::size_t bytes;
   };
 
-  // Zeros, `count` for each member of the batch.
+  // Zeroed device memory: `count` elements for each member of the batch.
   template <typename T>
   T* Reserve(std::size_t count = 1) {
     const std::size_t bytes = batch_ * count * sizeof(T);
-    std::byte* memory = Own(bytes, Side::kDevice);
+    std::byte* memory = AllocateOwned(bytes, MemoryKind::kDevice);
     stream_.Clear(memory, bytes);
     return reinterpret_cast<T*>(memory);
   }
 
-  Stack ReserveStack(int count, int size = 1) {
+  PlaneStack ReserveStack(int count, int size = 1) {
     return {Reserve<float>(count * size * size), count, size};
   }
 
   template <typename T>
-  Mirrored<T> Mirror(std::size_t count = 1) {
+  MirroredBuffer<T> ReserveMirrored(std::size_t count = 1) {
     const std::size_t bytes = batch_ * count * sizeof(T);
-    return {reinterpret_cast<T*>(Own(bytes, Side::kPinned)), Reserve<T>(count), bytes};
+    return {reinterpret_cast<T*>(AllocateOwned(bytes, MemoryKind::kPinned)), Reserve<T>(count),
+            bytes};
   }
 
   template <typename T>
-  void Upload(const Mirrored<T>& twins) {
-    stream_.Copy(twins.device, twins.host, twins.bytes);
+  void Upload(const MirroredBuffer<T>& buffer) {
+    stream_.Copy(buffer.device, buffer.host, buffer.bytes);
   }
 
   template <typename T>
-  void Download(const Mirrored<T>& twins) {
-    stream_.Copy(twins.host, twins.device, twins.bytes);
+  void Download(const MirroredBuffer<T>& buffer) {
+    stream_.Copy(buffer.host, buffer.device, buffer.bytes);
   }
 
-  // `members` and then copies of the first, which fill the batch.
+  // Writes `members` to the host buffer, and pads the batch with copies of the first.
   template <typename T>
-  void Fill(const Mirrored<T>& twins, const std::vector<T>& members) const {
-    std::fill(std::copy(members.begin(), members.end(), twins.host), twins.host + batch_,
+  void Fill(const MirroredBuffer<T>& buffer, const std::vector<T>& members) const {
+    std::fill(std::copy(members.begin(), members.end(), buffer.host), buffer.host + batch_,
               members[0]);
   }
 
-  Tensor AsTensor(const std::string& name, const Stack& stack) const {
+  Tensor AsTensor(const std::string& name, const PlaneStack& stack) const {
     std::vector<int> shape{batch_, stack.count};
     if (stack.size > 1) shape.insert(shape.end(), 2, stack.size);
     return {name, reinterpret_cast<std::uintptr_t>(stack.data), shape};
@@ -86,17 +88,18 @@ class Program {
 
   NetworkCall Bind(const std::string& network, const std::vector<Tensor>& tensors) {
     return bind_(network, tensors, [this](std::size_t bytes) {
-      return reinterpret_cast<std::uintptr_t>(Own(std::max<std::size_t>(bytes, 1), Side::kDevice));
+      return reinterpret_cast<std::uintptr_t>(
+          AllocateOwned(std::max<std::size_t>(bytes, 1), MemoryKind::kDevice));
     });
   }
 
-  Extent Over(const Stack& stack, int planes = 1) const {
+  Extent ExtentOf(const PlaneStack& stack, int planes = 1) const {
     return {stack.size, stack.size, batch_ * planes};
   }
 
-  // TensorRT does work on a context's first call that cannot be captured, so that call is a plain
-  // one. It is as good as a replay.
-  void Replay(Graph& graph, const std::function<void()>& work) {
+  // The first call runs `work` directly and then captures it, since TensorRT's first call on a
+  // context cannot be captured. Later calls replay the graph.
+  void RunGraph(Graph& graph, const std::function<void()>& work) {
     if (graph) return graph();
     work();
     stream_.Wait();
@@ -107,8 +110,8 @@ class Program {
   const int batch_;
 
  private:
-  std::byte* Own(std::size_t bytes, Side side) {
-    return owned_.emplace_back(stream_.Allocate(bytes, side)).get();
+  std::byte* AllocateOwned(std::size_t bytes, MemoryKind kind) {
+    return owned_.emplace_back(stream_.Allocate(bytes, kind)).get();
   }
 
   const BindNetwork& bind_;

@@ -5,29 +5,30 @@
 namespace fagans::gpu {
 namespace {
 
-const Image& Written(const ImageCopy& copy) { return copy.to; }
-const Image& Written(const RenderPart& part) { return part.out; }
+const Image& Destination(const ImageCopy& copy) { return copy.to; }
+const Image& Destination(const RenderPart& part) { return part.out; }
 
-// Members that follow each other and have one format go together, with threads for the largest.
-// One that is far smaller starts a new launch, or most of its threads would be idle.
+// Consecutive members of one format share a launch, sized for the largest. A member that would
+// leave most of the threads idle starts a new launch.
 template <typename Member, typename Choose>
 void LaunchAll(Transfers& transfers, const std::vector<Member>& members, Choose kernel_for) {
   if (members.empty()) return;
   const Member* on_device = transfers.Upload(members.data(), members.size());
   for (std::size_t first = 0, end; first < members.size(); first = end) {
-    const Image& leader = Written(members[first]);
+    const Image& first_image = Destination(members[first]);
     Extent extent{0, 0, 0};
     double pixels = 0;
     for (end = first; end < members.size() && extent.count < kMaxPerLaunch; ++end) {
-      const Image& image = Written(members[end]);
+      const Image& image = Destination(members[end]);
       const Extent grown{std::max(extent.width, image.width), std::max(extent.height, image.height),
                          extent.count + 1};
       pixels += 1.0 * image.width * image.height;
       const bool sparse = 1.0 * grown.width * grown.height * grown.count > 4 * pixels;
-      if (sparse || image.depth != leader.depth || image.channels != leader.channels) break;
+      if (sparse || image.depth != first_image.depth || image.channels != first_image.channels)
+        break;
       extent = grown;
     }
-    WithFormat(leader, [&](auto sample, auto channels) {
+    DispatchFormat(first_image, [&](auto sample, auto channels) {
       transfers.stream.Launch(kernel_for(sample, channels, on_device + first), extent);
     });
   }
@@ -39,7 +40,7 @@ void CopyAll(Transfers& transfers, const std::vector<ImageCopy>& copies) {
   });
 }
 
-// Whether both lie alike in one piece of memory each, channels last or first.
+// Whether both are contiguous with the same layout, channels last or first.
 bool IsPlainCopy(const Image& from, const Image& to) {
   const std::ptrdiff_t sample = from.sample_size(), row = from.pixel_stride * from.width;
   const bool planar = from.pixel_stride == sample && from.channel_stride == row * from.height;
@@ -47,10 +48,10 @@ bool IsPlainCopy(const Image& from, const Image& to) {
          to.pixel_stride == from.pixel_stride && to.channel_stride == from.channel_stride;
 }
 
-std::vector<Layer> UploadLayers(Transfers& transfers, const DeviceRenderJob& job) {
+std::vector<Layer> UploadLayers(Transfers& transfers, const RenderRequest& request) {
   std::vector<Layer> layers;
-  for (const auto& [edit, strengths, gain_on_device] : job.edits) {
-    Layer& layer = layers.emplace_back(edit, strengths, job.bgr, !gain_on_device);
+  for (const auto& [edit, factors, gain_on_device] : request.layers) {
+    Layer& layer = layers.emplace_back(edit, factors, request.bgr, !gain_on_device);
     layer.edit.mesh = transfers.Upload(edit.mesh);
     if (!gain_on_device) layer.edit.gain = transfers.Upload(edit.gain);
   }
@@ -59,49 +60,50 @@ std::vector<Layer> UploadLayers(Transfers& transfers, const DeviceRenderJob& job
 
 }  // namespace
 
-void Render(Transfers& transfers, const std::vector<DeviceRenderJob>& jobs) {
-  std::vector<ImageCopy> before, after, homeward;
+void Render(Transfers& transfers, const std::vector<RenderRequest>& requests) {
+  std::vector<ImageCopy> before, after, to_host;
   std::vector<RenderPart> parts;
-  for (const DeviceRenderJob& job : jobs) {
-    const bool direct = job.target_on_device && job.target.data != job.source.data;
-    if (direct && IsPlainCopy(job.source, job.target)) {
-      transfers.stream.Copy(job.target.data, job.source.data, job.source.packed_bytes());
+  for (const RenderRequest& request : requests) {
+    const bool direct = request.target_on_device && request.target.data != request.source.data;
+    if (direct && IsPlainCopy(request.source, request.target)) {
+      transfers.stream.Copy(request.target.data, request.source.data,
+                            request.source.packed_bytes());
     } else if (direct) {
-      before.push_back({job.source, job.target});
+      before.push_back({request.source, request.target});
     }
-    if (job.edits.empty()) continue;
-    const std::vector<Layer> layers = UploadLayers(transfers, job);
+    if (request.layers.empty()) continue;
+    const std::vector<Layer> layers = UploadLayers(transfers, request);
     const Layer* on_device = transfers.Upload(layers.data(), layers.size());
-    const Image keep = job.keep ? transfers.Upload(*job.keep) : Image{};
+    const Image keep = request.keep ? transfers.Upload(*request.keep) : Image{};
     for (const Layer& layer : layers) {
-      const Box box = layer.box & job.source.box();
+      const Box box = layer.box & request.source.box();
       if (box.empty()) continue;
       // In place, threads read each other's pixels, so none is written until all are done.
-      const Image place = job.target.Part(box),
-                  out = direct ? place : transfers.device.TakeLike(place);
-      parts.push_back({job.source, keep, on_device, static_cast<int>(layers.size()), box, out});
-      if (!direct) (job.target_on_device ? after : homeward).push_back({out, place});
+      const Image target_part = request.target.Subimage(box),
+                  out = direct ? target_part : transfers.device.AllocateLike(target_part);
+      parts.push_back({request.source, keep, on_device, static_cast<int>(layers.size()), box, out});
+      if (!direct) (request.target_on_device ? after : to_host).push_back({out, target_part});
     }
   }
   CopyAll(transfers, before);
   LaunchAll(transfers, parts, [](auto sample, auto channels, const RenderPart* members) {
     return RenderKernel<decltype(sample), decltype(channels)::value>{members};
   });
-  for (ImageCopy& copy : homeward)
+  for (ImageCopy& copy : to_host)
     copy.from.data = transfers.Download(copy.from.data, copy.from.packed_bytes());
   CopyAll(transfers, after);
   transfers.stream.Wait();
-  for (const ImageCopy& copy : homeward) CopyImage(copy.from, copy.to, transfers.threads);
+  for (const ImageCopy& copy : to_host) CopyImage(copy.from, copy.to, transfers.threads);
 }
 
 std::pair<float, float> Range(Transfers& transfers, const Image& image) {
-  Pair* on_device = transfers.device.Take<Pair>(image.height);
-  transfers.stream.Reduce(RowRange{{}, image, on_device}, image.width * image.channels,
+  Pair* on_device = transfers.device.Allocate<Pair>(image.height);
+  transfers.stream.Reduce(RowRangeReduction{{}, image, on_device}, image.width * image.channels,
                           image.height);
   const Pair* rows = transfers.Download(on_device, image.height);
   transfers.stream.Wait();
   const Pair range =
-      std::accumulate(rows, rows + image.height, Maximising::Nothing(), Maximising::Join);
+      std::accumulate(rows, rows + image.height, MaxReduction::Identity(), MaxReduction::Combine);
   return {-range.second, range.first};
 }
 

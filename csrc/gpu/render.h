@@ -7,27 +7,27 @@
 
 namespace fagans::gpu {
 
-struct PlacedEdit {
-  Edit edit;  // On the host, but perhaps for its gain.
-  Strengths strengths;
+struct DeviceLayer {
+  Edit edit;  // On the host, except that its gain may be on the device.
+  Factors factors;
   bool gain_on_device;
 };
 
-struct DeviceRenderJob {
+struct RenderRequest {
   Image source;  // On the device.
-  // On the device, it is filled here, unless it is the source itself. On the host, it holds the
-  // source's pixels already, and only the faces' boxes come back.
+  // A target on the device is written in full, unless it is the source itself. A target on the host
+  // must already hold the source's pixels, since only the faces' boxes are downloaded.
   Image target;
   bool target_on_device;
   std::optional<Image> keep;  // On the host.
   bool bgr;
-  std::vector<PlacedEdit> edits;
+  std::vector<DeviceLayer> layers;
 };
 
-// All jobs' faces share a launch. The targets are finished when it returns.
-void Render(Transfers& transfers, const std::vector<DeviceRenderJob>& jobs);
+// Renders the faces of all requests in shared launches, and waits until the targets are written.
+void Render(Transfers& transfers, const std::vector<RenderRequest>& requests);
 
-// The lowest and the highest sample of a float image on the device. NaN counts as infinite.
+// The minimum and maximum sample of a float image on the device. NaN counts as infinite.
 std::pair<float, float> Range(Transfers& transfers, const Image& image);
 
 }  // namespace fagans::gpu

@@ -9,44 +9,44 @@
 
 namespace fagans::gpu {
 
-// The engines' profiles end here. A fine crop takes four times the memory.
+// The largest batches that the engines are built for. A fine crop takes four times the memory.
 inline constexpr int kMaxBatch = 64, kMaxFineBatch = 16;
 
 struct RunnerSpec {
   std::vector<DetectorSpec> detectors;
-  MeshSpec mesh;
+  LandmarkerSpec landmarker;
   AppearanceSpec appearance;
-  float band;  // The warp's reach, as a share of a face's width.
+  float band;  // The warp's margin, as a fraction of a face's width.
   int threads;
 };
 
-// A photo on the device; or, where only the host can make it, the very crop that is wanted of it.
+// A photo on the device or, if `is_crop`, the requested crop, which the host has already made.
 struct CropSource {
   Image image;
   bool bgr, is_crop;
 };
 
-struct Look {
+struct SearchRequest {
   CropSource source;
-  Square square;  // The detector's view, or the face to trace.
-  int detector;   // Its index, or -1 for none.
-  bool trace;
+  Roi roi;              // The detector's view, or without a detector the face.
+  int detector;         // Its index, or -1 for none.
+  bool with_landmarks;  // Of the best detection, or without a detector of the face in `roi`.
 };
 
-struct Seen {
+struct SearchResult {
   std::vector<Detection> detections;
-  std::optional<TracedFace> traced;
+  std::optional<Landmarks> landmarks;
 };
 
-struct Subject {
+struct AppearanceRequest {
   CropSource source;
   Similarity to_photo;
   Outlines outlines;
   float blemish_share, share;
-  std::optional<GivenMoves> moves;  // On the host. All of a batch have them, or none.
+  std::optional<Operations> operations;  // Given for all of a batch's faces, or for none.
 };
 
-// For one thread at a time. Whatever it gives that lies on the device lasts until Finish.
+// For one thread at a time. Device memory that it returns is valid until Finish.
 class Runner {
  public:
   Runner(std::unique_ptr<Stream> stream, RunnerSpec spec, BindNetwork bind);
@@ -56,17 +56,17 @@ class Runner {
   Transfers& transfers() { return transfers_; }
   const RunnerSpec& spec() const { return spec_; }
 
-  std::vector<Seen> Search(const std::vector<Look>& looks);
+  std::vector<SearchResult> Search(const std::vector<SearchRequest>& requests);
 
-  // Starts on one batch, and says where its gains will lie. It has none if the model paints.
-  std::vector<PlanesView> StartAppearance(const std::vector<Subject>& subjects, int crop_size,
-                                          bool heal);
-  // The batch that was started last, once its verdicts are in.
-  const AppearanceProgram& Judged();
-  // The part of a gain in which it is not zero.
+  // Starts one batch, and returns its gains' buffers. An image-to-image model has none.
+  std::vector<PlanesView> StartAppearance(const std::vector<AppearanceRequest>& requests,
+                                          int crop_size, bool heal);
+  // Waits for the summaries of the batch that was started last, and returns its program.
+  const AppearanceProgram& WaitForSummaries();
+  // Downloads a gain, cropped to its nonzero part.
   Gain FetchGain(const PlanesView& gain);
 
-  // Ends one call's work. After a failure, all memory is given up, in case it was the lack of it.
+  // Ends one call's work. After a failure it frees all memory, in case that had run out.
   void Finish(bool failed);
 
  private:

@@ -1,4 +1,4 @@
-// A batch of looks for faces, as one graph: a detector, the mesh, or the one and then the other.
+// A batch of search requests as one graph: a detector, the landmark network, or both in turn.
 #pragma once
 
 #include <optional>
@@ -14,36 +14,36 @@ struct DetectorSpec {
   float min_score;
 };
 
-struct MeshSpec {
+struct LandmarkerSpec {
   std::string network;
-  Anatomy anatomy;
+  RoiLayout roi_layout;
 };
 
 class SearchProgram : Program {
  public:
-  // With both networks, the mesh traces the best detection of each view.
+  // With both networks, it finds the landmarks of each view's best detection.
   SearchProgram(Stream& stream, const BindNetwork& bind, int batch, const DetectorSpec* detector,
-                const MeshSpec* mesh);
+                const LandmarkerSpec* landmarker);
 
-  // `squares` are the detector's views, or else the faces to trace.
-  void Start(const std::vector<CropRequest>& crops, const std::vector<Square>& squares);
+  // `rois` are the detector's views, or without a detector the faces.
+  void Start(const std::vector<CropRequest>& crops, const std::vector<Roi>& rois);
 
   // These need the stream to have finished.
   const Detections& detections(int member) const { return found_.host[member]; }
-  std::optional<TracedFace> traced(int member) const;
+  std::optional<Landmarks> landmarks(int member) const;
 
  private:
   void Enqueue();
-  void CropFor(const Stack& input, bool for_detector);
+  void EnqueueCrop(const PlaneStack& input, bool for_detector);
 
-  const MeshSpec* mesh_;
-  Mirrored<CropRequest> crops_ = Mirror<CropRequest>();
-  Mirrored<Square> squares_ = Mirror<Square>();
-  Stack brightest_ = ReserveStack(1), view_, face_;
+  const LandmarkerSpec* landmarker_;
+  MirroredBuffer<CropRequest> crops_ = ReserveMirrored<CropRequest>();
+  MirroredBuffer<Roi> rois_ = ReserveMirrored<Roi>();
+  PlaneStack peaks_ = ReserveStack(1), view_, face_;
   DecodeKernel decode_{};
-  Mirrored<Detections> found_{};
-  Mirrored<float> points_{}, presence_{};
-  NetworkCall detect_, trace_;
+  MirroredBuffer<Detections> found_{};
+  MirroredBuffer<float> points_{}, presence_{};
+  NetworkCall run_detector_, run_landmarker_;
   Graph graph_;
 };
 

@@ -1,4 +1,4 @@
-// What one call moves to the GPU and back, and the memory that it needs on both sides.
+// One call's uploads and downloads, and their device and pinned memory.
 #pragma once
 
 #include "gpu/arena.h"
@@ -9,18 +9,18 @@ struct Transfers {
   Transfers(Stream& stream, int threads)
       : stream(stream),
         threads(threads),
-        device(stream, Side::kDevice),
-        pinned(stream, Side::kPinned) {}
+        device(stream, MemoryKind::kDevice),
+        pinned(stream, MemoryKind::kPinned) {}
 
-  // Each of these has read the host's memory when it returns.
+  // Pin and Upload copy the host's memory before they return, so the caller may free it.
   template <typename T>
   const T* Pin(const T* values, std::size_t count) {
-    return std::uninitialized_copy_n(values, count, pinned.Take<T>(count)) - count;
+    return std::uninitialized_copy_n(values, count, pinned.Allocate<T>(count)) - count;
   }
 
   template <typename T>
   const T* Upload(const T* values, std::size_t count) {
-    T* copy = device.Take<T>(count);
+    T* copy = device.Allocate<T>(count);
     stream.Copy(copy, Pin(values, count), count * sizeof(T));
     return copy;
   }
@@ -31,7 +31,7 @@ struct Transfers {
   }
 
   Image Upload(const Image& image) {
-    const Image staged = pinned.TakeLike(image), copy = device.TakeLike(image);
+    const Image staged = pinned.AllocateLike(image), copy = device.AllocateLike(image);
     CopyImage(image, staged, threads);
     stream.Copy(copy.data, staged.data, image.packed_bytes());
     return copy;
@@ -40,7 +40,7 @@ struct Transfers {
   // The result holds the values once the stream has finished.
   template <typename T>
   T* Download(const T* values, std::size_t count) {
-    T* copy = pinned.Take<T>(count);
+    T* copy = pinned.Allocate<T>(count);
     stream.Copy(copy, values, count * sizeof(T));
     return copy;
   }

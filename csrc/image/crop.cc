@@ -25,7 +25,7 @@ namespace {
 constexpr int kTileWidth = 256, kTileHeight = 32;
 
 template <typename Sample, int kChannels>
-Planes AverageBlocks(const Image& photo, const Blocks& layout, const Box& blocks) {
+Planes AverageBlocks(const Image& photo, const BlockGrid& layout, const Box& blocks) {
   const int side = layout.side, rows = layout.rows;
   Planes sums(kChannels, blocks.height(), blocks.width());
   const int stride = sums.height() * sums.width(), columns = blocks.width() * side;
@@ -36,7 +36,7 @@ Planes AverageBlocks(const Image& photo, const Blocks& layout, const Box& blocks
     }
     return sums;
   }
-  const float share = 1.f / (static_cast<float>(rows) * side);
+  const float scale = 1.f / (static_cast<float>(rows) * side);
   std::vector<float> line(std::size_t{1} * columns * kChannels + 4);
   for (int y = 0; y < sums.height(); ++y) {
     std::fill(line.begin(), line.end(), 0.f);
@@ -55,7 +55,7 @@ Planes AverageBlocks(const Image& photo, const Blocks& layout, const Box& blocks
         auto total = hn::LoadU(quad, pixel + c);
         for (int i = 1; i < side; ++i)
           total = hn::Add(total, hn::LoadU(quad, pixel + i * kChannels + c));
-        hn::StoreU(hn::Mul(total, hn::Set(quad, share)), quad, mean + c);
+        hn::StoreU(hn::Mul(total, hn::Set(quad, scale)), quad, mean + c);
       }
       for (int c = 0; c < kChannels; ++c) out[c * stride + x] = mean[c];
     }
@@ -65,12 +65,12 @@ Planes AverageBlocks(const Image& photo, const Blocks& layout, const Box& blocks
 
 template <typename Sample, int kChannels>
 void CropTile(const Image& photo, const CropOptions& options, const Box& tile, Planes& crop) {
-  const Blocks layout = BlocksFor(photo, options.to_photo, options.rough);
+  const BlockGrid layout = MakeBlockGrid(photo, options.to_photo, options.rough);
   Affine to_blocks = layout.from_crop;
 
-  // At least two blocks each way, even for a tile that lies beyond the photo.
+  // At least two blocks each way, even for a tile that lies outside the photo.
   const int last_column = layout.last_column, last_row = layout.last_row;
-  Box blocks = BoxAround(to_blocks.Corners(tile));
+  Box blocks = BoundingBox(to_blocks.Corners(tile));
   blocks.left = std::clamp(blocks.left, 0, std::max(last_column - 1, 0));
   blocks.top = std::clamp(blocks.top, 0, std::max(last_row - 1, 0));
   blocks.right = std::max(std::min(blocks.right, last_column + 1), blocks.left + 2);
@@ -83,10 +83,10 @@ void CropTile(const Image& photo, const CropOptions& options, const Box& tile, P
   constexpr int kColours = kChannels == 1 ? 1 : 3;
   for (int y = tile.top; y < tile.bottom; ++y) {
     for (int x = tile.left; x < tile.right; x += kLanes) {
-      const Position pixel{Columns(x), static_cast<float>(y)};
+      const Position pixel{LaneIndices(x), static_cast<float>(y)};
       Real colour[kColours], rgb[3];
-      Bilinear(grid, 0, Locate(grid, Apply(to_blocks, pixel)), colour);
-      FinishCrop(photo, options, pixel, colour, kWhite<Sample>, rgb);
+      Bilinear(grid, 0, LocateCell(grid, Transform(to_blocks, pixel)), colour);
+      CropPixelToRgb(photo, options, pixel, colour, kWhite<Sample>, rgb);
       for (int c = 0; c < 3; ++c) Store(rgb[c], crop.row(c, y) + x);
     }
   }
@@ -96,15 +96,15 @@ void CropTile(const Image& photo, const CropOptions& options, const Box& tile, P
 
 Planes CropKernel(const Image& photo, const CropOptions& options, int threads) {
   Planes crop(3, options.size, options.size);
-  // A slanted tile reads its whole bounding box, which is least for a square.
+  // A rotated tile reads its whole bounding box, and a square tile wastes the least.
   const Affine& m = options.to_photo;
-  const bool slanted = std::abs(m.yx) > 0.1f * std::abs(m.xx);
-  const int width = slanted ? kTileHeight : kTileWidth;
-  const int across = (options.size + width - 1) / width;
-  const int down = (options.size + kTileHeight - 1) / kTileHeight;
-  WithFormat(photo, [&](auto sample, auto channels) {
-    ParallelFor(across * down, threads, [&](int i) {
-      const int left = i % across * width, top = i / across * kTileHeight;
+  const bool rotated = std::abs(m.yx) > 0.1f * std::abs(m.xx);
+  const int width = rotated ? kTileHeight : kTileWidth;
+  const int tiles_x = (options.size + width - 1) / width;
+  const int tiles_y = (options.size + kTileHeight - 1) / kTileHeight;
+  DispatchFormat(photo, [&](auto sample, auto channels) {
+    ParallelFor(tiles_x * tiles_y, threads, [&](int i) {
+      const int left = i % tiles_x * width, top = i / tiles_x * kTileHeight;
       const Box tile =
           Box{left, top, left + width, top + kTileHeight} & Box{0, 0, options.size, options.size};
       CropTile<decltype(sample), decltype(channels)::value>(photo, options, tile, crop);

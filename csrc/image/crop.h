@@ -11,7 +11,7 @@ struct CropOptions {
   int size;            // A multiple of kMaxLanes.
   bool bgr;            // The photo's first channel is blue.
   bool black_outside;  // Otherwise the photo's edge repeats.
-  bool rough;          // Good enough to find faces in, not to judge skin by.
+  bool rough;          // Reads fewer rows: good enough to find faces, but not to retouch skin.
 };
 
 // An anti-aliased square view of the photo: red, green and blue planes, 0 to 1.

@@ -1,10 +1,11 @@
-// Turns the mean samples at one pixel of a crop into its red, green and blue, 0 to 1.
+// Converts one crop pixel's averaged samples to red, green and blue, 0 to 1.
 template <int kColours>
-FAGANS_INLINE void FinishCrop(const Image& photo, const CropOptions& options, const Position& pixel,
-                              const Real (&colour)[kColours], float white, Real (&rgb)[3]) {
+FAGANS_INLINE void CropPixelToRgb(const Image& photo, const CropOptions& options,
+                                  const Position& pixel, const Real (&colour)[kColours],
+                                  float white, Real (&rgb)[3]) {
   Real scale = 1.f / white;
   if (options.black_outside) {
-    const Position p = Apply(options.to_photo, pixel);
+    const Position p = Transform(options.to_photo, pixel);
     const Real inset = Min(Min(p.x, photo.width - 1.f - p.x), Min(p.y, photo.height - 1.f - p.y));
     scale = Select(inset < -0.5f, 0.f, scale);
   }

@@ -7,7 +7,7 @@
 namespace fagans {
 namespace {
 
-// Two of the kernel's huge pages: threads that share a fresh page wait for each other's fault.
+// Two 2 MB huge pages: threads that share a new page wait for each other's page fault.
 constexpr std::size_t kBandBytes = 4 << 20;
 
 template <typename Sample, int kChannels>
@@ -31,7 +31,7 @@ void CopyRows(const Image from, const Image to, int top, int bottom) {
 void CopyImage(const Image& from, const Image& to, int threads) {
   const std::size_t row_bytes = std::size_t{1} * from.width * from.channels * from.sample_size();
   const int band = static_cast<int>(std::max<std::size_t>(kBandBytes / row_bytes, 1));
-  WithFormat(from, [&](auto sample, auto channels) {
+  DispatchFormat(from, [&](auto sample, auto channels) {
     ParallelFor((from.height + band - 1) / band, threads, [&](int i) {
       CopyRows<decltype(sample), decltype(channels)::value>(from, to, i * band,
                                                             std::min((i + 1) * band, from.height));

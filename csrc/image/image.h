@@ -10,7 +10,7 @@ namespace fagans {
 
 enum class Depth { kUint8, kUint16, kFloat32 };
 
-// Somebody else's pixels: grey, RGB or RGBA, with any strides (in bytes) and any alignment.
+// A non-owning view of grey, RGB or RGBA pixels, with any strides (in bytes) and any alignment.
 struct Image {
   std::byte* data;
   Depth depth;
@@ -23,25 +23,27 @@ struct Image {
   }
   constexpr std::byte* at(int x, int y) const { return data + y * row_stride + x * pixel_stride; }
 
-  bool whole_pixels() const { return channels == 1 || channel_stride == sample_size(); }
-  bool packed() const { return whole_pixels() && pixel_stride == channels * sample_size(); }
+  bool has_adjacent_channels() const { return channels == 1 || channel_stride == sample_size(); }
+  bool packed() const {
+    return has_adjacent_channels() && pixel_stride == channels * sample_size();
+  }
 
   std::size_t packed_bytes() const {
     return std::size_t{1} * height * width * channels * sample_size();
   }
-  bool is_like(const Image& other) const {
+  bool same_shape_and_type(const Image& other) const {
     return height == other.height && width == other.width && channels == other.channels &&
            depth == other.depth;
   }
 
-  // A packed image of the same kind, over other memory.
-  Image Like(std::byte* pixels, int new_height, int new_width) const {
+  // A packed image with this one's depth and channels, stored at `pixels`.
+  Image WithBuffer(std::byte* pixels, int new_height, int new_width) const {
     const std::ptrdiff_t pixel = channels * sample_size();
     return {pixels, depth,        new_height, new_width, channels, pixel * new_width,
             pixel,  sample_size()};
   }
 
-  Image Part(const Box& part) const {
+  Image Subimage(const Box& part) const {
     Image view = *this;
     view.data = at(part.left, part.top);
     view.height = part.height();
@@ -57,7 +59,7 @@ inline constexpr float kWhite = std::is_same_v<Sample, float> ? 1.f
 
 // Calls visit(sample, channels) with values whose types carry the image's format.
 template <typename Visitor>
-void WithFormat(const Image& image, Visitor&& visit) {
+void DispatchFormat(const Image& image, Visitor&& visit) {
   const auto with_sample = [&](auto sample) {
     if (image.channels == 1) return visit(sample, std::integral_constant<int, 1>());
     if (image.channels == 3) return visit(sample, std::integral_constant<int, 3>());

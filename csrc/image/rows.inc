@@ -1,5 +1,5 @@
-// Moves rows between an image's own format and floats, 0 to kWhite. The packed cases are plain
-// loops with constant strides, which the compiler vectorises for the instruction set at hand.
+// Converts rows between an image's own format and floats, 0 to kWhite. The packed cases are plain
+// loops with constant strides, which the compiler vectorises for each instruction set.
 
 template <typename Sample>
 HWY_INLINE float ReadSample(const std::byte* from) {
@@ -8,33 +8,33 @@ HWY_INLINE float ReadSample(const std::byte* from) {
   return sample;
 }
 
-// Calls take(pixel, channel, value) for the columns [left, left + count) of a row. Beyond the
+// Calls visit(pixel, channel, value) for the columns [left, left + count) of a row. Outside the
 // image its edge repeats.
-template <typename Sample, int kChannels, typename Take>
-HWY_INLINE void VisitRow(const Image& image, int y, int left, int count, Take take) {
+template <typename Sample, int kChannels, typename Visitor>
+HWY_INLINE void VisitRow(const Image& image, int y, int left, int count, Visitor visit) {
   const std::byte* row = image.at(0, std::clamp(y, 0, image.height - 1));
-  const int first = image.whole_pixels() ? std::clamp(-left, 0, count) : count;
+  const int first = image.has_adjacent_channels() ? std::clamp(-left, 0, count) : count;
   const int last = std::clamp(image.width - left, first, count);
-  // The rows of a turned or mirrored photo are packed first, a piece at a time.
-  constexpr int kPiece = 256, kPixel = kChannels * sizeof(Sample);
-  std::byte piece[kPiece * kPixel];
+  // The rows of a rotated or mirrored photo are packed first, one chunk at a time.
+  constexpr int kChunk = 256, kPixel = kChannels * sizeof(Sample);
+  std::byte chunk[kChunk * kPixel];
   for (int start = first, size; start < last; start += size) {
     const std::byte* pixels = row + (left + start) * image.pixel_stride;
     size = last - start;
     if (!image.packed()) {
-      size = std::min(size, kPiece);
+      size = std::min(size, kChunk);
       const auto pack = [&](std::ptrdiff_t stride) HWY_ATTR {
-        for (int i = 0; i < size; ++i) std::memcpy(piece + i * kPixel, pixels + i * stride, kPixel);
+        for (int i = 0; i < size; ++i) std::memcpy(chunk + i * kPixel, pixels + i * stride, kPixel);
       };
       // NV12's two chroma planes are interleaved.
       kChannels == 1 && image.pixel_stride == 2 * kPixel ? pack(2 * kPixel)
                                                          : pack(image.pixel_stride);
-      pixels = piece;
+      pixels = chunk;
     }
     const std::byte* HWY_RESTRICT packed = pixels;
     for (std::ptrdiff_t i = 0; i < size; ++i) {
       for (int c = 0; c < kChannels; ++c) {
-        take(start + i, c, ReadSample<Sample>(packed + (i * kChannels + c) * sizeof(Sample)));
+        visit(start + i, c, ReadSample<Sample>(packed + (i * kChannels + c) * sizeof(Sample)));
       }
     }
   }
@@ -42,7 +42,7 @@ HWY_INLINE void VisitRow(const Image& image, int y, int left, int count, Take ta
     for (int i = from; i < to; ++i) {
       const std::byte* pixel = row + std::clamp(left + i, 0, image.width - 1) * image.pixel_stride;
       for (int c = 0; c < kChannels; ++c) {
-        take(i, c, ReadSample<Sample>(pixel + c * image.channel_stride));
+        visit(i, c, ReadSample<Sample>(pixel + c * image.channel_stride));
       }
     }
   }
@@ -65,7 +65,7 @@ HWY_NOINLINE void ReadRow(const Image image, int y, int left, int count, float* 
                                   HWY_ATTR { planes[c * stride + i] = value; });
 }
 
-// Writes a whole row of `image`. The values are within range, and whole if the samples are.
+// Writes a whole row of `image`. The values must be in range, and rounded for integer samples.
 template <typename Sample, int kChannels>
 HWY_NOINLINE void WriteRow(const Image image, int y, const float* HWY_RESTRICT planes,
                            std::ptrdiff_t stride) {

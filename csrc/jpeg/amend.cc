@@ -15,10 +15,10 @@ namespace {
 
 #include "image/rows.inc"
 
-// The largest that the standard Huffman tables can code.
-constexpr float kLargestCoefficient = 1023;
+// The largest value that the standard Huffman tables can code.
+constexpr float kMaxCoefficient = 1023;
 
-// For each pixel along a block, its share in the eight frequencies. Subsampling is folded in.
+// The 1-D DCT matrix, with subsampling folded in: eight weights for each pixel along a block.
 std::vector<float> Basis(int pixels_per_sample) {
   std::vector<float> basis;
   for (int i = 0; i < DCTSIZE * pixels_per_sample; ++i) {
@@ -30,8 +30,8 @@ std::vector<float> Basis(int pixels_per_sample) {
   return basis;
 }
 
-// What a change of each of the pixels' channels adds to a component.
-std::array<float, 4> Weights(const Components& picture, int component) {
+// The weight of each of the pixels' channels in a component.
+std::array<float, 4> Weights(const CodedImage& picture, int component) {
   constexpr std::array<float, 4> kYcc[] = {{0.299f, 0.587f, 0.114f, 0},
                                            {-0.168736f, -0.331264f, 0.5f, 0},
                                            {0.5f, -0.418688f, -0.081312f, 0}};
@@ -43,29 +43,30 @@ std::array<float, 4> Weights(const Components& picture, int component) {
 
 class ComponentChange {
  public:
-  ComponentChange(const Components& picture, int index, int width)
-      : component_(picture.each[index]),
+  ComponentChange(const CodedImage& picture, int index, int width)
+      : component_(picture.components[index]),
         weights_(Weights(picture, index)),
-        across_(Basis(component_.across)),
-        down_(Basis(component_.down)),
+        basis_x_(Basis(component_.subsampling_x)),
+        basis_y_(Basis(component_.subsampling_y)),
         frequencies_(1, DCTSIZE, width) {
-    for (int k = 0; k < DCTSIZE2; ++k) per_step_[k] = 1.f / component_.steps->quantval[k];
+    for (int k = 0; k < DCTSIZE2; ++k) per_step_[k] = 1.f / component_.quant_table->quantval[k];
   }
 
-  // `change` holds the channels of one row of units, which lies at `band`.
+  // `change` holds the channels of one row of MCUs, which lies at `band`.
   void Add(const Planes& change, const Box& band) {
-    const int width = DCTSIZE * component_.across, height = DCTSIZE * component_.down;
+    const int width = DCTSIZE * component_.subsampling_x,
+              height = DCTSIZE * component_.subsampling_y;
     JBLOCKARRAY rows = component_.blocks->Rows(band.top / height, band.height() / height, true);
     for (int y = 0; y < band.height(); y += height) {
-      TransformDown(change, y, height);
+      TransformColumns(change, y, height);
       for (int x = 0; x < band.width(); x += width) {
-        TransformAcross(x, width, rows[y / height][(band.left + x) / width]);
+        TransformRows(x, width, rows[y / height][(band.left + x) / width]);
       }
     }
   }
 
  private:
-  void TransformDown(const Planes& change, int top, int height) {
+  void TransformColumns(const Planes& change, int top, int height) {
     for (int x = 0; x < change.width(); x += kLanes) {
       Real sums[DCTSIZE];
       for (Real& sum : sums) sum = 0.f;
@@ -74,20 +75,20 @@ class ComponentChange {
         for (int c = 0; c < change.count(); ++c) {
           sample = sample + weights_[c] * Load(change.row(c, top + y) + x);
         }
-        for (int v = 0; v < DCTSIZE; ++v) sums[v] = sums[v] + down_[y * DCTSIZE + v] * sample;
+        for (int v = 0; v < DCTSIZE; ++v) sums[v] = sums[v] + basis_y_[y * DCTSIZE + v] * sample;
       }
       for (int v = 0; v < DCTSIZE; ++v) Store(sums[v], frequencies_.row(0, v) + x);
     }
   }
 
-  void TransformAcross(int left, int width, JCOEF* block) const {
+  void TransformRows(int left, int width, JCOEF* block) const {
     constexpr hn::CappedTag<float, DCTSIZE> d;
     float sums[DCTSIZE2];
     for (std::size_t u = 0; u < DCTSIZE; u += hn::Lanes(d)) {
       hn::Vec<decltype(d)> rows[DCTSIZE];
       for (auto& row : rows) row = hn::Zero(d);
       for (int x = 0; x < width; ++x) {
-        const auto basis = hn::LoadU(d, &across_[x * DCTSIZE + u]);
+        const auto basis = hn::LoadU(d, &basis_x_[x * DCTSIZE + u]);
         for (int v = 0; v < DCTSIZE; ++v) {
           rows[v] = hn::MulAdd(hn::Set(d, frequencies_.row(0, v)[left + x]), basis, rows[v]);
         }
@@ -99,14 +100,14 @@ class ComponentChange {
       const Real old =
           hn::ConvertTo(Floats(), hn::PromoteTo(Integers(), hn::LoadU(shorts, block + k)));
       const Real sum = old + Load(sums + k) * Load(per_step_ + k);
-      const Real coded = Min(Max(sum, Min(old, -kLargestCoefficient)), kLargestCoefficient);
+      const Real coded = Min(Max(sum, Min(old, -kMaxCoefficient)), kMaxCoefficient);
       hn::StoreU(hn::DemoteTo(shorts, hn::NearestInt(coded.v)), shorts, block + k);
     }
   }
 
   const Component& component_;
   const std::array<float, 4> weights_;
-  const std::vector<float> across_, down_;
+  const std::vector<float> basis_x_, basis_y_;
   Planes frequencies_;
   float per_step_[DCTSIZE2];
 };
@@ -128,19 +129,20 @@ void Subtract(const Image& before, const Image& after, int left, int top, Planes
 
 }  // namespace
 
-void AmendKernel(const Components& picture, const Image& before, const Image& after, int left,
+void AmendKernel(const CodedImage& picture, const Image& before, const Image& after, int left,
                  int top) {
-  const int unit_width = picture.unit_width, unit_height = picture.unit_height;
-  const Box units{left / unit_width * unit_width, top / unit_height * unit_height,
-                  RoundUp(left + before.width, unit_width), top + before.height};
-  Planes change(before.channels, unit_height, RoundUp(units.width(), kMaxLanes));
+  const int mcu_width = picture.mcu_width, mcu_height = picture.mcu_height;
+  const Box mcus{left / mcu_width * mcu_width, top / mcu_height * mcu_height,
+                 RoundUp(left + before.width, mcu_width), top + before.height};
+  Planes change(before.channels, mcu_height, RoundUp(mcus.width(), kMaxLanes));
   std::vector<ComponentChange> changes;
   for (int c = 0; c < picture.count(); ++c) changes.emplace_back(picture, c, change.width());
-  for (int y = units.top; y < units.bottom; y += unit_height) {
-    WithFormat(before, [&](auto, auto channels) {
-      Subtract<decltype(channels)::value>(before, after, units.left - left, y - top, change);
+  for (int y = mcus.top; y < mcus.bottom; y += mcu_height) {
+    DispatchFormat(before, [&](auto, auto channels) {
+      Subtract<decltype(channels)::value>(before, after, mcus.left - left, y - top, change);
     });
-    for (auto& each : changes) each.Add(change, {units.left, y, units.right, y + unit_height});
+    for (auto& component_change : changes)
+      component_change.Add(change, {mcus.left, y, mcus.right, y + mcu_height});
   }
 }
 
@@ -152,7 +154,7 @@ namespace fagans {
 
 HWY_EXPORT(AmendKernel);
 
-void Amend(const Components& picture, const Image& before, const Image& after, int left, int top) {
+void Amend(const CodedImage& picture, const Image& before, const Image& after, int left, int top) {
   HWY_DYNAMIC_DISPATCH(AmendKernel)(picture, before, after, left, top);
 }
 

@@ -6,8 +6,8 @@
 namespace fagans {
 
 // Adds the DCT of `after - before` to the blocks at (left, top). Encoding `after` itself would blur
-// subsampled colour again, and clip and round twice. Where the edge of the two is not the
-// picture's, they must be equal along it.
-void Amend(const Components& picture, const Image& before, const Image& after, int left, int top);
+// subsampled colour again, and clip and round twice. The two must be equal along their border,
+// except where that is the image's edge.
+void Amend(const CodedImage& picture, const Image& before, const Image& after, int left, int top);
 
 }  // namespace fagans

@@ -20,7 +20,7 @@ constexpr int kStep = hn::MaxLanes(kShorts);
 
 void Pack(const JCOEF* block, std::int8_t* scratch, PackedRow& row) {
   std::int8_t* end = scratch;
-  JCOEF* mean = row.means.data();
+  JCOEF* dc = row.dc_values.data();
   for (std::uint8_t& size : row.sizes) {
     auto needed = hn::Zero(kShorts);
     for (int k = 0; k < DCTSIZE2; k += kStep) {
@@ -35,7 +35,7 @@ void Pack(const JCOEF* block, std::int8_t* scratch, PackedRow& row) {
     }
     const int used = hn::GetLane(hn::MaxOfLanes(kShorts, needed));
     if (used == PackedRow::kWide) std::memcpy(end, block, PackedRow::kWide);
-    *mean++ = block[0];
+    *dc++ = block[0];
     size = used;
     end += used;
     block += DCTSIZE2;
@@ -45,7 +45,7 @@ void Pack(const JCOEF* block, std::int8_t* scratch, PackedRow& row) {
 
 void Unpack(const PackedRow& row, JCOEF* block) {
   const std::int8_t* next = row.bytes.data();
-  const JCOEF* mean = row.means.data();
+  const JCOEF* dc = row.dc_values.data();
   for (const int size : row.sizes) {
     for (int k = 0; k < DCTSIZE2; k += kStep) {
       const auto present = hn::Lt(hn::Iota(kShorts, k), hn::Set(kShorts, size));
@@ -53,7 +53,7 @@ void Unpack(const PackedRow& row, JCOEF* block) {
       hn::StoreU(hn::IfThenElseZero(present, values), kShorts, block + k);
     }
     if (size == PackedRow::kWide) std::memcpy(block, next, PackedRow::kWide);
-    block[0] = *mean++;
+    block[0] = *dc++;
     next += size;
     block += DCTSIZE2;
   }
@@ -68,12 +68,12 @@ namespace fagans {
 HWY_EXPORT(Pack);
 HWY_EXPORT(Unpack);
 
-Coefficients::Coefficients(int columns, int rows, int most_rows_at_once)
+Coefficients::Coefficients(int columns, int rows, int max_access_rows)
     : columns_(columns),
       packed_(rows, {std::vector<JCOEF>(columns), {}, {}}),
       scratch_(PackedRow::kWide * (columns + 1)),
-      open_(DCTSIZE2 * columns * most_rows_at_once) {
-  for (int y = 0; y < most_rows_at_once; ++y) {
+      open_(DCTSIZE2 * columns * max_access_rows) {
+  for (int y = 0; y < max_access_rows; ++y) {
     open_rows_.push_back(reinterpret_cast<JBLOCKROW>(open_.data()) + y * columns);
   }
 }
@@ -84,7 +84,7 @@ JBLOCKARRAY Coefficients::Rows(int first, int count, bool writable) {
     throw std::invalid_argument("its blocks do not fit its size");
   }
   if (first != first_open_ || count != open_count_) {
-    Close();
+    Repack();
     for (int y = 0; y < count; ++y) {
       const PackedRow& row = packed_[first + y];
       if (row.sizes.empty()) std::fill_n(*open_rows_[y], DCTSIZE2 * columns_, 0);
@@ -97,12 +97,12 @@ JBLOCKARRAY Coefficients::Rows(int first, int count, bool writable) {
   return open_rows_.data();
 }
 
-const JCOEF* Coefficients::Means(int row) {
-  Close();
-  return packed_.at(row).means.data();
+const JCOEF* Coefficients::DcValues(int row) {
+  Repack();
+  return packed_.at(row).dc_values.data();
 }
 
-void Coefficients::Close() {
+void Coefficients::Repack() {
   for (int y = 0; changed_ && y < open_count_; ++y) {
     PackedRow& row = packed_[first_open_ + y];
     row.sizes.resize(columns_);

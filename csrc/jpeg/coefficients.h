@@ -7,29 +7,29 @@
 
 namespace fagans {
 
-// A row of blocks. Each has a byte for each coefficient up to the last that is not zero, or, if one
-// after the first does not fit a byte, all of them at full width.
+// A row of blocks, compressed. Each block takes one byte per coefficient, up to its last nonzero
+// one. If an AC coefficient does not fit a byte, the whole block is stored at 16 bits.
 struct PackedRow {
   static constexpr int kWide = sizeof(JBLOCK);
-  std::vector<JCOEF> means;
+  std::vector<JCOEF> dc_values;
   std::vector<std::uint8_t> sizes;
   std::vector<std::int8_t> bytes;
 };
 
-// One component's DCT blocks, all zero at first. It stands in for libjpeg's own "virtual array",
-// which takes two bytes a sample: twice as much as the pixels. Here only the rows in use are laid
-// out, and they stay in the cache.
+// One component's DCT blocks, initially zero. It replaces libjpeg's "virtual array", which takes
+// two bytes a sample: twice as much as the pixels. Here only the rows in use are unpacked, and they
+// stay in the cache.
 class Coefficients {
  public:
-  Coefficients(int columns, int rows, int most_rows_at_once);
+  Coefficients(int columns, int rows, int max_access_rows);
 
-  // Valid until the next call. Changes last only if `writable`.
+  // Valid until the next call. Changes are kept only if `writable`.
   JBLOCKARRAY Rows(int first, int count, bool writable);
-  // The first coefficient of each block in a row.
-  const JCOEF* Means(int row);
+  // The DC coefficient of each block in a row.
+  const JCOEF* DcValues(int row);
 
  private:
-  void Close();
+  void Repack();
 
   const int columns_;
   std::vector<PackedRow> packed_;

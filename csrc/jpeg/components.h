@@ -8,19 +8,19 @@ namespace fagans {
 
 struct Component {
   Coefficients* blocks;
-  const JQUANT_TBL* steps;
-  int across, down;  // Pixels to a sample.
+  const JQUANT_TBL* quant_table;
+  int subsampling_x, subsampling_y;  // Pixels per sample.
 };
 
-// A picture as JPEG holds it. Its pixels are grey, RGB, or CMYK with 0 for no ink.
-struct Components {
+// An image as DCT blocks. Decoded, its pixels are grey, RGB, or CMYK with 0 for no ink.
+struct CodedImage {
   int width, height;
-  // The pixels that whole blocks of every component cover.
-  int unit_width, unit_height;
+  // The minimum coded unit: the smallest area that is whole blocks in every component.
+  int mcu_width, mcu_height;
   J_COLOR_SPACE space;
-  std::vector<Component> each;
+  std::vector<Component> components;
 
-  int count() const { return static_cast<int>(each.size()); }
+  int count() const { return static_cast<int>(components.size()); }
   bool is_ycc() const { return space == JCS_YCbCr || space == JCS_YCCK; }
   // JPEG stores inks with 255 for none.
   bool is_inverted(int component) const { return space == JCS_CMYK || component == 3; }

@@ -7,7 +7,7 @@
 namespace fagans {
 namespace {
 
-// A part of a component, as libjpeg asks for it.
+// A part of a component, which libjpeg accesses as a virtual array.
 struct Window {
   Coefficients* blocks;
   int left, top;
@@ -28,42 +28,42 @@ JBLOCKARRAY OpenWindow(j_common_ptr, jvirt_barray_ptr handle, JDIMENSION first, 
   return window.rows.data();
 }
 
-// libjpeg makes pixels only from a file. This is a progressive one of the part's size, whose only
-// scan is empty, and so adds nothing to the blocks that it finds in place.
-std::vector<JOCTET> EmptyFile(const Components& picture, const Box& part) {
+// libjpeg decodes only files, so this makes a progressive file of the part's size. Its only scan is
+// empty, so the decoder outputs the blocks that are already in its virtual arrays.
+std::vector<JOCTET> EmptyFile(const CodedImage& picture, const Box& part) {
   std::vector<int> bytes{0xFF, 0xD8, 0xFF, 0xC2, 0, 8 + 3 * picture.count(), BITS_IN_JSAMPLE};
   for (int side : {part.height(), part.width()}) bytes.insert(bytes.end(), {side >> 8, side & 255});
   bytes.push_back(picture.count());
   for (int c = 0; c < picture.count(); ++c) {
-    const int across = picture.unit_width / DCTSIZE / picture.each[c].across;
-    const int down = picture.unit_height / DCTSIZE / picture.each[c].down;
-    bytes.insert(bytes.end(), {c, across << 4 | down, c});
+    const int h_factor = picture.mcu_width / DCTSIZE / picture.components[c].subsampling_x;
+    const int v_factor = picture.mcu_height / DCTSIZE / picture.components[c].subsampling_y;
+    bytes.insert(bytes.end(), {c, h_factor << 4 | v_factor, c});
   }
-  // The scan refines the last bit of the first component's means.
+  // The scan refines the last bit of the first component's DC coefficients.
   bytes.insert(bytes.end(), {0xFF, 0xDA, 0, 8, 1, 0, 0, 0, 0, 0x10, 0xFF, 0xD9});
   return {bytes.begin(), bytes.end()};
 }
 
 }  // namespace
 
-void DecodePart(const Components& picture, const Box& box, const Image& pixels) {
-  // Whole units, with room for subsampled colour to blend with its neighbours.
-  constexpr int kBlend = 8;
-  const int across = picture.unit_width, down = picture.unit_height;
-  const Box part = pixels.box() & Box{std::max(box.left - kBlend, 0) / across * across,
-                                      std::max(box.top - kBlend, 0) / down * down,
-                                      box.right + kBlend, box.bottom + kBlend};
+void DecodePart(const CodedImage& picture, const Box& box, const Image& pixels) {
+  // Whole MCUs, with a margin for upsampling the chroma.
+  constexpr int kMargin = 8;
+  const int mcu_x = picture.mcu_width, mcu_y = picture.mcu_height;
+  const Box part = pixels.box() & Box{std::max(box.left - kMargin, 0) / mcu_x * mcu_x,
+                                      std::max(box.top - kMargin, 0) / mcu_y * mcu_y,
+                                      box.right + kMargin, box.bottom + kMargin};
   const std::vector<JOCTET> file = EmptyFile(picture, part);
   Decompressor decoder;
   jpeg_mem_src(&decoder, file.data(), file.size());
   jpeg_read_header(&decoder, TRUE);
   std::vector<Window> windows;
-  for (const Component& component : picture.each) {
+  for (const Component& component : picture.components) {
     *(decoder.comp_info[windows.size()].quant_table = jpeg_alloc_quant_table(decoder.common())) =
-        *component.steps;
+        *component.quant_table;
     windows.push_back({component.blocks,
-                       part.left / DCTSIZE / component.across,
-                       part.top / DCTSIZE / component.down,
+                       part.left / DCTSIZE / component.subsampling_x,
+                       part.top / DCTSIZE / component.subsampling_y,
                        {}});
   }
   decoder.client_data = windows.data();
@@ -85,17 +85,18 @@ void DecodePart(const Components& picture, const Box& box, const Image& pixels) 
   }
 }
 
-void DecodePreview(const Components& picture, const Image& preview) {
+void DecodePreview(const CodedImage& picture, const Image& preview) {
   const int width = preview.width, count = picture.count();
   std::vector<float> planes(count * width);
   for (int y = 0; y < preview.height; ++y) {
     for (int c = 0; c < count; ++c) {
-      const Component& component = picture.each[c];
-      const JCOEF* mean = component.blocks->Means(y / component.down);
-      const float step = component.steps->quantval[0] / float{DCTSIZE};
+      const Component& component = picture.components[c];
+      const JCOEF* dc = component.blocks->DcValues(y / component.subsampling_y);
+      const float step = component.quant_table->quantval[0] / float{DCTSIZE};
       float* plane = &planes[c * width];
-      for (int first = 0; first < component.across; ++first) {
-        for (int x = first, i = 0; x < width; x += component.across) plane[x] = step * mean[i++];
+      for (int first = 0; first < component.subsampling_x; ++first) {
+        for (int x = first, i = 0; x < width; x += component.subsampling_x)
+          plane[x] = step * dc[i++];
       }
     }
     if (picture.is_ycc()) {

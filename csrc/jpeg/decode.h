@@ -5,10 +5,10 @@
 
 namespace fagans {
 
-// Fills `box` in `pixels`, which are the whole picture's, just as decoding all of it would.
-void DecodePart(const Components& picture, const Box& box, const Image& pixels);
+// Decodes `box` into `pixels`, which have the whole image's size, exactly as a full decode would.
+void DecodePart(const CodedImage& picture, const Box& box, const Image& pixels);
 
-// A pixel for each eight by eight: their mean, which costs no transform.
-void DecodePreview(const Components& picture, const Image& preview);
+// Decodes at 1/8 scale from the DC coefficients, which needs no inverse DCT.
+void DecodePreview(const CodedImage& picture, const Image& preview);
 
 }  // namespace fagans

@@ -8,7 +8,7 @@
 namespace fagans {
 namespace {
 
-constexpr int kLongestCode = 16;
+constexpr int kMaxCodeLength = 16;
 
 std::vector<UINT8> Symbols(const JHUFF_TBL& table) {
   return {table.huffval, table.huffval + std::accumulate(table.bits + 1, std::end(table.bits), 0)};
@@ -17,24 +17,24 @@ std::vector<UINT8> Symbols(const JHUFF_TBL& table) {
 // `table` is a standard one, which has every symbol.
 void Adopt(const JHUFF_TBL& source, JHUFF_TBL& table) {
   std::array<int, 256> lengths;
-  lengths.fill(kLongestCode);
-  for (int length = 1, next = 0; length <= kLongestCode; ++length) {
+  lengths.fill(kMaxCodeLength);
+  for (int length = 1, next = 0; length <= kMaxCodeLength; ++length) {
     for (int i = 0; i < source.bits[length]; ++i) lengths[source.huffval[next++]] = length;
   }
   std::vector<UINT8> symbols = Symbols(table);
   std::stable_sort(symbols.begin(), symbols.end(),
                    [&](int a, int b) { return lengths[a] < lengths[b]; });
 
-  // The rarest symbols make room. The code of all ones must stay unused.
-  const auto share = [&](int symbol) { return 1 << (kLongestCode - lengths[symbol]); };
-  int room = (1 << kLongestCode) - 1;
-  for (int symbol : symbols) room -= share(symbol);
-  for (auto rarest = symbols.rbegin(); room < 0;) {
-    if (lengths[*rarest] == kLongestCode) {
+  // Lengthen the rarest symbols' codes until all fit. The code of all ones must stay unused.
+  const auto code_space = [&](int symbol) { return 1 << (kMaxCodeLength - lengths[symbol]); };
+  int free_space = (1 << kMaxCodeLength) - 1;
+  for (int symbol : symbols) free_space -= code_space(symbol);
+  for (auto rarest = symbols.rbegin(); free_space < 0;) {
+    if (lengths[*rarest] == kMaxCodeLength) {
       ++rarest;
     } else {
       ++lengths[*rarest];
-      room += share(*rarest);
+      free_space += code_space(*rarest);
     }
   }
   std::fill(std::begin(table.bits), std::end(table.bits), 0);
@@ -45,7 +45,7 @@ void Adopt(const JHUFF_TBL& source, JHUFF_TBL& table) {
 }  // namespace
 
 void AdoptHuffmanTables(const jpeg_decompress_struct& source, jpeg_compress_struct& target) {
-  // Backwards, so that the first of the components that share a table has the last word.
+  // Backwards, so that where components share a table, the first one's source is used.
   for (int c = source.num_components - 1; c >= 0; --c) {
     const jpeg_component_info &from = source.comp_info[c], &to = target.comp_info[c];
     Adopt(*source.dc_huff_tbl_ptrs[from.dc_tbl_no], *target.dc_huff_tbl_ptrs[to.dc_tbl_no]);

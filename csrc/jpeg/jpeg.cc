@@ -7,15 +7,15 @@
 namespace fagans {
 namespace {
 
-// Real files have about ten. Each scan is a pass over the picture, however few bytes it takes.
+// Real files have about ten. Each scan is a pass over the image, however few bytes it takes.
 constexpr int kMaxScans = 100;
 constexpr std::string_view kEndMarker = "\xFF\xD9";
 
-// libjpeg only warns where pixels are missing or wrong, and goes on with grey.
+// When data is missing or corrupt, libjpeg only warns, and fills in grey.
 void ThrowIfPixelsAreLost(j_common_ptr info, int level) {
   if (level >= 0) return;
   switch (info->err->msg_code) {
-    case JWRN_JPEG_EOF:  // It goes on with an end marker. A scan that is cut short then hits that.
+    case JWRN_JPEG_EOF:  // libjpeg inserts an end marker, which a truncated scan then hits.
       ++info->err->num_warnings;
       return;
     case JWRN_HIT_MARKER:
@@ -37,8 +37,8 @@ bool IsComplete(const jpeg_decompress_struct& info) {
   return true;
 }
 
-// A file that was never copied to its end is filled up with one byte, which decodes as pixels.
-bool IsFilling(std::string_view data, std::size_t position) {
+// An incomplete copy of a file ends in one repeated byte, which would decode without an error.
+bool IsPadding(std::string_view data, std::size_t position) {
   constexpr std::size_t kRun = 16;  // The decoder reads up to 8 bytes ahead.
   return position >= kRun && position < data.size() &&
          data.find_first_not_of(data[position], position - kRun) > position;
@@ -49,9 +49,9 @@ jvirt_barray_ptr Handle(Coefficients& component) {
 }
 
 jvirt_barray_ptr AddComponent(j_common_ptr info, int, boolean, JDIMENSION columns, JDIMENSION rows,
-                              JDIMENSION most_rows_at_once) {
+                              JDIMENSION max_access_rows) {
   auto* components = static_cast<std::deque<Coefficients>*>(info->client_data);
-  return Handle(components->emplace_back(columns, rows, most_rows_at_once));
+  return Handle(components->emplace_back(columns, rows, max_access_rows));
 }
 
 JBLOCKARRAY OpenRows(j_common_ptr, jvirt_barray_ptr handle, JDIMENSION first, JDIMENSION count,
@@ -61,17 +61,19 @@ JBLOCKARRAY OpenRows(j_common_ptr, jvirt_barray_ptr handle, JDIMENSION first, JD
 
 struct Destination : jpeg_destination_mgr {
   Destination() {
-    init_destination = [](j_compress_ptr info) { Of(info).Take(0); };
+    init_destination = [](j_compress_ptr info) { From(info).Flush(0); };
     empty_output_buffer = [](j_compress_ptr info) -> boolean {
-      Of(info).Take(kSize);
+      From(info).Flush(kSize);
       return TRUE;
     };
-    term_destination = [](j_compress_ptr info) { Of(info).Take(kSize - Of(info).free_in_buffer); };
+    term_destination = [](j_compress_ptr info) {
+      From(info).Flush(kSize - From(info).free_in_buffer);
+    };
   }
 
-  static Destination& Of(j_compress_ptr info) { return *static_cast<Destination*>(info->dest); }
+  static Destination& From(j_compress_ptr info) { return *static_cast<Destination*>(info->dest); }
 
-  void Take(std::size_t count) {
+  void Flush(std::size_t count) {
     written.insert(written.end(), buffer, buffer + count);
     next_output_byte = buffer;
     free_in_buffer = kSize;
@@ -98,11 +100,11 @@ Jpeg::Jpeg(std::string_view data) {
   jpeg_start_decompress(&source_);
   ReadScans(data);
 
-  const int across = source_.max_h_samp_factor, down = source_.max_v_samp_factor;
+  const int max_h_factor = source_.max_h_samp_factor, max_v_factor = source_.max_v_samp_factor;
   picture_ = {static_cast<int>(source_.image_width),
               static_cast<int>(source_.image_height),
-              across * DCTSIZE,
-              down * DCTSIZE,
+              max_h_factor * DCTSIZE,
+              max_v_factor * DCTSIZE,
               source_.jpeg_color_space,
               {}};
   for (Coefficients& blocks : blocks_) {
@@ -111,24 +113,24 @@ Jpeg::Jpeg(std::string_view data) {
     if (!table || std::count(table->quantval, table->quantval + DCTSIZE2, 0)) {
       throw std::invalid_argument("a colour component is missing or has no quantisation table");
     }
-    picture_.each.push_back(
-        {&blocks, table, across / info.h_samp_factor, down / info.v_samp_factor});
+    picture_.components.push_back(
+        {&blocks, table, max_h_factor / info.h_samp_factor, max_v_factor / info.v_samp_factor});
   }
 }
 
-// It stops when the picture is whole: some makers put their own data in place of the end marker.
+// Stops once the image is complete: some cameras put their own data in place of the end marker.
 void Jpeg::ReadScans(std::string_view data) {
-  const auto ran_out = [&] { return source_.errors.num_warnings > 0; };
+  const auto hit_eof = [&] { return source_.errors.num_warnings > 0; };
   for (int state; (state = jpeg_consume_input(&source_)) != JPEG_REACHED_EOI;) {
     if (state != JPEG_SCAN_COMPLETED) continue;
     if (++scans_ > kMaxScans) throw std::invalid_argument("too many scans");
     const std::size_t unread = source_.src->bytes_in_buffer + (source_.unread_marker ? 2 : 0);
-    end_ = data.size() - (ran_out() ? 0 : unread);
+    end_ = data.size() - (hit_eof() ? 0 : unread);
     if (IsComplete(source_)) break;
   }
-  // An arithmetic decoder takes the lack of data for zeros, without a warning.
-  if ((ran_out() && (source_.arith_code || !IsComplete(source_))) ||
-      (IsFilling(data, end_) && data.find(kEndMarker, end_) == data.npos)) {
+  // The arithmetic decoder treats missing data as zeros, without a warning.
+  if ((hit_eof() && (source_.arith_code || !IsComplete(source_))) ||
+      (IsPadding(data, end_) && data.find(kEndMarker, end_) == data.npos)) {
     throw std::invalid_argument("it is cut short");
   }
   if (data.substr(end_, kEndMarker.size()) == kEndMarker) end_ += kEndMarker.size();

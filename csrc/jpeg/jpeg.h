@@ -8,13 +8,13 @@
 
 namespace fagans {
 
-// A JPEG picture as its DCT coefficients, so that a change to some pixels costs the others nothing.
-// Whatever is wrong with the data is thrown as std::invalid_argument. Not thread-safe.
+// A JPEG image as its DCT coefficients, so that changing some blocks leaves the others lossless.
+// Invalid data throws std::invalid_argument. Not thread-safe.
 class Jpeg {
  public:
   explicit Jpeg(std::string_view data);
 
-  const Components& picture() const { return picture_; }
+  const CodedImage& picture() const { return picture_; }
   // Where the last scan ends in the data, with the end marker if that comes next.
   std::size_t end() const { return end_; }
   int scans() const { return scans_; }
@@ -27,7 +27,7 @@ class Jpeg {
 
   Decompressor source_;
   std::deque<Coefficients> blocks_;
-  Components picture_;
+  CodedImage picture_;
   std::size_t end_ = 0;
   int scans_ = 0;
 };

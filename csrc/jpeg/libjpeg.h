@@ -1,7 +1,7 @@
-// libjpeg's objects, with its errors as std::invalid_argument.
+// RAII wrappers of libjpeg's objects. Its errors are thrown as std::invalid_argument.
 #pragma once
 
-// Its header needs these first.
+// jpeglib.h needs these first.
 #include <cstddef>
 #include <cstdio>
 

@@ -3,7 +3,7 @@
 namespace fagans {
 namespace {
 
-Rows RowsInUse(const PlanesView& gain, int first_plane, int planes, bool readable) {
+RowSpan NonzeroRows(const PlanesView& gain, int first_plane, int planes, bool gain_on_host) {
   const auto is_blank = [&](int y) {
     int used = 0;  // No early exit, so that the loop vectorises.
     for (int plane = first_plane; plane < first_plane + planes; ++plane) {
@@ -13,29 +13,29 @@ Rows RowsInUse(const PlanesView& gain, int first_plane, int planes, bool readabl
     return !used;
   };
   int top = 0, bottom = gain.height;
-  while (readable && top < bottom && is_blank(top)) ++top;
-  while (readable && top < bottom && is_blank(bottom - 1)) --bottom;
+  while (gain_on_host && top < bottom && is_blank(top)) ++top;
+  while (gain_on_host && top < bottom && is_blank(bottom - 1)) --bottom;
   return {top - 1.f, static_cast<float>(bottom)};
 }
 
-Affine ToMove(const Affine& to_mesh, float strength) {
+Affine OffsetsToPhoto(const Affine& to_mesh, float factor) {
   const Affine m = to_mesh.Inverse();
-  return {strength * m.xx, strength * m.xy, 0, strength * m.yx, strength * m.yy, 0};
+  return {factor * m.xx, factor * m.xy, 0, factor * m.yx, factor * m.yy, 0};
 }
 
-Box Reach(const Affine& to_grid, const PlanesView& grid) {
-  return BoxAround(to_grid.Inverse().Corners({0, 0, grid.width, grid.height}));
+Box GridBounds(const Affine& to_grid, const PlanesView& grid) {
+  return BoundingBox(to_grid.Inverse().Corners({0, 0, grid.width, grid.height}));
 }
 
 }  // namespace
 
-Layer::Layer(const Edit& edit, const Strengths& strengths, bool bgr, bool readable)
+Layer::Layer(const Edit& edit, const Factors& factors, bool bgr, bool gain_on_host)
     : edit(edit),
-      strengths(strengths),
+      factors(factors),
       bgr(bgr),
-      to_move(ToMove(edit.to_mesh, strengths.shape)),
-      eyes(RowsInUse(edit.gain, kEyeGain, 1, readable)),
-      lips(RowsInUse(edit.gain, kLipGain, 3, readable)),
-      box(Reach(edit.to_mesh, edit.mesh) | Reach(edit.to_gain, edit.gain)) {}
+      offsets_to_photo(OffsetsToPhoto(edit.to_mesh, factors.shape)),
+      eyes(NonzeroRows(edit.gain, kEyeGain, 1, gain_on_host)),
+      lips(NonzeroRows(edit.gain, kLipGain, 3, gain_on_host)),
+      box(GridBounds(edit.to_mesh, edit.mesh) | GridBounds(edit.to_gain, edit.gain)) {}
 
 }  // namespace fagans

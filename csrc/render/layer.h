@@ -6,7 +6,7 @@
 
 namespace fagans {
 
-// One face's edit as it was planned. The transforms start from the photo's pixels.
+// One face's edit at strength 1. The transforms start from the photo's pixels.
 struct Edit {
   Affine to_mesh;
   PlanesView mesh;  // As DenseMesh returns it, in cells.
@@ -14,25 +14,26 @@ struct Edit {
   PlanesView gain;  // As ComputeGain returns it.
 };
 
-struct Strengths {
+struct Factors {
   float shape, skin, eyes, lips;
 };
 
-// The rows of a gain between which interpolating some of its planes gives anything but zero.
-struct Rows {
+// The open interval of y in which interpolating some of a gain's planes can be nonzero.
+struct RowSpan {
   float after, before;
 };
 
-// An edit with all that the per-pixel arithmetic needs. It copies none of the edit's planes.
+// An edit, its factors, and values precomputed for the per-pixel code. It does not own the planes.
 struct Layer {
-  // A gain that the host can read is searched for rows that need no work.
-  Layer(const Edit& edit, const Strengths& strengths, bool bgr, bool readable = true);
+  // If the gain is on the host, it is scanned for rows of zeros, which the renderer can skip.
+  Layer(const Edit& edit, const Factors& factors, bool bgr, bool gain_on_host = true);
 
   Edit edit;
-  Strengths strengths;
-  bool bgr;        // The photo's first channel is blue.
-  Affine to_move;  // From the mesh's offsets to the photo's pixels, at the shape's strength.
-  Rows eyes, lips;
+  Factors factors;
+  bool bgr;  // The photo's first channel is blue.
+  Affine
+      offsets_to_photo;  // Converts the mesh's offsets to photo pixels, times the shape's factor.
+  RowSpan eyes, lips;
   Box box;  // The pixels of the photo that it may change.
 };
 

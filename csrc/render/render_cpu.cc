@@ -1,5 +1,6 @@
-// Works in tiles: find every pixel's source, convert just that window of the photo to float planes,
-// then shade. So one vector loop serves every depth and stride, and cost follows the faces' area.
+// The CPU renderer. For each tile it finds every pixel's source, converts only that window of the
+// photo to float planes, then warps and shades. So one vector loop serves every depth and stride,
+// and the cost is proportional to the faces' area.
 #include <utility>
 
 #include "base/thread_pool.h"
@@ -23,15 +24,15 @@ namespace {
 
 template <typename Sample, int kChannels>
 void ShadeTile(const RenderJob& job, const Box& tile, const Image& out) {
-  Planes trace(kTraceCount, tile.height(), kTileWidth);
-  const Box box = TraceTile(job, tile, trace);
+  Planes field(kFieldCount, tile.height(), kTileWidth);
+  const Box box = ComputeOffsetField(job, tile, field);
   const std::vector<Layer> layers = LayersIn(job, box);
   const Planes window = ReadWindow<Sample, kChannels>(job.source, box);
 
   alignas(64) float row[kChannels * kTileWidth];
   for (int y = 0; y < tile.height(); ++y) {
-    WarpRow<kChannels>(window, box, trace, tile, y, kWhite<Sample>, row);
-    ShadeRow<Sample, kChannels>(layers, trace, tile, y, row);
+    WarpRow<kChannels>(window, box, field, tile, y, kWhite<Sample>, row);
+    ShadeRow<Sample, kChannels>(layers, field, tile, y, row);
     WriteRow<Sample, kChannels>(out, y, row, kTileWidth);
   }
 }
@@ -39,7 +40,7 @@ void ShadeTile(const RenderJob& job, const Box& tile, const Image& out) {
 }  // namespace
 
 void RenderTile(const RenderJob& job, const Box& tile, const Image& out) {
-  WithFormat(job.source, [&](auto sample, auto channels) {
+  DispatchFormat(job.source, [&](auto sample, auto channels) {
     ShadeTile<decltype(sample), decltype(channels)::value>(job, tile, out);
   });
 }
@@ -54,8 +55,8 @@ namespace {
 
 constexpr int kScannedRows = 4, kScannedColumns = 4;
 
-// A few rows of some planes, less most of the zeros at their ends.
-Box PartInUse(const PlanesView& planes, int top, std::initializer_list<int> which) {
+// kScannedRows rows of the planes `which`, with most of the zero columns at both ends trimmed.
+Box NonzeroPart(const PlanesView& planes, int top, std::initializer_list<int> which) {
   Box part = Box{0, top, planes.width, top + kScannedRows} & Box{0, 0, planes.width, planes.height};
   const auto is_blank = [&](int left) {
     float sums[kScannedColumns] = {};  // One vector.
@@ -73,16 +74,17 @@ Box PartInUse(const PlanesView& planes, int top, std::initializer_list<int> whic
   return part;
 }
 
-// Widens the spans of the bands that those planes reach. A face fills two thirds of its box.
-void Reach(const Affine& to_grid, const PlanesView& planes, std::initializer_list<int> which,
-           const Box& image, std::vector<Box>& spans) {
+// Extends each tile row's span to cover the planes' nonzero parts. That saves work, since a face
+// fills only two thirds of its bounding box.
+void ExtendSpans(const Affine& to_grid, const PlanesView& planes, std::initializer_list<int> which,
+                 const Box& image, std::vector<Box>& spans) {
   const Affine to_photo = to_grid.Inverse();
   for (int y = 0; y < planes.height; y += kScannedRows) {
-    const Box used = PartInUse(planes, y, which);
+    const Box used = NonzeroPart(planes, y, which);
     if (used.empty()) continue;
-    // Interpolation spreads an element by one each way, and a chroma sample reaches a block.
+    // The margins allow for interpolation (one element) and for subsampled chroma (two pixels).
     const Box around{used.left - 1, used.top - 1, used.right + 1, used.bottom + 1};
-    const Box box = BoxAround(to_photo.Corners(around), 2) & image;
+    const Box box = BoundingBox(to_photo.Corners(around), 2) & image;
     if (box.empty()) continue;
     for (int band = box.top / kTileHeight; band * kTileHeight < box.bottom; ++band)
       spans[band] = spans[band].empty() ? box : spans[band] | box;
@@ -96,14 +98,14 @@ std::vector<Box> CoveringTiles(const RenderJob& job) {
   const int bands = (image.bottom + kTileHeight - 1) / kTileHeight;
   std::vector<Box> spans;
   for (const Layer& layer : job.layers) {
-    std::vector<Box> own(bands, Box{});
-    Reach(layer.edit.to_mesh, layer.edit.mesh, {0, 1}, image, own);
-    Reach(layer.edit.to_gain, layer.edit.gain,
-          {kShadingGain, kDetailGain, kDetailGain + 1, kDetailGain + 2, kEyeGain, kLipGain,
-           kLipGain + 1, kLipGain + 2, kPatch + 3},
-          image, own);
+    std::vector<Box> layer_spans(bands, Box{});
+    ExtendSpans(layer.edit.to_mesh, layer.edit.mesh, {0, 1}, image, layer_spans);
+    ExtendSpans(layer.edit.to_gain, layer.edit.gain,
+                {kShadingGain, kDetailGain, kDetailGain + 1, kDetailGain + 2, kEyeGain, kLipGain,
+                 kLipGain + 1, kLipGain + 2, kPatch + 3},
+                image, layer_spans);
     for (int band = 0; band < bands; ++band) {
-      const Box span{own[band].left / 4 * 4, band * kTileHeight, own[band].right,
+      const Box span{layer_spans[band].left / 4 * 4, band * kTileHeight, layer_spans[band].right,
                      (band + 1) * kTileHeight};
       if (!span.empty()) spans.push_back(span & image);
     }
@@ -129,19 +131,20 @@ void RenderOnCpu(const RenderJob& job, int threads) {
   const int count = static_cast<int>(tiles.size());
   if (job.target.data != job.source.data) {
     return ParallelFor(count, threads, [&](int i) {
-      HWY_DYNAMIC_DISPATCH(RenderTile)(job, tiles[i], job.target.Part(tiles[i]));
+      HWY_DYNAMIC_DISPATCH(RenderTile)(job, tiles[i], job.target.Subimage(tiles[i]));
     });
   }
   // In place, tiles read each other's pixels, so none is written until all are done.
   const std::size_t tile_bytes =
       kTileWidth * kTileHeight * job.source.channels * job.source.sample_size();
-  const std::unique_ptr<std::byte[]> waiting(new std::byte[tile_bytes * count]);
+  const std::unique_ptr<std::byte[]> staging(new std::byte[tile_bytes * count]);
   const auto slot = [&](int i) {
-    return job.source.Like(waiting.get() + tile_bytes * i, tiles[i].height(), tiles[i].width());
+    return job.source.WithBuffer(staging.get() + tile_bytes * i, tiles[i].height(),
+                                 tiles[i].width());
   };
   ParallelFor(count, threads,
               [&](int i) { HWY_DYNAMIC_DISPATCH(RenderTile)(job, tiles[i], slot(i)); });
-  ParallelFor(count, threads, [&](int i) { CopyImage(slot(i), job.target.Part(tiles[i]), 1); });
+  ParallelFor(count, threads, [&](int i) { CopyImage(slot(i), job.target.Subimage(tiles[i]), 1); });
 }
 
 }  // namespace fagans

@@ -6,12 +6,12 @@
 
 namespace fagans {
 
-// With its window and offsets, a tile stays within the second-level cache.
+// With its window and offsets, a tile fits in the L2 cache.
 inline constexpr int kTileWidth = 256, kTileHeight = 16;
-// Rows are multiples of this, so that converting bytes leaves no scalar tail.
-inline constexpr int kConvertedAtOnce = 64;
+// Window rows are padded to a multiple of this, so that converting bytes leaves no scalar tail.
+inline constexpr int kRowMultiple = 64;
 
-// Tiles that cover all that the layers change, and each pixel once. They start on multiples of 4.
+// Non-overlapping tiles that cover all that the layers change. They start on multiples of 4.
 std::vector<Box> CoveringTiles(const RenderJob& job);
 
 }  // namespace fagans

@@ -1,5 +1,5 @@
-// `Real`: a vector of floats that reads like one float, for whichever instruction set Highway is
-// compiling. `scalar.h` offers the same names for CUDA, so arithmetic is written once for both.
+// `Real`: a SIMD vector with the operators of a float, for the instruction set that Highway is
+// compiling. `scalar.h` defines the same names for CUDA, so arithmetic is written once for both.
 #if defined(FAGANS_LANES_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef FAGANS_LANES_INL_H_
 #undef FAGANS_LANES_INL_H_
@@ -53,14 +53,14 @@ HWY_INLINE Real Sqrt(Real a) { return hn::Sqrt(a.v); }
 HWY_INLINE Real Exp(Real a) { return hn::Exp(Floats(), a.v); }
 HWY_INLINE Real Log(Real a) { return hn::Log(Floats(), a.v); }
 
-// The lanes whose elements lie within one vector of the lowest index, and how to shuffle them out.
-struct Run {
+// One vector load from the lowest index: the lanes that it serves, and the shuffle for them.
+struct LaneLoad {
   int start;
   hn::Mask<Integers> served;
   decltype(hn::IndicesFromVec(Floats(), hn::Zero(Integers()))) shuffle;
 };
 
-HWY_INLINE Run LowestRun(hn::Vec<Integers> index, int last_start) {
+HWY_INLINE LaneLoad PlanLoad(hn::Vec<Integers> index, int last_start) {
   const auto lowest = hn::Min(hn::MinOfLanes(Integers(), index), hn::Set(Integers(), last_start));
   const auto lane = hn::Sub(index, lowest);
   const auto served = hn::Lt(lane, hn::Set(Integers(), kLanes));
@@ -68,42 +68,42 @@ HWY_INLINE Run LowestRun(hn::Vec<Integers> index, int last_start) {
           hn::IndicesFromVec(Floats(), hn::IfThenElseZero(served, lane))};
 }
 
-// N elements at fixed, rising distances from (column, row), which are whole numbers.
-// Neighbouring pixels read neighbouring elements, so one load and one shuffle serve many lanes.
-// That is several times faster than a gather instruction.
+// Reads N elements at fixed, ascending offsets from (column, row), which are integers. Neighbouring
+// pixels read neighbouring elements, so one load and one shuffle serve many lanes. That is several
+// times faster than a gather instruction.
 template <int N>
-HWY_INLINE void Fetch(const PlanesView& planes, Real column, Real row, const int (&distances)[N],
-                      Real (&out)[N]) {
+HWY_INLINE void Gather(const PlanesView& planes, Real column, Real row, const int (&offsets)[N],
+                       Real (&out)[N]) {
   const Integers integers;
   auto index = hn::Add(hn::Mul(hn::ConvertTo(integers, row.v), hn::Set(integers, planes.width)),
                        hn::ConvertTo(integers, column.v));
-  const auto read = [&](const Run& run, int i) HWY_ATTR -> Real {
-    return hn::TableLookupLanes(hn::LoadU(Floats(), planes.data + run.start + distances[i]),
-                                run.shuffle);
+  const auto read = [&](const LaneLoad& load, int i) HWY_ATTR -> Real {
+    return hn::TableLookupLanes(hn::LoadU(Floats(), planes.data + load.start + offsets[i]),
+                                load.shuffle);
   };
   const int last_start =
-      planes.count * planes.height * planes.width + planes.slack - distances[N - 1] - kLanes;
-  Run run = LowestRun(index, last_start);
+      planes.count * planes.height * planes.width + planes.padding - offsets[N - 1] - kLanes;
+  LaneLoad load = PlanLoad(index, last_start);
   HWY_UNROLL(32)
-  for (int i = 0; i < N; ++i) out[i] = read(run, i);
-  for (auto done = run.served; HWY_UNLIKELY(!hn::AllTrue(integers, done));
-       done = hn::Or(done, run.served)) {
-    run = LowestRun(hn::IfThenElse(done, hn::Set(integers, INT32_MAX), index), last_start);
+  for (int i = 0; i < N; ++i) out[i] = read(load, i);
+  for (auto done = load.served; HWY_UNLIKELY(!hn::AllTrue(integers, done));
+       done = hn::Or(done, load.served)) {
+    load = PlanLoad(hn::IfThenElse(done, hn::Set(integers, INT32_MAX), index), last_start);
     HWY_UNROLL(32)
     for (int i = 0; i < N; ++i)
-      out[i] = Select(hn::RebindMask(Floats(), run.served), read(run, i), out[i]);
+      out[i] = Select(hn::RebindMask(Floats(), load.served), read(load, i), out[i]);
   }
 }
 
 HWY_INLINE Real Load(const float* from) { return hn::LoadU(Floats(), from); }
 HWY_INLINE void Store(Real value, float* to) { hn::StoreU(value.v, Floats(), to); }
-HWY_INLINE Real Columns(int first) { return hn::Iota(Floats(), static_cast<float>(first)); }
+HWY_INLINE Real LaneIndices(int first) { return hn::Iota(Floats(), static_cast<float>(first)); }
 
-// The rest exists on the CPU only: a GPU thread has one lane.
+// Reductions across lanes. They exist on the CPU only: a GPU thread has one lane.
 
-HWY_INLINE float Sum(Real a) { return hn::GetLane(hn::SumOfLanes(Floats(), a.v)); }
-HWY_INLINE float Lowest(Real a) { return hn::GetLane(hn::MinOfLanes(Floats(), a.v)); }
-HWY_INLINE float Highest(Real a) { return hn::GetLane(hn::MaxOfLanes(Floats(), a.v)); }
+HWY_INLINE float SumLanes(Real a) { return hn::GetLane(hn::SumOfLanes(Floats(), a.v)); }
+HWY_INLINE float MinLane(Real a) { return hn::GetLane(hn::MinOfLanes(Floats(), a.v)); }
+HWY_INLINE float MaxLane(Real a) { return hn::GetLane(hn::MaxOfLanes(Floats(), a.v)); }
 
 }  // namespace fagans::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -3,12 +3,12 @@
 
 #include <cmath>
 
-#include "base/anywhere.h"
+#include "base/host_device.h"
 #include "base/planes.h"
 #include "base/shapes.h"
 
 #undef FAGANS_INLINE
-#define FAGANS_INLINE FAGANS_ANYWHERE
+#define FAGANS_INLINE FAGANS_HOST_DEVICE
 
 namespace fagans::scalar {
 
@@ -26,13 +26,13 @@ FAGANS_INLINE Real Exp(Real a) { return expf(a); }
 FAGANS_INLINE Real Log(Real a) { return logf(a); }
 FAGANS_INLINE Real Load(const float* from) { return *from; }
 FAGANS_INLINE void Store(Real value, float* to) { *to = value; }
-FAGANS_INLINE Real Columns(int first) { return static_cast<float>(first); }
+FAGANS_INLINE Real LaneIndices(int first) { return static_cast<float>(first); }
 
 template <int N>
-FAGANS_INLINE void Fetch(const PlanesView& planes, Real column, Real row, const int (&distances)[N],
-                         Real (&out)[N]) {
+FAGANS_INLINE void Gather(const PlanesView& planes, Real column, Real row, const int (&offsets)[N],
+                          Real (&out)[N]) {
   const float* base = planes.data + static_cast<int>(row) * planes.width + static_cast<int>(column);
-  for (int i = 0; i < N; ++i) out[i] = base[distances[i]];
+  for (int i = 0; i < N; ++i) out[i] = base[offsets[i]];
 }
 
 }  // namespace fagans::scalar

@@ -8,7 +8,7 @@ namespace fagans {
 // The instruction sets that were compiled and that this processor has, best first.
 std::vector<std::string> InstructionSets();
 
-// Makes every kernel use one of them, so that tests can reach each. Not thread-safe.
+// Makes every kernel use the named one, so that tests can cover each. Not thread-safe.
 void UseInstructionSet(const std::string& name);
 
 }  // namespace fagans

@@ -7,33 +7,33 @@ namespace fagans {
 
 void FollowLandmarks(const LandmarkFilter& filter, const double* measured, int count,
                      double* points) {
-  using Place = std::complex<double>;
-  const auto at = [](const double* from, int i) { return Place(from[3 * i], from[3 * i + 1]); };
-  const auto share = [&](double squared_move, double jitter) {
-    return std::max(squared_move / (squared_move + jitter * jitter), filter.least);
+  using Complex = std::complex<double>;
+  const auto at = [](const double* from, int i) { return Complex(from[3 * i], from[3 * i + 1]); };
+  const auto fraction = [&](double squared_motion, double jitter) {
+    return std::max(squared_motion / (squared_motion + jitter * jitter), filter.min_fraction);
   };
-  Place from = 0, to = 0, turn = 0;
+  Complex from = 0, to = 0, rotation = 0;
   for (int i = 0; i < count; ++i) {
     from += at(points, i) / static_cast<double>(count);
     to += at(measured, i) / static_cast<double>(count);
   }
-  double spread = 1e-12;
+  double squared_norm = 1e-12;
   for (int i = 0; i < count; ++i) {
-    turn += std::conj(at(points, i) - from) * (at(measured, i) - to);
-    spread += std::norm(at(points, i) - from);
+    rotation += std::conj(at(points, i) - from) * (at(measured, i) - to);
+    squared_norm += std::norm(at(points, i) - from);
   }
-  turn /= spread;
-  const double head =
-      share(std::norm(to - from) + std::norm(turn - 1.0) * spread / count, filter.head_jitter);
+  rotation /= squared_norm;
+  const double head_fraction = fraction(
+      std::norm(to - from) + std::norm(rotation - 1.0) * squared_norm / count, filter.head_jitter);
   for (int i = 0; i < count; ++i) {
-    const Place old = at(points, i), rigid = (old - from) * turn + to;
-    const Place rest = at(measured, i) - rigid;
-    const double deeper = measured[3 * i + 2] - points[3 * i + 2];
-    const double own = share(std::norm(rest) + deeper * deeper, filter.point_jitter);
-    const Place moved = old + head * (rigid - old) + own * rest;
+    const Complex old = at(points, i), rigid = (old - from) * rotation + to;
+    const Complex residual = at(measured, i) - rigid;
+    const double dz = measured[3 * i + 2] - points[3 * i + 2];
+    const double point_fraction = fraction(std::norm(residual) + dz * dz, filter.point_jitter);
+    const Complex moved = old + head_fraction * (rigid - old) + point_fraction * residual;
     points[3 * i] = moved.real();
     points[3 * i + 1] = moved.imag();
-    points[3 * i + 2] += own * deeper;
+    points[3 * i + 2] += point_fraction * dz;
   }
 }
 

@@ -2,15 +2,15 @@
 
 namespace fagans {
 
-// In pixels, but for `least`. A move well below a jitter is held back, and one well above it is
-// followed at once. What is held back never passes half of it.
+// The jitters are in pixels. Motion well below a jitter is damped, and motion well above it is
+// followed at once. The lag never exceeds half the jitter.
 struct LandmarkFilter {
   double head_jitter, point_jitter;
-  double least;  // The share of any move that is followed.
+  double min_fraction;  // The fraction that is followed of even the smallest motion.
 };
 
-// Moves `count` points of x, y and depth towards `measured`. The head as a whole is filtered apart
-// from its features, so that a blink does not shake it.
+// Moves `count` points of x, y and depth towards `measured`. The head's rigid motion is filtered
+// separately from each point's own, so that a blink does not shake the head.
 void FollowLandmarks(const LandmarkFilter& filter, const double* measured, int count,
                      double* points);
 

@@ -18,11 +18,11 @@ constexpr int kFlowSize = 64;
 constexpr float kFlowCell = static_cast<float>(kCropSize) / kFlowSize;
 // In cells. Narrow enough for the lips to part, wide enough to span the forehead's landmarks.
 constexpr float kSigma = 1.5f;
-constexpr int kReach = 5;
-// Where the landmarks weigh less than this, nothing moves.
+constexpr int kRadius = 5;
+// The weight of zero motion, which takes over far from the landmarks.
 constexpr float kStillWeight = 0.01f;
 
-HWY_INLINE Real Bell(Real distance) {
+HWY_INLINE Real Gaussian(Real distance) {
   return Exp(Max(distance * distance * (-0.5f / (kSigma * kSigma)), -20.f));
 }
 
@@ -34,15 +34,15 @@ Planes MeshFlowKernel(const Polygon& before, const Polygon& after) {
   std::fill_n(weights.row(0, 0), weights.size(), kStillWeight);
   for (std::size_t i = 0; i < after.size(); ++i) {
     const Point at{(after[i].x + 0.5f) / kFlowCell - 0.5f, (after[i].y + 0.5f) / kFlowCell - 0.5f};
-    const Box box = BoxAround({at}, kReach) & Box{0, 0, kFlowSize, kFlowSize};
-    float down[2 * kReach + 2 + kMaxLanes];
+    const Box box = BoundingBox({at}, kRadius) & Box{0, 0, kFlowSize, kFlowSize};
+    float weights_y[2 * kRadius + 2 + kMaxLanes];
     for (int y = box.top; y < box.bottom; y += kLanes)
-      Store(Bell(Columns(y) - at.y), down + y - box.top);
+      Store(Gaussian(LaneIndices(y) - at.y), weights_y + y - box.top);
     for (int x = box.left / kLanes * kLanes; x < box.right; x += kLanes) {
-      const Real across = Bell(Columns(x) - at.x);
+      const Real weight_x = Gaussian(LaneIndices(x) - at.x);
       for (int y = box.top; y < box.bottom; ++y) {
         const auto add = [&](float* row, float value) HWY_ATTR {
-          Store(Load(row + x) + across * (down[y - box.top] * value), row + x);
+          Store(Load(row + x) + weight_x * (weights_y[y - box.top] * value), row + x);
         };
         add(weights.row(0, y), 1);
         add(flow.row(0, y), before[i].x - after[i].x);
@@ -66,11 +66,11 @@ Planes CarryMapsKernel(const PlanesView& maps, float margin, const PlanesView& f
   for (int y = 0; y < maps.height; ++y) {
     for (int start = 0; start < maps.width; start += kLanes) {
       const int x = std::min(start, maps.width - kLanes);
-      const Position here{Columns(x), static_cast<float>(y)};
-      Real move[2], value[1];
-      Bilinear(flow, 0, Locate(flow, {in_flow(here.x), in_flow(here.y)}), move);
+      const Position here{LaneIndices(x), static_cast<float>(y)};
+      Real offset[2], value[1];
+      Bilinear(flow, 0, LocateCell(flow, {in_flow(here.x), in_flow(here.y)}), offset);
       const Cell from =
-          Locate(maps, {here.x + move[0] * (1 / cell), here.y + move[1] * (1 / cell)});
+          LocateCell(maps, {here.x + offset[0] * (1 / cell), here.y + offset[1] * (1 / cell)});
       for (int plane = 0; plane < maps.count; ++plane) {
         Bilinear(maps, plane, from, value);
         Store(value[0], carried.row(plane, y) + x);

@@ -1,4 +1,4 @@
-// Carries maps of a face from one frame to another, as its landmarks have moved within its crop.
+// Warps a face's maps from one frame to another, following its landmarks' motion within the crop.
 #pragma once
 
 #include "base/planes.h"
@@ -6,15 +6,15 @@
 
 namespace fagans {
 
-// Two planes over the crop: how far away, in the crop's pixels, each place of `after` was `before`.
-// It fades to nothing away from the landmarks.
+// The backward flow over the crop, from `after` to `before`: x and y offsets in crop pixels. It
+// fades to zero away from the landmarks.
 Planes MeshFlow(const Polygon& before, const Polygon& after);
 
-// `maps` are square, and span the crop and `margin` of its pixels beyond each side.
+// Warps `maps` by the flow. They are square, and span the crop plus a `margin`, in crop pixels.
 Planes CarryMaps(const PlanesView& maps, float margin, const PlanesView& flow);
 
-// `maps`, a share of the way to `towards`. What is negligible becomes zero, as does NaN: or what
-// has faded would go on being rendered, in ever smaller numbers.
+// Interpolates from `maps` to `towards` by `share`. Negligible values and NaN become zero, so that
+// a map that has faded out stops being rendered.
 void EaseMaps(const float* maps, const float* towards, int count, float share, float negligible,
               float* eased);
 

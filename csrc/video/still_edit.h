@@ -1,6 +1,6 @@
-// Even one fixed edit changes a still face differently in each frame, since it moves and shades
-// that frame's noise. Wherever a frame differs from the ones before it by noise alone, this gives
-// it the mean of their changes instead of its own.
+// Static averaging. Even a fixed edit changes a still face differently in each frame, since it
+// warps and shades that frame's noise. Wherever a frame differs from the previous ones by noise
+// alone, this applies the running mean of their changes instead of the frame's own.
 #pragma once
 
 #include <map>
@@ -19,18 +19,18 @@ class StillEdit {
 
   struct Tile {
     Planes input, mean_input, mean_change;
-    // For each block: its mean square difference from the frames before, and the variance of its
-    // means as a share of one frame's, which is 0 before the first.
+    // For each block: its squared difference from the running mean, and that mean's variance as a
+    // fraction of one frame's. The variance is 0 before the first frame.
     float difference[kBlocks], variance[kBlocks];
   };
 
   StillEdit() = default;
   StillEdit(const StillEdit&) = delete;
 
-  // Before rendering. Whatever lies outside `boxes` is forgotten.
-  void Watch(const Image& image, const std::vector<Box>& boxes, int threads);
-  // After rendering. Samples are multiples of `step`, up to `largest`.
-  void Settle(const Image& image, float step, float largest, int threads);
+  // Call before rendering. The history of tiles outside `boxes` is dropped.
+  void Record(const Image& image, const std::vector<Box>& boxes, int threads);
+  // Call after rendering. Samples are multiples of `step`, up to `max_value`.
+  void Average(const Image& image, float step, float max_value, int threads);
 
  private:
   std::map<std::pair<int, int>, Tile> tiles_;  // By their top and left.

@@ -1,4 +1,4 @@
-// The arithmetic of YUV at one pixel, for the CPU's vectors and for CUDA alike.
+// Conversions between YUV and RGB at one pixel.
 
 // Red, green and blue are 0 to 1 within their gamut.
 FAGANS_INLINE void ToRgb(const YuvCoding& coding, const Real (&yuv)[3], Real (&rgb)[3]) {
@@ -20,8 +20,8 @@ FAGANS_INLINE void ToYuvChange(const YuvCoding& coding, const Real (&rgb)[3], Re
   change[2] = (rgb[0] - luma) * (coding.chroma_range / (2 * (1 - red)));
 }
 
-FAGANS_INLINE float Largest(const YuvCoding& coding) { return 2 * coding.neutral - coding.step; }
+FAGANS_INLINE float MaxSample(const YuvCoding& coding) { return 2 * coding.neutral - coding.step; }
 
 FAGANS_INLINE Real ToSample(const YuvCoding& coding, Real value) {
-  return coding.step * Floor(Clamp(value, 0.f, Largest(coding)) * (1 / coding.step) + 0.5f);
+  return coding.step * Floor(Clamp(value, 0.f, MaxSample(coding)) * (1 / coding.step) + 0.5f);
 }

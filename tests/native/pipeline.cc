@@ -1,4 +1,4 @@
-// Runs every vectorised kernel on a made-up face, and writes each result to standard output as a
+// Runs every vectorised kernel on a synthetic face, and writes each result to standard output as a
 // count and that many floats. It needs no Python, so it can be built for another processor.
 #include <hwy/highway.h>
 
@@ -26,7 +26,7 @@ void Write(const float* values, int count) {
   std::fwrite(values, sizeof(float), count, stdout);
 }
 
-Planes Written(Planes planes) {
+Planes WriteAndReturn(Planes planes) {
   Write(planes.row(0, 0), planes.size());
   return planes;
 }
@@ -41,12 +41,13 @@ int main() {
       reinterpret_cast<std::byte*>(pixels.data()), Depth::kUint8, kSide, kSide, 3, kSide * 3, 3, 1};
 
   const Affine to_photo{2, -0.25f, 50, 0.25f, 2, 0};
-  const Planes crop = Written(Crop(photo, {to_photo, kCropSize, false, false, false}, 2));
-  const Planes regions = Written(RegionMasks({Ellipse(56, 56, 34, 40),
-                                              Ellipse(56, 78, 12, 5),
-                                              Ellipse(56, 78, 8, 1),
-                                              {Ellipse(42, 44, 6, 2), Ellipse(70, 44, 6, 2)},
-                                              {Ellipse(42, 35, 9, 1), Ellipse(70, 35, 9, 1)}}));
+  const Planes crop = WriteAndReturn(Crop(photo, {to_photo, kCropSize, false, false, false}, 2));
+  const Planes regions =
+      WriteAndReturn(RegionMasks({Ellipse(56, 56, 34, 40),
+                                  Ellipse(56, 78, 12, 5),
+                                  Ellipse(56, 78, 8, 1),
+                                  {Ellipse(42, 44, 6, 2), Ellipse(70, 44, 6, 2)},
+                                  {Ellipse(42, 35, 9, 1), Ellipse(70, 35, 9, 1)}}));
   Planes amounts(kAmountCount, kAmountSize, kAmountSize);
   std::fill_n(amounts.row(0, 0), amounts.size(), 0.8f);
   Planes masks(kLearnedMaskCount, kRegionSize, kRegionSize);
@@ -54,13 +55,13 @@ int main() {
   Gain gain = ComputeGain(
       {crop.view(), 1.1f, regions.view(), amounts.view(), {1, 1, 1, 1, 1, 1, 1}, masks.view(), {}},
       2);
-  gain.planes = Written(std::move(gain.planes));
+  gain.planes = WriteAndReturn(std::move(gain.planes));
 
   const std::vector<int> all{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};
   Mesh mesh = DenseMesh(
       {all, {}, all, 0.15f, {2, 3, 4}, {{0, 6, 0.01f}}, 0.33f, 1},
       {Ellipse(28, 28, 17.3f, 20.2f), Ellipse(0, 0, 0.3f, -0.2f), Ellipse(28, 28, 99, 99)});
-  mesh.offsets = Written(std::move(mesh.offsets));
+  mesh.offsets = WriteAndReturn(std::move(mesh.offsets));
 
   const Edit edit{
       {0.11f, 0, -2, 0, 0.11f, -1}, mesh.offsets.view(), to_photo.Inverse(), gain.planes.view()};

@@ -1,4 +1,4 @@
-// Kernels round the face networks.
+// Kernels before and after the detection and landmark networks.
 #pragma once
 
 #include "face/detections.h"
@@ -13,21 +13,21 @@ FAGANS_INLINE Affine AsAffine(const Similarity& s) {
   return {re, -im, x, im, re, y};
 }
 
-struct Brightest : Maximising {
-  Stack crops, brightest;
+struct PeakReduction : MaxReduction {
+  PlaneStack crops, peaks;
 
-  FAGANS_INLINE Pair Term(int i, int z) const { return {crops.Of(z).data[i], 0}; }
-  FAGANS_INLINE void Finish(Pair most, int z) const { *brightest.Of(z).data = most.first; }
+  FAGANS_INLINE Pair Term(int i, int z) const { return {crops.At(z).data[i], 0}; }
+  FAGANS_INLINE void Finish(Pair maxima, int z) const { *peaks.At(z).data = maxima.first; }
 };
 
-struct LightKernel {
-  Stack crops, brightest;
+struct LightingKernel {
+  PlaneStack crops, peaks;
   bool for_detector;
 
   FAGANS_INLINE void operator()(int x, int y, int z) const {
-    const Lighting lighting = LightingFor(*brightest.Of(z).data, for_detector);
+    const Lighting lighting = ComputeLighting(*peaks.At(z).data, for_detector);
     for (int c = 0; c < 3; ++c) {
-      float& value = crops.Of(z)[c][y * crops.size + x];
+      float& value = crops.At(z)[c][y * crops.size + x];
       value = value * lighting.factor + lighting.offset;
     }
   }
@@ -36,19 +36,19 @@ struct LightKernel {
 // One thread for each view.
 struct DecodeKernel {
   Detector detector;
-  Stack boxes, logits;
-  const Square* views;
-  int* waiting;
+  PlaneStack boxes, logits;
+  const Roi* views;
+  int* candidates;
   Detections* found;
 
   FAGANS_INLINE void operator()(int, int, int z) const {
-    Decode(detector, boxes.Of(z).data, logits.Of(z).data, views[z],
-           waiting + z * detector.anchor_count, found[z]);
+    DecodeDetections(detector, boxes.At(z).data, logits.At(z).data, views[z],
+                     candidates + z * detector.anchor_count, found[z]);
   }
 };
 
-// Turns each detector's crop into the mesh's crop of the best face that it has found.
-struct AimKernel {
+// Rewrites each detector's crop request into the landmark network's, for the best detection.
+struct LandmarkCropKernel {
   const Detections* found;
   CropRequest* requests;
 
@@ -56,7 +56,7 @@ struct AimKernel {
     CropOptions& options = requests[z].options;
     options.black_outside = false;
     if (found[z].count == 0) return;
-    options.to_photo = AsAffine(Placement(MeshView(found[z].best_first[0].square), kMeshInputSize));
+    options.to_photo = AsAffine(Placement(MeshView(found[z].items[0].roi), kMeshInputSize));
   }
 };
 

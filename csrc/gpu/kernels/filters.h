@@ -1,31 +1,31 @@
-// The survey's filters, with a thread for each element of the result.
+// The filters of skin_statistics.inc, with one thread for each output element.
 #pragma once
 
 #include "gpu/kernels/arithmetic.h"
 
 namespace fagans::scalar {
 
-// One direction of a blur. Here and below, z counts the planes of all faces.
+// One direction of a separable blur. Here and below, z indexes the planes of all faces.
 struct BlurPass {
-  Slice from, to;
+  PlaneSlice from, to;
   BlurKernel blur;
-  bool down;
+  bool vertical;
 
   FAGANS_INLINE void operator()(int x, int y, int z) const {
-    const int size = from.stack.size, place = down ? y : x, step = down ? size : 1;
+    const int size = from.stack.size, position = vertical ? y : x, step = vertical ? size : 1;
     const float* at = from(z / from.count, z % from.count) + y * size + x;
     float sum = blur.weights[0] * *at;
     for (int i = 1; i <= blur.radius; ++i) {
       sum += blur.weights[i] *
-             (at[-std::min(i, place) * step] + at[std::min(i, size - 1 - place) * step]);
+             (at[-std::min(i, position) * step] + at[std::min(i, size - 1 - position) * step]);
     }
     to(z / from.count, z % from.count)[y * size + x] = sum;
   }
 };
 
-// By any whole factor. By 1 it copies.
-struct ShrinkKernel {
-  Slice from, to;
+// Averages blocks of any integer size. A size of 1 copies.
+struct DownsampleKernel {
+  PlaneSlice from, to;
 
   FAGANS_INLINE void operator()(int x, int y, int z) const {
     const int size = from.stack.size, factor = size / to.stack.size;
@@ -36,9 +36,9 @@ struct ShrinkKernel {
   }
 };
 
-// The weights are one plane for all, or one for each.
-struct MeanReduction : Summing {
-  Slice planes, weights, means;
+// `weights` is either one plane for all, or one for each plane.
+struct MeanReduction : SumReduction {
+  PlaneSlice planes, weights, means;
 
   FAGANS_INLINE Pair Term(int i, int z) const {
     const int face = z / planes.count, plane = z % planes.count;
@@ -50,21 +50,21 @@ struct MeanReduction : Summing {
   }
 };
 
-// The strongest mark within each element of `to` and its eight neighbours.
-struct SpreadKernel {
-  Slice marks, to;
+// Each element of `to` gets the maximum score within its 3 x 3 neighbourhood.
+struct MaxPoolKernel {
+  PlaneSlice scores, to;
 
   FAGANS_INLINE void operator()(int x, int y, int z) const {
-    const int size = marks.stack.size, factor = size / kRegionSize;
-    const int first = kKeepsakeBorder * factor, end = size - first;
+    const int size = scores.stack.size, factor = size / kRegionSize;
+    const int first = kMoleBorder * factor, end = size - first;
     const int left = std::max((x - 1) * factor, first), right = std::min((x + 2) * factor, end);
-    float strongest = 0;
+    float max_score = 0;
     for (int row = std::max((y - 1) * factor, first); row < std::min((y + 2) * factor, end);
          ++row) {
       for (int column = left; column < right; ++column)
-        strongest = Max(strongest, marks(z, 0)[row * size + column]);
+        max_score = Max(max_score, scores(z, 0)[row * size + column]);
     }
-    to(z, 0)[y * kRegionSize + x] = strongest;
+    to(z, 0)[y * kRegionSize + x] = max_score;
   }
 };
 

@@ -6,7 +6,7 @@
 
 namespace fagans::scalar {
 
-// Beyond the image, its edge repeats.
+// Outside the image, its edge repeats.
 template <typename Sample>
 FAGANS_INLINE Sample& SampleAt(const Image& image, int x, int y, int channel) {
   std::byte* pixel =
@@ -21,14 +21,14 @@ struct CropRequest {
 
 struct CropKernel {
   const CropRequest* requests;
-  Stack crops;
+  PlaneStack crops;
 
   template <typename Sample>
-  FAGANS_INLINE static void Sampled(const CropRequest& request, const Position& pixel,
-                                    Real (&rgb)[3]) {
+  FAGANS_INLINE static void SampleCrop(const CropRequest& request, const Position& pixel,
+                                       Real (&rgb)[3]) {
     const Image& photo = request.photo;
-    const Blocks blocks = BlocksFor(photo, request.options.to_photo, request.options.rough);
-    const Position p = Apply(blocks.from_crop, pixel);
+    const BlockGrid blocks = MakeBlockGrid(photo, request.options.to_photo, request.options.rough);
+    const Position p = Transform(blocks.from_crop, pixel);
     const Real x = Clamp(p.x, 0, blocks.last_column), y = Clamp(p.y, 0, blocks.last_row);
     const int column = x, row = y, step = photo.channels > 1;
     Real colour[3] = {};
@@ -45,22 +45,22 @@ struct CropKernel {
           (right ? x - column : 1 - (x - column)) * (below ? y - row : 1 - (y - row));
       for (int c = 0; c < 3; ++c) colour[c] += sum[c] * weight / (blocks.rows * blocks.side);
     }
-    FinishCrop(photo, request.options, pixel, colour, kWhite<Sample>, rgb);
+    CropPixelToRgb(photo, request.options, pixel, colour, kWhite<Sample>, rgb);
   }
 
   FAGANS_INLINE void operator()(int x, int y, int z) const {
     const CropRequest request = requests[z];
-    const Position pixel{Columns(x), Columns(y)};
+    const Position pixel{LaneIndices(x), LaneIndices(y)};
     Real rgb[3];
-    // A graph is recorded once, so the depth cannot be a parameter of the template.
+    // One graph serves all photos, so the depth cannot be a template parameter of the kernel.
     if (request.photo.depth == Depth::kUint8) {
-      Sampled<std::uint8_t>(request, pixel, rgb);
+      SampleCrop<std::uint8_t>(request, pixel, rgb);
     } else if (request.photo.depth == Depth::kUint16) {
-      Sampled<std::uint16_t>(request, pixel, rgb);
+      SampleCrop<std::uint16_t>(request, pixel, rgb);
     } else {
-      Sampled<float>(request, pixel, rgb);
+      SampleCrop<float>(request, pixel, rgb);
     }
-    for (int c = 0; c < 3; ++c) crops.Of(z)[c][y * crops.size + x] = rgb[c];
+    for (int c = 0; c < 3; ++c) crops.At(z)[c][y * crops.size + x] = rgb[c];
   }
 };
 
@@ -80,8 +80,8 @@ struct CopyKernel {
   }
 };
 
-// For each row z of a float image: its highest sample, and its lowest negated. NaN is infinite.
-struct RowRange : Maximising {
+// For each row z of a float image: its maximum, and its minimum negated. NaN counts as infinite.
+struct RowRangeReduction : MaxReduction {
   Image image;
   Pair* ranges;
 
@@ -111,11 +111,11 @@ struct RenderKernel {
     if (column >= part.box.width() || row >= part.box.height()) return;
     const Image source = part.source;
     const int x = part.box.left + column, y = part.box.top + row;
-    const Real freedom =
+    const Real editable =
         part.keep.data ? 1.f - SampleAt<std::uint8_t>(part.keep, x, y, 0) / 255.f : 1.f;
-    const Position pixel{Columns(x), Columns(y)};
+    const Position pixel{LaneIndices(x), LaneIndices(y)};
     const Position offset =
-        SourceOffset(part.layers, part.layer_count, pixel, freedom, source.width, source.height);
+        SourceOffset(part.layers, part.layer_count, pixel, editable, source.width, source.height);
     const Position step = Nearest(offset);
     const int left = x + static_cast<int>(step.x) - 1, top = y + static_cast<int>(step.y) - 1;
     const auto neighbours = [&](int channel, Real(&taps)[9]) {
@@ -124,7 +124,7 @@ struct RenderKernel {
     };
     Real colour[kChannels];
     Resample(neighbours, offset, kWhite<Sample>, colour);
-    Shade<Sample>(part.layers, part.layer_count, {pixel.x + offset.x, pixel.y + offset.y}, freedom,
+    Shade<Sample>(part.layers, part.layer_count, {pixel.x + offset.x, pixel.y + offset.y}, editable,
                   colour);
     const Image out = part.out;
     for (int c = 0; c < kChannels; ++c)
