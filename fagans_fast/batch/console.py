@@ -45,7 +45,7 @@ def print_outcomes(
 
 def earlier_outputs_note(count: int) -> str:
     files = "1 file that is" if count == 1 else f"{count} files that are"
-    return f"fagans: note: passed over {files} our own output; --again takes those too"
+    return f"fagans: note: skipped {files} our own output; --again processes those too"
 
 
 def totals(counts: Counter[Result]) -> str:

@@ -124,8 +124,8 @@ def _agreement(a: Floats, b: Floats, mask: np.ndarray) -> float:
     first, second = (gradient_a.conj() * motions).real, (gradient_b.conj() * motions).real
     damping = DAMPING * (abs(gradient_a) ** 2 + abs(gradient_b) ** 2) + MIN_DETAIL
     shared = first.T @ second + second.T @ first
-    own = first.T @ first + second.T @ second + ((damping * motions).conj().T @ motions).real
-    return float(np.linalg.eigvals(np.linalg.pinv(own) @ shared).real.min())
+    energy = first.T @ first + second.T @ second + ((damping * motions).conj().T @ motions).real
+    return float(np.linalg.eigvals(np.linalg.pinv(energy) @ shared).real.min())
 
 
 def _alignments(new: Photo, old: Photo) -> Iterator[tuple[Region, Region]]:
@@ -149,16 +149,16 @@ def _alignments(new: Photo, old: Photo) -> Iterator[tuple[Region, Region]]:
             yield _to_full_size(a, new), _to_full_size(b, old)
 
 
-def _face_regions(own: Region, other: Region, face: Region) -> tuple[Region, Region]:
+def _face_regions(first: Region, second: Region, face: Region) -> tuple[Region, Region]:
     """A face's region in one photo of an alignment, and the corresponding region in the other."""
-    share = face.roi.side / own.roi.side
-    offset = (face.roi.centre - own.roi.centre) / cmath.rect(*own.roi[1:])
-    if own.mirrored != other.mirrored:
+    share = face.roi.side / first.roi.side
+    offset = (face.roi.centre - first.roi.centre) / cmath.rect(*first.roi[1:])
+    if first.mirrored != second.mirrored:
         offset = -offset.conjugate()
-    centre = other.roi.centre + offset * cmath.rect(*other.roi[1:])
+    centre = second.roi.centre + offset * cmath.rect(*second.roi[1:])
     return (
-        own._replace(roi=face.roi._replace(angle=own.roi.angle)),
-        other._replace(roi=other.roi.scaled(share)._replace(centre=centre)),
+        first._replace(roi=face.roi._replace(angle=first.roi.angle)),
+        second._replace(roi=second.roi.scaled(share)._replace(centre=centre)),
     )
 
 
@@ -181,23 +181,23 @@ def _to_full_size(region: Region, photo: Photo) -> Region:
 
 def _search_candidates(part: Photo, whole: Photo) -> Iterator[_Candidate]:
     """For each zoom, the position and angle in `whole` that best match the middle of `part`."""
-    own, other = Region.whole(part).roi, Region.whole(whole).roi
-    middle = own._replace(side=min(part.width, part.height))
+    part_roi, whole_roi = Region.whole(part).roi, Region.whole(whole).roi
+    middle = part_roi._replace(side=min(part.width, part.height))
     shorter = min(whole.width, whole.height)
-    aspect = min(other.side / shorter, MAX_SEARCH_ASPECT)
+    aspect = min(whole_roi.side / shorter, MAX_SEARCH_ASPECT)
     disc = abs(_grid(SEARCH_SIZE)) < 0.5
     views = [Region(part, middle.turned(a), mirrored) for a in ANGLES for mirrored in (False, True)]
     templates = disc * np.array([pattern(view.grey(SEARCH_SIZE)) for view in views])
     for zoom in ZOOMS:
         size, step = 16 * math.ceil(SEARCH_SIZE * zoom * aspect / 16), shorter / SEARCH_SIZE / zoom
-        scene = pattern(Region(whole, other._replace(side=size * step)).grey(size))
+        scene = pattern(Region(whole, whole_roi._replace(side=size * step)).grey(size))
         scores = _correlation(scene, templates) / np.sqrt(_correlation(scene**2, disc) + 1)
         best, y, x = np.unravel_index(scores.argmax(), scores.shape)
-        centre = other.centre + step * (complex(x, y) - (size - SEARCH_SIZE) / 2 * (1 + 1j))
-        side = SEARCH_SIZE * step * own.side / middle.side
+        centre = whole_roi.centre + step * (complex(x, y) - (size - SEARCH_SIZE) / 2 * (1 + 1j))
+        side = SEARCH_SIZE * step * part_roi.side / middle.side
         _, (_, _, angle), mirrored = views[best]
         roi = Roi(centre, side, angle if mirrored else -angle)
-        yield _Candidate(scores.max(), Region(part, own, mirrored), Region(whole, roi))
+        yield _Candidate(scores.max(), Region(part, part_roi, mirrored), Region(whole, roi))
 
 
 def _correlation(scene: Floats, templates: np.ndarray) -> np.ndarray:

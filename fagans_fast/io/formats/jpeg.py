@@ -52,6 +52,7 @@ REPLACED = (JFIF, JFIF_THUMBNAIL, EXIF, XMP, EXTENDED_XMP, MPF, SPEED_TAGS, C2PA
 KNOWN_TYPES = (*REPLACED, ICC, GAIN_MAP, ADOBE)
 # JFIF's version, unit and two densities. A thumbnail follows.
 DENSITY = struct.Struct(">2sBHH")
+PLAIN_JFIF = DENSITY.pack(b"\1\1", 0, 1, 1) + bytes(2)
 # An extended XMP chunk's header: the whole packet's digest and size, and the chunk's offset.
 XMP_CHUNK_HEADER = struct.Struct(">32sII")
 INCHES_PER_UNIT = {1: 1, 2: 1 / 2.54}
@@ -236,15 +237,10 @@ class Jpeg(Container):
         image: Parts = [self._jpeg.encode().data[2:]] if changed else self._image_parts
         if strip:
             self.note_dropped(*self.extras)
-            plain_jfif = [(JFIF, DENSITY.pack(b"\1\1", 0, 1, 1) + bytes(2))] * bool(
-                self._payloads(JFIF)
-            )
+            jfif = [(JFIF, PLAIN_JFIF)] if self._payloads(JFIF) else []
             kept = [segment for segment in self._segments if segment[0] in (ICC, ADOBE)]
-            return [
-                SOI,
-                *_serialise_segments(plain_jfif + _split_into_segments(EXIF, tags.exif) + kept),
-                *image,
-            ]
+            segments = jfif + _split_into_segments(EXIF, tags.exif) + kept
+            return [SOI, *_serialise_segments(segments), *image]
         self.note_dropped(*self._dropped)
         head: Parts = [SOI, *_serialise_segments(self._retouched_segments(tags))]
         if not self._trailer.maps:
