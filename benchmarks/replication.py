@@ -10,7 +10,7 @@ import pandas as pd
 
 from benchmarks.report import print_table
 from fagans_fast.analysis import DataSet, analyze
-from fagans_fast.analysis.report import signed, spoken
+from fagans_fast.analysis.report import display_name, signed
 
 # The paper's r, its p and Welch's p, on its merged data.
 PAPER = {
@@ -74,7 +74,7 @@ def main() -> None:
         figures = [f"{signed(row.r_low, 3)}, {signed(row.r_high, 3)}"]
         figures += [f"{small(row.p)}, {small(row.welch_p)}"]
         adjusted = cell(row, "adjusted_r", "adjusted_finding")
-        label = spoken(name) + " (poorly predicted)" * ("poorly" in row["flags"])
+        label = display_name(name) + " (poorly predicted)" * ("poorly" in row["flags"])
         merged.append(
             [label, signed(r, 3), ", ".join(map(small, paper)), cell(row), *figures, adjusted]
         )

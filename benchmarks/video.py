@@ -20,8 +20,8 @@ from tests.support.footage import (
     RATE,
     flicker,
     nv12,
-    played,
-    recorded,
+    read_clip,
+    run_stream,
     shifted,
     swaying,
     write_video,
@@ -50,7 +50,7 @@ def grainy(frames: Sequence[Pixels]) -> list[Pixels]:
 
 def talking(scale: float = 3.75) -> list[Pixels]:
     """A real speaker, enlarged, and set in a frame of 16 by 9."""
-    frames = [resized(frame, scale) for frame in recorded("grid_swiz3n.mpg")[15:55]]
+    frames = [resized(frame, scale) for frame in read_clip("grid_swiz3n.mpg")[15:55]]
     height, width, _ = frames[0].shape
     side = (height * 16 // 9 - width) // 2
     return grainy([np.pad(frame, ((0, 0), (side, side), (0, 0)), "edge") for frame in frames])
@@ -111,7 +111,7 @@ def flicker_and_lag(enhancer: Enhancer, still: Pixels) -> list[Row]:
     left, top, right, bottom = face.box
     frames, inside = grainy([still] * RATE), np.s_[top:bottom, left:right]
     stream = Stream(enhancer)
-    ours = [played(stream, [frame], i)[0][0][inside].copy() for i, frame in enumerate(frames)]
+    ours = [run_stream(stream, [frame], i)[0][0][inside].copy() for i, frame in enumerate(frames)]
     alone = [
         enhancer(frame, quality="fast")[inside].astype("f") - frame[inside] for frame in frames
     ]

@@ -15,12 +15,12 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
 
 
-def check_number(name: str, value: object, least: float, *, whole: bool = False) -> None:
+def check_number(name: str, value: object, minimum: float, *, whole: bool = False) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral if whole else Real):
         raise TypeError(f"{name} must be a {'whole ' * whole}number, not {value!r}")
     number: Any = value
-    if not least <= number < math.inf:
-        raise ValueError(f"{name} must be finite and at least {least}, not {value}")
+    if not minimum <= number < math.inf:
+        raise ValueError(f"{name} must be finite and at least {minimum}, not {value}")
 
 
 def check_flag(name: str, value: object) -> None:

@@ -51,8 +51,8 @@ class Region(NamedTuple):
     def inside(self, size: int) -> np.ndarray:
         """The pixels of `grey` that lie clear of the photo's edge."""
         scale, shift = self.roi.placement(size)
-        places = shift + scale * (np.arange(size) + 1j * np.arange(size)[:, None])
-        offsets = places - Region.whole(self.photo).roi.centre
+        positions = shift + scale * (np.arange(size) + 1j * np.arange(size)[:, None])
+        offsets = positions - Region.whole(self.photo).roi.centre
         margin = SLACK * self.roi.side
         inside = (abs(offsets.real) < self.photo.width / 2 - margin) & (
             abs(offsets.imag) < self.photo.height / 2 - margin
@@ -87,11 +87,11 @@ def _cell_differences(a: Floats, b: Floats, counted: np.ndarray) -> Floats:
     slack = round(SLACK * len(a))
     inner, side = np.s_[slack:-slack, slack:-slack], (len(a) - 2 * slack) // CELLS
     shifted = sliding_window_view(b, a[inner].shape)
-    least = np.full((CELLS, CELLS), np.inf)
+    smallest = np.full((CELLS, CELLS), np.inf)
     for shift in product(range(2 * slack + 1), repeat=2):
         errors = counted[inner] * (a[inner] - shifted[shift]) ** 2
-        least = np.minimum(least, errors.reshape(CELLS, side, CELLS, side).mean((1, 3)))
-    return least
+        smallest = np.minimum(smallest, errors.reshape(CELLS, side, CELLS, side).mean((1, 3)))
+    return smallest
 
 
 def _band(grey: Floats, blur: float) -> Floats:

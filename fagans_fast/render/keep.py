@@ -43,8 +43,10 @@ def keep_mask(keep: object, height: int, width: int) -> Pixels:
         check_unit_range("a float keep mask", mask)
         white = 1
     elif mask.dtype.kind in "bui":
-        if (least := mask.min()) < 0 or (largest := mask.max()) > 65535:
-            raise ValueError(f"keep must lie within 0 to 65535, but spans {least} to {mask.max()}")
+        if (smallest := mask.min()) < 0 or (largest := mask.max()) > 65535:
+            raise ValueError(
+                f"keep must lie within 0 to 65535, but spans {smallest} to {mask.max()}"
+            )
         white = next(white for white in (1, 255, 65535) if largest <= white)
     else:
         raise TypeError(f"keep must be bool, float from 0 to 1, uint8 or uint16, not {mask.dtype}")
@@ -78,17 +80,17 @@ def _inverse(affine: Floats) -> Floats:
     return np.array([[p, q, -p * x - q * y] for p, q in rows])
 
 
-def distance_to(marked: NDArray[np.bool_], most: int) -> Floats:
-    """The exact Euclidean distance to the nearest marked cell, or `most` (up to 11) if farther."""
-    rois = ~marked * np.uint8(most**2)
+def distance_to(marked: NDArray[np.bool_], limit: int) -> Floats:
+    """The exact Euclidean distance to the nearest marked cell, or `limit` (up to 11) if farther."""
+    squared = ~marked * np.uint8(limit**2)
     for _ in range(2):  # Down the columns, then along the rows.
-        before = rois.copy()
-        for step in range(1, most):
-            moved = before + np.uint8(step**2)
-            np.minimum(rois[step:], moved[:-step], out=rois[step:])
-            np.minimum(rois[:-step], moved[step:], out=rois[:-step])
-        rois = rois.T.copy()
-    distance: Floats = np.sqrt(rois, dtype=np.float32)
+        before = squared.copy()
+        for step in range(1, limit):
+            stepped = before + np.uint8(step**2)
+            np.minimum(squared[step:], stepped[:-step], out=squared[step:])
+            np.minimum(squared[:-step], stepped[step:], out=squared[:-step])
+        squared = squared.T.copy()
+    distance: Floats = np.sqrt(squared, dtype=np.float32)
     return distance
 
 

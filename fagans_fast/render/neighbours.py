@@ -29,7 +29,7 @@ CHROMA = 2
 NEAR = 2.5
 """Faces whose centres lie further apart than this many times their two radii cannot touch."""
 SAME = 0.2
-"""In radii. Faces that agree this well in place and size are one."""
+"""In radii. Faces that agree this well in position and size are one."""
 SAME_CHIN = 8
 """In the crop's pixels: how far apart two plans may put one face's chin."""
 WARP_SLOPE = 0.15
@@ -48,10 +48,10 @@ def with_neighbours(faces: Sequence[Face]) -> list[Face]:
     points = _points(faces)
     circles = _circles(points)
     beside = _near(circles, circles) & ~_same(circles, circles)
-    for place, (face, near) in enumerate(zip(faces, beside, strict=True)):
+    for index, (face, near) in enumerate(zip(faces, beside, strict=True)):
         if face.edit and near.any():
             edit = replace(face.edit, neighbours=_moved(points[near], face.edit.to_crop))
-            result[place] = replace(face, edit=edit)
+            result[index] = replace(face, edit=edit)
     return result
 
 
@@ -69,15 +69,15 @@ def spared(plans: Sequence[FacePlan], factors: Sequence[Factors]) -> list[AnyEdi
     # One face may be listed twice, from two plans, and have its edit in only one.
     counted = edited | ~_same(circles, circles[edited]).any(1)
     beside = _near(circles, circles) & counted & ~wanted.all(1)
-    for place, edit in enumerate(edits):
+    for index, edit in enumerate(edits):
         if edit is None:
             continue
-        others = [(points[i], wanted[place] & ~wanted[i]) for i in np.flatnonzero(beside[place])]
-        others += [(other, wanted[place]) for other in absent[place]]
+        others = [(points[i], wanted[index] & ~wanted[i]) for i in np.flatnonzero(beside[index])]
+        others += [(other, wanted[index]) for other in absent[index]]
         for other, parts in others:
             if parts.any():
                 edit = _without(edit, _outline(other), parts)
-        edits[place] = edit
+        edits[index] = edit
     return edits
 
 

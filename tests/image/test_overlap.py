@@ -79,11 +79,11 @@ def test_any_overlap_gives_the_right_result_or_an_error(enhancer, data, dtype):
 
 def test_the_tiles_of_a_sheet_are_each_looked_at_once_and_not_copied(monkeypatch):
     tiles = np.split(np.zeros((4, 8000, 3), np.uint8), 2000, axis=1)
-    looks, view = [], memory._view
-    monkeypatch.setattr(memory, "_view", lambda *a: looks.append(a) or view(*a))
+    calls, view = [], memory._view
+    monkeypatch.setattr(memory, "_view", lambda *a: calls.append(a) or view(*a))
     safe = memory.apart_from(tiles[1::2], tiles[::2])
     assert all(image is tile for image, tile in zip(safe, tiles[::2], strict=True))
-    assert len(looks) == len(tiles)
+    assert len(calls) == len(tiles)
 
 
 def test_a_generator_may_fill_one_buffer_again_and_again(either):

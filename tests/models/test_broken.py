@@ -152,7 +152,7 @@ def network(inputs, outputs, value=0.0, dtype=np.float32):
 
 
 CROPS = {"crop": (1, 3, 224, 224), "regions": (1, 6, 112, 112)}
-MOVES = {"amounts": (1, 7, 56, 56), "dials": (1, 7)}
+OPERATIONS = {"amounts": (1, 7, 56, 56), "dials": (1, 7)}
 READER = {"crop": (1, 3, 160, 160)}
 LENGTHS = {"log_lengths": (2, 149)}
 
@@ -160,20 +160,20 @@ LENGTHS = {"log_lengths": (2, 149)}
 @pytest.mark.parametrize(
     ("kind", "name", "content", "cause"),
     [
-        ("fa-gans", "unified", (CROPS, MOVES | {"log_ratios": (1, 148)}), "(1, 149)"),
-        ("fa-gans", "unified", (CROPS, MOVES | {"dials": (1, 5)}), "dials"),
-        ("fa-gans", "unified", (CROPS, MOVES | {"masks": (1, 1, 112, 112)}), "masks"),
+        ("fa-gans", "unified", (CROPS, OPERATIONS | {"log_ratios": (1, 148)}), "(1, 149)"),
+        ("fa-gans", "unified", (CROPS, OPERATIONS | {"dials": (1, 5)}), "dials"),
+        ("fa-gans", "unified", (CROPS, OPERATIONS | {"masks": (1, 1, 112, 112)}), "masks"),
         ("fa-gans", "unified", (CROPS, {"patch": (1, 3, 224, 224)}), "patch"),
-        ("fa-gans", "unified", (READER, MOVES), "inputs crop, regions"),
-        ("fa-gans", "unified", (CROPS, MOVES, 0, np.float64), "float32"),
+        ("fa-gans", "unified", (READER, OPERATIONS), "inputs crop, regions"),
+        ("fa-gans", "unified", (CROPS, OPERATIONS, 0, np.float64), "float32"),
         ("fa-gans", "healer", ({"log_crop": (1, 3, "a", "b")}, {"h": (1, 3, 8, 8)}), "shape"),
-        ("starter", "appearance", (CROPS, MOVES), "regions"),
+        ("starter", "appearance", (CROPS, OPERATIONS), "regions"),
         ("two-step", "geometry", (LENGTHS, {"log_ratios": (2, 10)}), "(2, 149)"),
         ("two-step", "geometry", (LENGTHS, {"a": (2, 149), "b": (2, 149)}), "outputs"),
         ("attributes", "attributes", (READER, {"output": (1, 39)}), "(1, 40)"),
         ("scorer", "scorer", (READER, {"output": (1, 2)}), "(1, 1)"),
         ("scorer", "scorer", (CROPS, {"output": (1, 1)}), "inputs crop,"),
-        ("translator", "translator", (CROPS, MOVES), "inputs"),
+        ("translator", "translator", (CROPS, OPERATIONS), "inputs"),
     ],
 )
 def test_a_network_with_other_inputs_or_outputs_is_named(tmp_path, kind, name, content, cause):

@@ -84,8 +84,10 @@ def render(image, edits, keep=None):
     image = image / (1 if image.dtype == np.float32 else np.iinfo(image.dtype).max)
     freedom = 1 if keep is None else 1 - keep[..., 0] / 255
     pixels = np.indices((height, width), float)[::-1]
-    moves = sum(amounts[0] * offsets(to_mesh, mesh, pixels) for to_mesh, mesh, *_, amounts in edits)
-    source = np.clip(pixels + freedom * moves, 0, np.reshape([width - 1, height - 1], (2, 1, 1)))
+    shifts = sum(
+        amounts[0] * offsets(to_mesh, mesh, pixels) for to_mesh, mesh, *_, amounts in edits
+    )
+    source = np.clip(pixels + freedom * shifts, 0, np.reshape([width - 1, height - 1], (2, 1, 1)))
     on_step = (abs(source % 1 - 0.5) < 1e-3).any(0)
     result = (resample_with_alpha if channels == 4 else resample)(image.astype(float), source)
     if channels == 4:

@@ -20,10 +20,10 @@ def _warped(plane, edits, freedom, across, down, largest):
     own = np.indices((height, width), float)[::-1]
     steps = np.reshape([across, down], (2, 1, 1))
     centres = own * steps + (steps - 1) / 2
-    moves = sum(
+    shifts = sum(
         amounts[0] * rgb.offsets(to_mesh, mesh, centres) for to_mesh, mesh, *_, amounts in edits
     )
-    source = own + freedom[::down, ::across] * moves / steps
+    source = own + freedom[::down, ::across] * shifts / steps
     source = source.clip(0, np.reshape([width - 1, height - 1], (2, 1, 1)))
     warped = rgb.resample(plane[..., None].astype(float), source)[..., 0].clip(0, largest)
     return warped, source, (abs(source % 1 - 0.5) < 1e-3).any(0)

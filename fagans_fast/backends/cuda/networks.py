@@ -35,8 +35,8 @@ def network_specs(model: Bundle, appearance: AppearanceBranch) -> list[NetworkSp
         onnx = appearance.network.onnx
         specs.append(NetworkSpec(model, onnx.name, onnx.input_shapes))
     if appearance.healer:
-        for factor, most in ((1, _core.MAX_BATCH), (2, _core.MAX_FINE_BATCH)):
+        for factor, max_batch in ((1, _core.MAX_BATCH), (2, _core.MAX_FINE_BATCH)):
             specs.append(
-                NetworkSpec(model, HEALER, {"log_crop": window_shape(factor)}, max_batch=most)
+                NetworkSpec(model, HEALER, {"log_crop": window_shape(factor)}, max_batch=max_batch)
             )
     return specs
