@@ -28,15 +28,17 @@ for module in pkgutil.walk_packages(fagans_fast.__path__, "fagans_fast."):
 
 from fagans_fast.cli import main
 from fagans_fast.image.photo import Photo
-from fagans_fast.web.preview import Look, Screen
+from fagans_fast.web.preview import Preview
+from fagans_fast.web.schemas import RetouchOptions
 
 photo, enhancer = np.array(Image.open("a.png")), fagans_fast.Enhancer(device="cpu")
 keep = np.zeros(photo.shape[:2], bool)
 keep[:, :220] = True
 result = enhancer(photo, keep=keep)
 assert (result == photo)[keep].all() and (result != photo).any()
-screen = Screen(enhancer, Photo(photo), enhancer.plan(photo))
-assert (screen.whole(400, Look(), mesh=True) != screen.whole(400, Look())).any()
+preview = Preview(enhancer, Photo(photo), enhancer.plan(photo))
+options = RetouchOptions()
+assert (preview.whole(400, options, mesh=True) != preview.whole(400, options)).any()
 assert main(["doctor"]) == 0
 """
 

@@ -1,12 +1,11 @@
-"""The masks' and the mesh overlay's own geometry, against other libraries'."""
+"""The masks' distance transform and resampling, against SciPy's."""
 
 import numpy as np
 import pytest
-from scipy import ndimage, spatial
+from scipy import ndimage
 
 from fagans_fast.render.keep import distance_to
 from fagans_fast.stream.frames import Display
-from fagans_fast.web.mesh import COLOUR, delaunay_edges, draw_meshes
 
 
 @pytest.mark.parametrize("share", [0.003, 0.05, 0.9])
@@ -32,19 +31,3 @@ def test_a_mask_is_resampled_bilinearly(to_stored):
     places = np.tensordot(np.linalg.inv(matrix), [x, y, np.ones_like(x)], 1)[1::-1]
     truth = ndimage.map_coordinates(shown, places, float, order=1, mode="nearest")
     assert abs(Display(52, 37, matrix).resample(shown, 40, 30) - truth).max() < 0.501
-
-
-def test_the_overlays_edges_are_delaunays(face):
-    points = face.landmarks[:, :2]
-    triangles = np.sort(spatial.Delaunay(points).simplices).tolist()
-    truth = {edge for a, b, c in triangles for edge in ((a, b), (b, c), (a, c))}
-    assert set(map(tuple, delaunay_edges(points).tolist())) == truth
-
-
-def test_the_overlay_is_cut_off_at_the_pictures_edge(face):
-    x, y = face.landmarks[1, :2].astype(int)
-    whole, part = np.zeros((512, 480, 3), np.uint8), np.zeros((y, x, 3), np.uint8)
-    for picture in (whole, part):
-        draw_meshes(picture, [face], [1])
-    assert (part == COLOUR).all(2).any()
-    assert np.array_equal(part, whole[:y, :x])

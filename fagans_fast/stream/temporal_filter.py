@@ -118,7 +118,7 @@ class TemporalFilter:
             if self._keyframe and self._changed:
                 occluded = self._occluder_mask(self._keyframe, aligned, thumbnail, masks[0])
                 self._smoothed["masks"] *= 1 - occluded
-        # A healing patch is valid only for its own frame, so the keyframe is stale at once.
+        # An image-to-image model's patch fits only its own frame, so the keyframe is stale at once.
         keyframe_time = time if output.patch is None else -np.inf
         self._keyframe = _Keyframe(
             maps, aligned.alignment, thumbnail, keyframe_time, offsets if self._keyframe else None

@@ -16,9 +16,9 @@ from scipy import stats
 from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
 from statsmodels.discrete.discrete_model import Logit
-from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.sandwich_covariance import cov_cluster_2groups
 
+from fagans_fast.analysis.effects import holm
 from fagans_fast.errors import FagansError
 from fagans_fast.study.store import Answer, Design
 
@@ -142,7 +142,7 @@ def analyze(design: Design, answers: Sequence[Answer]) -> Findings:
     }
     # A planned comparison without an estimate still counts in Holm's correction.
     raw = [estimates[pair].p if pair in estimates else 1 for pair in planned]
-    corrected = multipletests(raw, method="holm")[1].tolist()
+    corrected = holm(np.array(raw, float)).tolist()
     rows = [
         row._replace(estimate=estimates[pair], p_holm=p) if pair in estimates else row
         for row, pair, p in zip(

@@ -15,7 +15,6 @@ from fagans_fast.options import CEILINGS, Sliders
 from fagans_fast.retouch.edit import Face
 from fagans_fast.web.mesh import draw_meshes
 from fagans_fast.web.pictures import fit_size, to_display_pixels
-from fagans_fast.web.schemas import Look as Look
 from fagans_fast.web.schemas import RetouchOptions
 
 # In pixels: the radius of the renderer's resampling kernel.
@@ -84,6 +83,3 @@ class Preview:
             shape = Sliders(**options.sliders()).factors[0]
             draw_meshes(picture, faces, [shape * (face in chosen) for face in faces])
         return picture
-
-
-Screen = Preview  # The former name.

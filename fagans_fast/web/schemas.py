@@ -70,9 +70,6 @@ class EnhanceOptions(SearchFields, DownloadOptions):
     format: Format | None = Field(None, description="the output format; the default is the input's")
 
 
-Look = RetouchOptions  # The former name.
-
-
 class FoundFace(BaseModel):
     index: int = Field(description="Counted from 0, from left to right")
     box: tuple[int, int, int, int] = Field(description="Left, top, right and bottom, in pixels")

@@ -16,8 +16,8 @@ from fagans_fast.options import CEILINGS
 from fagans_fast.render.neighbours import spared
 from fagans_fast.retouch.edit import FacePlan
 from fagans_fast.stream import Stream
-from fagans_fast.web.preview import Screen
-from fagans_fast.web.schemas import Look
+from fagans_fast.web.preview import Preview
+from fagans_fast.web.schemas import RetouchOptions
 from tests.support import cuda
 from tests.support.footage import nv12
 from tests.support.measures import difference, outline_mask
@@ -104,11 +104,11 @@ def test_it_holds_in_saved_and_resized_edits_and_in_the_studio(enhancer, faces, 
     for edits in (load_edits(tmp_path / "a.npz"), faces[1:]):
         out = enhancer.render(large, resize_edits(edits, large.shape[1::-1]))
         assert_only_the_second_changes(out, large, mask)
-    screen, look = Screen(enhancer, Photo(pair()), faces), Look(faces="1")
-    assert_only_the_second_changes(screen.whole(2000, look), pair(), first)
+    preview, options = Preview(enhancer, Photo(pair()), faces), RetouchOptions(faces="1")
+    assert_only_the_second_changes(preview.whole(2000, options), pair(), first)
     part = np.s_[100:400, 100:600]
     assert_only_the_second_changes(
-        screen.part((100, 100, 600, 400), look), pair()[part], first[part]
+        preview.part((100, 100, 600, 400), options), pair()[part], first[part]
     )
 
 
