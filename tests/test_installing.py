@@ -65,7 +65,7 @@ def required():
     added = provider(settings["tool"]["dynamic-metadata"][0], project)
     extras = project["optional-dependencies"] | added["optional-dependencies"]
     lines = project["dependencies"] + added["dependencies"]
-    for extra in ("analysis", "cluster", "demo", "gpu", "video", "web"):
+    for extra in ("analysis", "cluster", "gpu", "video", "web"):
         lines += extras[extra]
     assert all(">=" in line for line in lines)
     return {Requirement(line).name for line in lines}

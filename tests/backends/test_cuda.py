@@ -394,11 +394,13 @@ def test_a_folders_files_share_batches_and_not_their_faults():
     batcher = DynamicBatcher(invert_all)
     with ThreadPoolExecutor(4) as pool:
         futures = []
-        for waiting, number in enumerate([1, 2, 0, 4]):
-            futures.append(pool.submit(batcher, number))
-            while not batches or len(batcher._waiting) < waiting:
-                time.sleep(0.001)
-        release.set()
+        try:
+            for waiting, number in enumerate([1, 2, 0, 4]):
+                futures.append(pool.submit(batcher, number))
+                while not batches or len(batcher._queue) < waiting:
+                    time.sleep(0.001)
+        finally:
+            release.set()
     assert batches[:2] == [[1], [2, 0, 4]]
     assert isinstance(futures.pop(2).exception(), ZeroDivisionError)
     assert [future.result() for future in futures] == [1, 0.5, 0.25]
