@@ -13,9 +13,9 @@ from tests.support.photos import portrait
 QUICK = ["*.steps=2", "*.batch=2", "pretrained=none", "precision=fp32"]
 SMALL = ["ranker.backbones=resnet18.a1_in1k"]
 # A high rate moves every output far from its start in two steps. The two stages that fine-tune the
-# masks keep the preset's: Adam's first steps change every weight by the full rate, and at 0.02 that
-# destroys what the skin stage learned.
-RATES = ["*.rate=0.02", "*.anneal=false", "appearance.rate=0.0015", "unified.rate=0.0007"]
+# masks get a low one: without a warm-up, Adam's first steps change every weight by the full rate,
+# and at 0.02 that destroys what the skin stage learned.
+RATES = ["*.rate=0.02", "*.anneal=false", "appearance.rate=1e-4", "unified.rate=1e-4"]
 STAGES = ("ranker", "identity", "skin", "healer", "geometry", "extractor", "appearance", "unified")
 
 
