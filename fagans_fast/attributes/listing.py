@@ -56,12 +56,22 @@ class Listing(Generic[Record]):
             if output is None:
                 return self._print(readings, format)
             with saying(f"cannot write {output}"):
-                if format == "csv":
-                    return write_csv(output, self._header(), self._rows(readings))
-                lines = [self._json(reading) for reading in readings]
-                is_array = output.suffix.lower() == ".json"
-                text = "[\n" + ",\n".join(lines) + "\n]" if is_array else "\n".join(lines)
-                write_atomically(output, f"{text}\n".encode())
+                try:
+                    self._write(readings, output, format, exclusive=not arguments.overwrite)
+                except FileExistsError:
+                    raise FagansError(
+                        f"another program has just written {output}: choose another output"
+                    ) from None
+
+    def _write(
+        self, readings: Iterable[Reading[Record]], output: Path, format: str, *, exclusive: bool
+    ) -> None:
+        if format == "csv":
+            return write_csv(output, self._header(), self._rows(readings), exclusive=exclusive)
+        lines = [self._json(reading) for reading in readings]
+        is_array = output.suffix.lower() == ".json"
+        text = "[\n" + ",\n".join(lines) + "\n]" if is_array else "\n".join(lines)
+        write_atomically(output, f"{text}\n".encode(), exclusive=exclusive)
 
     def _print(self, readings: Iterable[Reading[Record]], format: str) -> None:
         if format == "csv":

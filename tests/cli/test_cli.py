@@ -181,3 +181,15 @@ def test_the_demo_writes_before_and_after():
     subprocess.run([sys.executable, Path(__file__).parents[2] / "docs/demo.py"], check=True)
     before, after = np.hsplit(np.array(Image.open("demo.png")), 2)
     assert 0.3 < difference(before, after).mean() < 5
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.json", "out.jsonl"])
+@pytest.mark.parametrize("command", ["attributes", "score"])
+def test_a_listing_keeps_a_file_that_appears_while_it_runs(command, name, monkeypatch, capsys):
+    monkeypatch.setattr(os, "fsync", lambda _: Path(name).write_text("theirs"))
+    assert main([command, "in.png", "-o", name]) == 1
+    assert f"another program has just written {name}" in capsys.readouterr().err
+    assert Path(name).read_text() == "theirs"
+    assert {path.name for path in Path().iterdir()} == {"in.png", name}
+    assert main([command, "in.png", "-o", name, "--overwrite"]) == 0
+    assert "in.png" in Path(name).read_text("utf-8")
