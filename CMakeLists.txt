@@ -66,7 +66,7 @@ add_library(fagans_core STATIC
   csrc/simd/targets.cc
   csrc/video/landmark_filter.cc
   csrc/video/mesh_flow.cc
-  csrc/video/still_edit.cc
+  csrc/video/static_averager.cc
   csrc/video/yuv.cc)
 target_include_directories(fagans_core PUBLIC csrc)
 target_link_libraries(fagans_core PUBLIC hwy::hwy fagans_jpeg PRIVATE Ceres::ceres Threads::Threads)

@@ -20,7 +20,7 @@ from benchmarks.inputs import SIZES
 from benchmarks.report import print_table, verdict
 from fagans_fast.base.arrays import Pixels
 from tests.support.photos import DATA, photo, resized
-from tests.support.samples import FAGANS, encoded, measured, opened, tags
+from tests.support.samples import FAGANS, encoded, opened, run_with_peak_memory, tags
 
 MAX_COST_OF_A_FOLDER = 1.3
 MAX_GROWTH = 1.1
@@ -103,14 +103,14 @@ def cold_starts(scratch: Path) -> list[Row]:
         )
     tifffile.imwrite(path, shape=(20000, 20000, 3), dtype=np.uint8)
     (taken,) = seconds([[FAGANS, "enhance", path, "-o", f"{output}/"]], output, status=1)
-    peak, _ = measured(path, "-o", f"{output}/")
+    peak, _ = run_with_peak_memory(path, "-o", f"{output}/")
     limit = f"{MAX_SECONDS} s, {MAX_MEGABYTES_TO_REFUSE} MB"
     met = verdict(taken < MAX_SECONDS and peak < MAX_MEGABYTES_TO_REFUSE)
     return [*rows, ["refusing a 400 MP TIFF", f"{taken:.2f} s, {peak:.0f} MB", limit, met]]
 
 
 def peak_megabytes(source: Path, output: Path) -> float:
-    peak, errors = measured(source, "-o", f"{output}/")
+    peak, errors = run_with_peak_memory(source, "-o", f"{output}/")
     assert not errors, errors
     shutil.rmtree(output)
     return float(peak)

@@ -27,7 +27,7 @@ from tests.support.footage import (
     write_video,
 )
 from tests.support.photos import SHARED, resized, with_grain
-from tests.support.samples import FAGANS, measured
+from tests.support.samples import FAGANS, run_with_peak_memory
 
 # How many times the rate of each of these a stream must have.
 BASELINES = {"reference.py": 5, "enhance": 2, "enhance, fast": 2}
@@ -160,7 +160,7 @@ def memory(scratch: Path) -> list[Row]:
     source, frames, peaks = scratch / "a.mp4", talking(1.25), []
     for length in (300, 3000):
         write_video(source, islice(ping_pong(frames), length), sounds=["aac"])
-        peak, errors = measured(source, "-o", scratch / "b.mp4")
+        peak, errors = run_with_peak_memory(source, "-o", scratch / "b.mp4")
         assert not errors
         peaks.append(peak)
     short, long = peaks

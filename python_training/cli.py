@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-from fagans_fast.cli.analyze import READING, flag
+from fagans_fast.cli.analyze import TABLE_OPTIONS, flag
 from fagans_fast.errors import FagansError
 
 STAGES = {
@@ -60,7 +60,7 @@ def _add_sources(parser: argparse.ArgumentParser) -> None:
     }.items():
         parser.add_argument(option, type=Path, metavar="FOLDER", help=help_text)
     parser.add_argument("--ratings", type=Path, metavar="TABLE", help="the table of --photos")
-    for name, settings in READING.items():
+    for name, settings in TABLE_OPTIONS.items():
         parser.add_argument(flag(name), **settings)
 
 

@@ -5,7 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from fagans_fast.cli.analyze import READING
+from fagans_fast.cli.analyze import TABLE_OPTIONS
 from fagans_fast.io.atomic import write_atomically
 from python_training import pipeline
 from python_training.data import sources
@@ -71,7 +71,7 @@ def _prepare(run: Run, arguments: Namespace) -> None:
     rated += sources.mebeauty(arguments.mebeauty) if arguments.mebeauty else []
     unused: list[str] = []
     if arguments.photos:
-        options = {name: value for name in READING if (value := getattr(arguments, name))}
+        options = {name: value for name in TABLE_OPTIONS if (value := getattr(arguments, name))}
         rated += rated_folder(
             arguments.photos, arguments.ratings, run.log, unused.append, **options
         )

@@ -14,7 +14,7 @@ from fagans_fast.batch import jobs
 from fagans_fast.batch.storage import LocalPath
 from fagans_fast.io.user_cache import user_cache
 from tests.support.footage import swaying, write_video
-from tests.support.samples import encoded, fagans, shoot, small_portrait
+from tests.support.samples import encoded, fagans, small_portrait, write_files
 from tests.support.serving import studio
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
@@ -30,13 +30,13 @@ def run_as_on_windows(monkeypatch, *words):
 
 
 def test_wildcards_are_expanded_where_the_shell_does_not(monkeypatch):
-    shoot(dict.fromkeys(["[1]a.png", "[1]b.png", "1c.png"], encoded(small_portrait(), "PNG")))
+    write_files(dict.fromkeys(["[1]a.png", "[1]b.png", "1c.png"], encoded(small_portrait(), "PNG")))
     run_as_on_windows(monkeypatch, "enhance", "[1]*.png", "-o", "out")
     assert sorted(path.name for path in Path("out").glob("*.png")) == ["[1]a.png", "[1]b.png"]
 
 
 def test_a_redirected_table_is_utf_8(monkeypatch):
-    shoot({"肖像.png": encoded(small_portrait(), "PNG")})
+    write_files({"肖像.png": encoded(small_portrait(), "PNG")})
     assert "肖像.png" in run_as_on_windows(monkeypatch, "score", "肖像.png", "--csv")
 
 
@@ -61,7 +61,7 @@ def test_scripts_are_served_as_scripts_whatever_the_system_calls_them():
 
 @pytest.mark.skipif(os.name == "nt", reason="only an object store could hold such a name")
 def test_a_name_that_would_be_a_path_is_refused(monkeypatch):
-    shoot({r"in/a\..\..\b.jpg": b"", "in/c.jpg": b""})
+    write_files({r"in/a\..\..\b.jpg": b"", "in/c.jpg": b""})
     monkeypatch.setattr(jobs, "PurePath", PureWindowsPath)
     found = jobs.find_jobs([LocalPath(Path("in"))], LocalPath(Path("out")))
     assert [bool(job.problem) for job in found] == [True, False]

@@ -1,7 +1,7 @@
 #include "bindings/render.h"
 #include "video/landmark_filter.h"
 #include "video/mesh_flow.h"
-#include "video/still_edit.h"
+#include "video/static_averager.h"
 #include "video/yuv.h"
 
 namespace fagans::bindings {
@@ -59,12 +59,12 @@ Flow MakeFlow(const Dense<float>& before, const Dense<float>& after) {
   return {MeshFlow(from, to)};
 }
 
-py::array_t<float> CarryByFlow(const Flow& flow, const Dense<float>& maps, float margin) {
+py::array_t<float> WarpByFlow(const Flow& flow, const Dense<float>& maps, float margin) {
   Require(maps.ndim() == 3 && maps.shape(0) > 0 && maps.shape(2) >= kMaxLanes,
           "maps must be a stack of planes at least 16 wide");
   const PlanesView planes =
       ToSquarePlanes(maps, static_cast<int>(maps.shape(0)), static_cast<int>(maps.shape(2)));
-  return ToArray(CarryMaps(planes, margin, flow.planes.view()));
+  return ToArray(WarpMaps(planes, margin, flow.planes.view()));
 }
 
 py::array_t<double> FollowPoints(const Dense<double>& points, const Dense<double>& measured,
@@ -77,27 +77,28 @@ py::array_t<double> FollowPoints(const Dense<double>& points, const Dense<double
   return moved;
 }
 
-py::array_t<float> EaseArrays(const Dense<float>& maps, const Dense<float>& towards, float share,
-                              float negligible) {
+py::array_t<float> BlendArrays(const Dense<float>& maps, const Dense<float>& towards, float share,
+                               float negligible) {
   Require(maps.size() == towards.size(), "both maps must have one size");
-  py::array_t<float> eased(std::vector<py::ssize_t>(maps.shape(), maps.shape() + maps.ndim()));
-  EaseMaps(maps.data(), towards.data(), static_cast<int>(maps.size()), share, negligible,
-           eased.mutable_data());
-  return eased;
+  py::array_t<float> blended(std::vector<py::ssize_t>(maps.shape(), maps.shape() + maps.ndim()));
+  BlendMaps(maps.data(), towards.data(), static_cast<int>(maps.size()), share, negligible,
+            blended.mutable_data());
+  return blended;
 }
 
-void Record(StillEdit& still, const py::array& plane,
+void Record(StaticAverager& averager, const py::array& plane,
             const std::vector<std::array<int, 4>>& corners, int threads) {
   const Image image = ToImage(plane);
   std::vector<Box> boxes;
   for (const auto& [left, top, right, bottom] : corners)
     boxes.push_back({left, top, right, bottom});
-  WithoutGil([&] { still.Record(image, boxes, threads); });
+  WithoutGil([&] { averager.Record(image, boxes, threads); });
 }
 
-void Average(StillEdit& still, const py::array& plane, float step, float max_value, int threads) {
+void Average(StaticAverager& averager, const py::array& plane, float step, float max_value,
+             int threads) {
   const Image image = ToTarget(plane, ToImage(plane));
-  WithoutGil([&] { still.Average(image, step, max_value, threads); });
+  WithoutGil([&] { averager.Average(image, step, max_value, threads); });
 }
 
 }  // namespace
@@ -111,15 +112,15 @@ void BindVideo(py::module_& module) {
       .def("render", RenderFrame, "layers"_a, py::kw_only(), "keep"_a = py::none(),
            "threads"_a = 1);
   module.def("follow_landmarks", FollowPoints, "points"_a, "measured"_a, py::kw_only(),
-             "head_jitter"_a, "point_jitter"_a, "least"_a);
-  module.def("ease_maps", EaseArrays, "maps"_a, "towards"_a, "share"_a, "negligible"_a);
+             "head_jitter"_a, "point_jitter"_a, "min_fraction"_a);
+  module.def("blend_maps", BlendArrays, "maps"_a, "towards"_a, "share"_a, "negligible"_a);
   py::class_<Flow>(module, "MeshFlow")
       .def(py::init(&MakeFlow), "before"_a, "after"_a)
-      .def("carry", CarryByFlow, "maps"_a, "margin"_a = 0);
-  py::class_<StillEdit>(module, "StillEdit")
+      .def("warp", WarpByFlow, "maps"_a, "margin"_a = 0);
+  py::class_<StaticAverager>(module, "StaticAverager")
       .def(py::init<>())
       .def("record", Record, "plane"_a, "boxes"_a, py::kw_only(), "threads"_a = 1)
-      .def("average", Average, "plane"_a, py::kw_only(), "step"_a, "largest"_a, "threads"_a = 1);
+      .def("average", Average, "plane"_a, py::kw_only(), "step"_a, "max_value"_a, "threads"_a = 1);
 }
 
 }  // namespace fagans::bindings

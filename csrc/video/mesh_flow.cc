@@ -57,8 +57,8 @@ Planes MeshFlowKernel(const Polygon& before, const Polygon& after) {
   return flow;
 }
 
-Planes CarryMapsKernel(const PlanesView& maps, float margin, const PlanesView& flow) {
-  Planes carried(maps.count, maps.height, maps.width);
+Planes WarpMapsKernel(const PlanesView& maps, float margin, const PlanesView& flow) {
+  Planes warped(maps.count, maps.height, maps.width);
   const float cell = (kCropSize + 2 * margin) / maps.width;
   const auto in_flow = [&](Real index) HWY_ATTR {
     return ((index + 0.5f) * cell - margin) * (1 / kFlowCell) - 0.5f;
@@ -73,18 +73,18 @@ Planes CarryMapsKernel(const PlanesView& maps, float margin, const PlanesView& f
           LocateCell(maps, {here.x + offset[0] * (1 / cell), here.y + offset[1] * (1 / cell)});
       for (int plane = 0; plane < maps.count; ++plane) {
         Bilinear(maps, plane, from, value);
-        Store(value[0], carried.row(plane, y) + x);
+        Store(value[0], warped.row(plane, y) + x);
       }
     }
   }
-  return carried;
+  return warped;
 }
 
-void EaseMapsKernel(const float* maps, const float* towards, int count, float share,
-                    float negligible, float* HWY_RESTRICT eased) {
+void BlendMapsKernel(const float* maps, const float* towards, int count, float share,
+                     float negligible, float* HWY_RESTRICT blended) {
   for (int i = 0; i < count; ++i) {
     const float value = maps[i] + share * (towards[i] - maps[i]);
-    eased[i] = std::abs(value) > negligible ? value : 0;
+    blended[i] = std::abs(value) > negligible ? value : 0;
   }
 }
 
@@ -95,20 +95,20 @@ HWY_AFTER_NAMESPACE();
 namespace fagans {
 
 HWY_EXPORT(MeshFlowKernel);
-HWY_EXPORT(CarryMapsKernel);
-HWY_EXPORT(EaseMapsKernel);
+HWY_EXPORT(WarpMapsKernel);
+HWY_EXPORT(BlendMapsKernel);
 
 Planes MeshFlow(const Polygon& before, const Polygon& after) {
   return HWY_DYNAMIC_DISPATCH(MeshFlowKernel)(before, after);
 }
 
-Planes CarryMaps(const PlanesView& maps, float margin, const PlanesView& flow) {
-  return HWY_DYNAMIC_DISPATCH(CarryMapsKernel)(maps, margin, flow);
+Planes WarpMaps(const PlanesView& maps, float margin, const PlanesView& flow) {
+  return HWY_DYNAMIC_DISPATCH(WarpMapsKernel)(maps, margin, flow);
 }
 
-void EaseMaps(const float* maps, const float* towards, int count, float share, float negligible,
-              float* eased) {
-  HWY_DYNAMIC_DISPATCH(EaseMapsKernel)(maps, towards, count, share, negligible, eased);
+void BlendMaps(const float* maps, const float* towards, int count, float share, float negligible,
+               float* blended) {
+  HWY_DYNAMIC_DISPATCH(BlendMapsKernel)(maps, towards, count, share, negligible, blended);
 }
 
 }  // namespace fagans

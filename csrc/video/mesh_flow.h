@@ -11,11 +11,11 @@ namespace fagans {
 Planes MeshFlow(const Polygon& before, const Polygon& after);
 
 // Warps `maps` by the flow. They are square, and span the crop plus a `margin`, in crop pixels.
-Planes CarryMaps(const PlanesView& maps, float margin, const PlanesView& flow);
+Planes WarpMaps(const PlanesView& maps, float margin, const PlanesView& flow);
 
 // Interpolates from `maps` to `towards` by `share`. Negligible values and NaN become zero, so that
 // a map that has faded out stops being rendered.
-void EaseMaps(const float* maps, const float* towards, int count, float share, float negligible,
-              float* eased);
+void BlendMaps(const float* maps, const float* towards, int count, float share, float negligible,
+               float* blended);
 
 }  // namespace fagans

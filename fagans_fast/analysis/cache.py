@@ -13,8 +13,9 @@ import numpy as np
 
 from fagans_fast.attributes import NAMES
 from fagans_fast.base.arrays import Floats
-from fagans_fast.batch.records import digest, name_digest, pieces
+from fagans_fast.batch.records import name_digest
 from fagans_fast.errors import FagansError, saying
+from fagans_fast.io.digests import digest, read_blocks
 
 APPLICATION, FORMAT = int.from_bytes(b"FAGa"), 1
 SCHEMA = f"""
@@ -74,7 +75,7 @@ class Cache:
                 contents[file] = known[stamp]
                 continue
             with _recording_errors(problems, file), Path(file).open("rb") as stream:
-                contents[file] = digest(pieces(stream))
+                contents[file] = digest(read_blocks(stream))
                 self._new_files.append((stamp, contents[file]))
         return contents, problems
 

@@ -62,7 +62,7 @@ def _as_number(text: str) -> str | None:
     return f"\0{number[1]}" if (number := WHOLE_NUMBER.fullmatch(text)) else None
 
 
-class Photos:
+class PhotoIndex:
     """An index of a folder's photos. A name may lack the suffix, or have more or fewer folders."""
 
     def __init__(self, folder: Path, paths: Iterable[str]) -> None:
@@ -82,7 +82,7 @@ class Photos:
                     index[key] = (*index.get(key, ())[:1], path)
 
     @classmethod
-    def within(cls, folder: Path) -> "Photos":
+    def within(cls, folder: Path) -> "PhotoIndex":
         if not (photos := cls(folder, photos_in(folder))).paths:
             raise RatingsError(f"there are no photos in {folder}")
         return photos

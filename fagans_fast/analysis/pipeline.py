@@ -13,12 +13,12 @@ from fagans_fast.analysis.cache import open_cache
 from fagans_fast.analysis.correlations import ALL, GENDER, MALE, correlations, group_column
 from fagans_fast.analysis.data_set import DataSet, PathLike, RatingsError, column_names
 from fagans_fast.analysis.headings import ColumnKind, column_kind
-from fagans_fast.analysis.matching import Photos, as_text
+from fagans_fast.analysis.matching import PhotoIndex, as_text
 from fagans_fast.analysis.output import Analysis
 from fagans_fast.analysis.rated_faces import RatedFaces, cache_key, rated_faces
 from fagans_fast.analysis.ratings import Ratings, read_ratings
 from fagans_fast.analysis.result import MERGED, Summary
-from fagans_fast.analysis.scores import agreement, combined
+from fagans_fast.analysis.scores import agreement, combine_ratings
 from fagans_fast.attributes import NAMES, AttributeReader
 from fagans_fast.base.checks import checked_path
 
@@ -48,7 +48,7 @@ def _unique_names(data_sets: Sequence[DataSet]) -> list[str]:
 
 
 def _read(data_set: DataSet, name: str, by: Sequence[str]) -> Ratings:
-    photos = Photos.within(Path(data_set.photos))
+    photos = PhotoIndex.within(Path(data_set.photos))
     with _naming_table(data_set, name):
         return read_ratings(data_set, photos, by)
 
@@ -62,7 +62,7 @@ def _face_table(data_set: DataSet, name: str, ratings: Ratings, rated: RatedFace
             f"at least {MIN_FACES} rated faces are needed, and there are {len(photos)}"
             + "".join(f"; {reason}: {count}" for reason, count in reasons)
         )
-    scores = combined(ratings.rows, data_set.combine)[photos]
+    scores = combine_ratings(ratings.rows, data_set.combine)[photos]
     if np.ptp(scores) <= 1e-12 * scores.abs().max():
         raise RatingsError(f"every face has the score {scores.iloc[0]:g}")
     if data_set.best == "low":

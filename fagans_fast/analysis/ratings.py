@@ -10,7 +10,7 @@ import pandas as pd
 from fagans_fast.analysis.data_set import DataSet, RatingsError
 from fagans_fast.analysis.headings import ColumnKind, column_kind, format_headings
 from fagans_fast.analysis.layout import Layout, find_column, find_layout, rating_columns
-from fagans_fast.analysis.matching import Photos
+from fagans_fast.analysis.matching import PhotoIndex
 from fagans_fast.analysis.numbers import resolve_separators
 from fagans_fast.analysis.sheet import read_sheet
 
@@ -163,14 +163,14 @@ def _read_groups(
     return pd.DataFrame(groups, index=list(dict.fromkeys(matched.values()))).fillna(NOT_GIVEN)
 
 
-def read_groups(data_set: DataSet, photos: Photos, by: Sequence[str] = ()) -> pd.DataFrame:
+def read_groups(data_set: DataSet, photos: PhotoIndex, by: Sequence[str] = ()) -> pd.DataFrame:
     """As `Ratings.groups`, from a table that need not hold ratings."""
     layout = find_layout(read_sheet(data_set, photos), data_set)
     matched, _ = photos.match(dict.fromkeys(layout.sheet.text[layout.first_row :, layout.names]))
     return _read_groups(layout, matched, by, [])
 
 
-def read_ratings(data_set: DataSet, photos: Photos, by: Sequence[str] = ()) -> Ratings:
+def read_ratings(data_set: DataSet, photos: PhotoIndex, by: Sequence[str] = ()) -> Ratings:
     sheet = read_sheet(data_set, photos)
     layout = find_layout(sheet, data_set)
     ratings, unused = rating_columns(layout, data_set, by)

@@ -11,7 +11,7 @@ from scipy import stats
 MIN_SHARED_FACES = 10
 
 
-def combined(ratings: pd.DataFrame, how: str) -> pd.Series:
+def combine_ratings(ratings: pd.DataFrame, how: str) -> pd.Series:
     """Each photo's score. A tied vote gives the winners' mean, so a reversed scale mirrors it."""
     if how == "majority":
         votes = ratings.groupby(["photo", "rating"], as_index=False).size()

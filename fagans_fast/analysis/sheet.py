@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from python_calamine import CalamineError, CalamineWorkbook
 
 from fagans_fast.analysis.data_set import DataSet, RatingsError, UnrelatedTableError
-from fagans_fast.analysis.matching import Photos
+from fagans_fast.analysis.matching import PhotoIndex
 from fagans_fast.analysis.numbers import decimal_mark, parse_number
 
 MAX_MEGABYTES, MAX_CELLS = 200, 50_000_000
@@ -31,7 +31,7 @@ def _text(cell: object) -> str:
 class Sheet:
     """Each array has an entry for each cell."""
 
-    def __init__(self, rows: Rows, photos: Photos, separator: str = "") -> None:
+    def __init__(self, rows: Rows, photos: PhotoIndex, separator: str = "") -> None:
         width = max((len(cells) for _, cells in rows), default=0)
         if len(rows) * width > MAX_CELLS:
             raise RatingsError(f"it has more than {MAX_CELLS:,} cells, the limit")
@@ -70,11 +70,11 @@ class Sheet:
         return result
 
 
-def _names_a_photo(rows: Rows, photos: Photos) -> bool:
+def _names_a_photo(rows: Rows, photos: PhotoIndex) -> bool:
     return any(photos.candidates(_text(cell)) for _, cells in rows for cell in cells if cell != "")
 
 
-def _no_photo_error(sample: Iterable[object], photos: Photos) -> RatingsError:
+def _no_photo_error(sample: Iterable[object], photos: PhotoIndex) -> RatingsError:
     start = " | ".join(filter(None, map(_text, sample)))[:160]
     if not start:
         return RatingsError("it is empty")
@@ -84,7 +84,7 @@ def _no_photo_error(sample: Iterable[object], photos: Photos) -> RatingsError:
     )
 
 
-def _from_text(data: bytes, photos: Photos) -> tuple[Rows, str]:
+def _from_text(data: bytes, photos: PhotoIndex) -> tuple[Rows, str]:
     """Returns the rows and the separator."""
     try:
         text = data.decode("utf-8-sig")
@@ -111,7 +111,7 @@ def _from_text(data: bytes, photos: Photos) -> tuple[Rows, str]:
     raise failure or _no_photo_error(text.splitlines()[:3], photos)
 
 
-def _from_workbook(data: bytes, wanted: str | None, photos: Photos) -> Rows:
+def _from_workbook(data: bytes, wanted: str | None, photos: PhotoIndex) -> Rows:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         if wanted and wanted not in book.sheet_names:
@@ -132,7 +132,7 @@ def _from_workbook(data: bytes, wanted: str | None, photos: Photos) -> Rows:
     return sheets[matching[0]]
 
 
-def _from_frame(frame: pd.DataFrame, photos: Photos) -> Rows:
+def _from_frame(frame: pd.DataFrame, photos: PhotoIndex) -> Rows:
     if any(frame.index.names) or frame.index.dtype.kind not in "iu":
         frame = frame.copy().reset_index(allow_duplicates=True)  # Without the copy, wide ones warn.
     rows: Rows = list(enumerate([[*map(str, frame.columns)], *frame.to_numpy(object).tolist()], 1))
@@ -141,7 +141,7 @@ def _from_frame(frame: pd.DataFrame, photos: Photos) -> Rows:
     return rows
 
 
-def read_sheet(data_set: DataSet, photos: Photos) -> Sheet:
+def read_sheet(data_set: DataSet, photos: PhotoIndex) -> Sheet:
     """Chooses the separator, or the workbook's sheet, with which cells match photo names."""
     table = data_set.ratings
     if isinstance(table, pd.DataFrame):

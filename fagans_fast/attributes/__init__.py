@@ -2,7 +2,7 @@
 
 from fagans_fast.attributes.folder import Reading, read_folder
 from fagans_fast.attributes.names import NAMES
-from fagans_fast.attributes.readers import AttributeReader, FaceAttributes, FaceScore, Scorer
+from fagans_fast.attributes.predictors import AttributeReader, FaceAttributes, FaceScore, Scorer
 
 __all__ = [
     "NAMES",

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Generic, NamedTuple
 
-from fagans_fast.attributes.readers import Predictor, Record
+from fagans_fast.attributes.predictors import Predictor, Record
 from fagans_fast.base.checks import check_number
 from fagans_fast.batch.jobs import Job, find_jobs
 from fagans_fast.batch.storage import LocalPath

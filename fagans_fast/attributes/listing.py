@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Generic
 
 from fagans_fast.attributes.folder import Reading, read_folder
-from fagans_fast.attributes.readers import Predictor, Record
+from fagans_fast.attributes.predictors import Predictor, Record
 from fagans_fast.errors import FagansError, one_line, saying
 from fagans_fast.io.atomic import write_atomically
 from fagans_fast.io.tables import write_csv

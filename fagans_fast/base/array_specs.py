@@ -24,7 +24,7 @@ def open_npz(data: bytes, max_bytes: int) -> Iterator[Mapping[str, Any]]:
         yield arrays
 
 
-def fits(actual: tuple[int, ...], wanted: Shape, sizes: dict[str, int]) -> bool:
+def shape_matches(actual: tuple[int, ...], wanted: Shape, sizes: dict[str, int]) -> bool:
     """Whether a shape matches. `sizes` maps named axes to their sizes, and new ones are added."""
     return len(actual) == len(wanted) and all(
         0 < size == (sizes.setdefault(axis, size) if isinstance(axis, str) else axis)
@@ -32,7 +32,7 @@ def fits(actual: tuple[int, ...], wanted: Shape, sizes: dict[str, int]) -> bool:
     )
 
 
-def in_words(shape: Shape, sizes: dict[str, int]) -> str:
+def format_shape(shape: Shape, sizes: dict[str, int]) -> str:
     return f"({', '.join(str(sizes.get(str(axis), axis)) for axis in shape)})"
 
 
@@ -46,8 +46,8 @@ class ArraySpec:
 
     def checked(self, array: NDArray[Any], sizes: dict[str, int]) -> NDArray[Any]:
         """Returns the array as int64, float32 or float64, or raises ValueError with the cause."""
-        wanted = in_words(self.shape, sizes)
-        if not fits(array.shape, self.shape, sizes):
+        wanted = format_shape(self.shape, sizes)
+        if not shape_matches(array.shape, self.shape, sizes):
             raise ValueError(f"its shape must be {wanted}, not {array.shape}")
         if array.dtype.kind not in ("iu" if self.whole else "iuf"):
             raise ValueError(f"it must hold {'whole ' * self.whole}numbers, not {array.dtype}")

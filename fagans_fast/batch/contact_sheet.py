@@ -8,7 +8,7 @@ from itertools import chain
 from fagans_fast.batch.outcome import Outcome, Result, describe
 from fagans_fast.batch.storage import Location
 from fagans_fast.errors import one_line, saying
-from fagans_fast.io.digests import digest, pieces
+from fagans_fast.io.digests import digest, read_blocks
 
 MAX_THUMBNAILS = 5000
 """With more, browsers cannot open the page."""
@@ -72,7 +72,7 @@ class ContactSheet:
     def write(self, location: Location, totals: str, mode: int) -> None:
         def parts() -> Iterator[bytes]:
             yield f"{HEAD}<p>{_escape(totals)}. Before is on the left.</p>\n<main>\n".encode()
-            yield from pieces(self._figures)
+            yield from read_blocks(self._figures)
             yield END
 
         with self._figures:

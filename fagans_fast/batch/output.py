@@ -15,7 +15,7 @@ from fagans_fast.batch.records import Fingerprint, Record, name_digest
 from fagans_fast.batch.storage import Location
 from fagans_fast.errors import FagansError, saying
 from fagans_fast.io.buffers import Parts
-from fagans_fast.io.digests import pieces
+from fagans_fast.io.digests import read_blocks
 
 Content = Parts | IO[bytes]
 OVERWRITE_HINT = "choose another output, or pass --overwrite"
@@ -143,7 +143,7 @@ class Output:
     def _write_file(
         self, location: Location, content: Content, new: Fingerprint, mode: int, exists: bool
     ) -> None:
-        parts = content if isinstance(content, list) else pieces(content)
+        parts = content if isinstance(content, list) else read_blocks(content)
         with saying(f"cannot write {location}"):
             try:
                 (location.write if exists else location.create)(parts, mode)

@@ -47,7 +47,7 @@ class Recipe:
     overwrite: bool = False
     again: bool = False
     """Whether to process inputs that are our own outputs."""
-    alone: bool = False
+    single_file: bool = False
     """Whether the input is a single file, which is processed even if it is finished."""
     named_output: bool = False
     """Whether the user named the output file, whose suffix then selects the format."""

@@ -11,8 +11,7 @@ from typing import IO, Any
 
 from fagans_fast.batch.storage import Location, mtime_of
 from fagans_fast.io.buffers import Parts, total_size
-from fagans_fast.io.digests import digest as digest
-from fagans_fast.io.digests import pieces as pieces
+from fagans_fast.io.digests import digest, read_blocks
 
 FORMAT = 2
 FOLDER = ".fagans"
@@ -33,7 +32,7 @@ class Fingerprint:
     def of(cls, content: Parts | IO[bytes], stamp: str = "") -> "Fingerprint":
         if isinstance(content, list):
             return cls(total_size(content), digest(content), stamp)
-        return cls(content.seek(0, io.SEEK_END), digest(pieces(content)), stamp)
+        return cls(content.seek(0, io.SEEK_END), digest(read_blocks(content)), stamp)
 
     def matches(self, location: Location) -> bool:
         """Whether the file has this content. It is read only if its stamp has changed."""
@@ -43,7 +42,7 @@ class Fingerprint:
         if status.stamp == self.stamp:
             return True
         with location.open() as file:
-            return digest(pieces(file)) == self.digest
+            return digest(read_blocks(file)) == self.digest
 
 
 @dataclass(frozen=True)

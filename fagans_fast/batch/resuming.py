@@ -20,7 +20,7 @@ def finished_record(
 
     `sidecars` returns the suffixes of the files that belong with it, given whether it has faces.
     """
-    if recipe.alone or (record := output.record) is None:
+    if recipe.single_file or (record := output.record) is None:
         return None
     if output.in_place and record.status == Result.RETOUCHED:
         if recipe.again and record.run != recipe.run:

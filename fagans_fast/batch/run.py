@@ -100,7 +100,7 @@ class Run:
             overwrite=overwrite,
             again=again,
             codec_threads=1 if ray else max(cores // max(videos, 1), 1),
-            alone=single_file,
+            single_file=single_file,
             named_output=single_file and not is_folder,
             **self._given(*RECIPE_SETTINGS),
         )
@@ -141,7 +141,7 @@ class Run:
         counts: Counter[Result] = Counter()
         with closing(self._start_jobs()) as outcomes:
             for outcome in console.print_outcomes(
-                outcomes, len(self._jobs), single_file=self._recipe.alone, as_json=as_json
+                outcomes, len(self._jobs), single_file=self._recipe.single_file, as_json=as_json
             ):
                 counts[outcome.status] += 1
                 if sheet:
@@ -154,7 +154,7 @@ class Run:
             sheet.write(output / REPORT, console.totals(counts), mode)
         if skipped := counts[Result.EARLIER_OUTPUT]:
             print(console.earlier_outputs_note(skipped), file=sys.stderr)
-        if not self._recipe.alone:
+        if not self._recipe.single_file:
             print(console.totals(counts), file=sys.stderr if as_json else sys.stdout)
             folders = {(output / job.name).parent for job in self._jobs}
             for folder in folders | {output / records.FOLDER}:

@@ -40,7 +40,7 @@ def _temp_file(target: Location) -> Iterator[IO[bytes]]:
             file.close()
 
 
-def _format_module(kind: containers.Kind) -> Any:
+def _format_module(kind: containers.ContainerFormat) -> Any:
     with needing("video"):
         return import_module(f"fagans_fast.video.{'clips' if kind.demuxer else 'animations'}")
 
@@ -53,7 +53,7 @@ class VideoTask(Task):
         job: Job,
         recipe: Recipe,
         enhancer: Enhancer,
-        kind: containers.Kind,
+        kind: containers.ContainerFormat,
         progress: Progress,
     ) -> None:
         super().__init__(job, recipe)
@@ -61,7 +61,7 @@ class VideoTask(Task):
         # In a folder, a file keeps its format, whatever its suffix.
         suffix = suffix_of(self.target)
         if recipe.named_output and not self.output.in_place and suffix != suffix_of(self.source):
-            self._output_kind = containers.named_by(suffix, kind)
+            self._output_kind = containers.output_format(suffix, kind)
         self._comparison = VIDEO_COMPARISON.format(self._output_kind.suffix)
         self._progress, self._quality = progress, recipe.quality or "fast"
         self._faces: dict[int, dict[str, Any]] = {}
@@ -90,11 +90,11 @@ class VideoTask(Task):
     def sidecar_suffixes(self, has_faces: bool) -> list[str]:
         return [self._comparison] * (self.recipe.compare and has_faces)
 
-    def _overview(self, location: Location, kind: containers.Kind) -> Any:
+    def _overview(self, location: Location, kind: containers.ContainerFormat) -> Any:
         if not self.job.thumbnail:
             return None
         with saying("cannot read it"), location.open() as file:
-            photo = _format_module(kind).first_picture(file, kind, self.recipe.max_megapixels)
+            photo = _format_module(kind).first_frame(file, kind, self.recipe.max_megapixels)
         return pictures.overview(photo, [])
 
     def _retouch(self) -> Outcome:
@@ -134,7 +134,7 @@ class VideoTask(Task):
     def is_same_picture(self) -> bool:
         from fagans_fast.batch.same_picture import is_same_video
 
-        def frames(location: Location, kind: containers.Kind) -> Any:
+        def frames(location: Location, kind: containers.ContainerFormat) -> Any:
             with location.open() as file:
                 limit = self.recipe.max_megapixels
                 return _format_module(kind).sample_frames(file, kind, limit, COMPARED_FRAMES)

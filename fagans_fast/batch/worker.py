@@ -38,12 +38,12 @@ def _make_task(job: Job, recipe: Recipe, progress: Progress) -> Task:
         return PhotoTask(job, recipe)
 
     @cache  # A task keeps the record that it has read.
-    def task_for(kind: containers.Kind | None) -> Task:
+    def task_for(kind: containers.ContainerFormat | None) -> Task:
         return VideoTask(job, recipe, enhancer, kind, progress) if kind else PhotoTask(job, recipe)
 
     # A record is up to date only for the type of task that wrote it. So it confirms a guess from
     # the suffix, and a finished file need not be opened. A thumbnail needs the exact format.
-    if not (recipe.alone or job.thumbnail):
+    if not (recipe.single_file or job.thumbnail):
         for kind in _kinds_for_suffix(suffix_of(job.source)):
             with suppress(FagansError):  # The right task raises it again, if it applies.
                 if task_for(kind).finished_record():
@@ -51,21 +51,21 @@ def _make_task(job: Job, recipe: Recipe, progress: Progress) -> Task:
     return task_for(_detect_video(job.source))
 
 
-def _kinds_for_suffix(suffix: str) -> list[containers.Kind | None]:
+def _kinds_for_suffix(suffix: str) -> list[containers.ContainerFormat | None]:
     """The formats that a file with this suffix usually has. None stands for a photo."""
     kinds = (*containers.ANIMATIONS, *containers.VIDEOS, *containers.LEGACY)
     videos = [kind for kind in kinds if suffix in kind.suffixes.split()]
     return [None, *videos] if suffix in format_detection.SUFFIXES or not videos else [*videos]
 
 
-def _detect_video(source: Location) -> containers.Kind | None:
+def _detect_video(source: Location) -> containers.ContainerFormat | None:
     """The format of a video or an animation, from its first bytes. None for any other file."""
     head = b""
     with saying("cannot read it"):
         # A pipe has no size. It can be read only once, so it is taken to be a photo.
         if (status := source.status()) and status.size:
             with source.open() as file:
-                head = file.read(containers.HEAD)
+                head = file.read(containers.HEADER_SIZE)
     kind = containers.identify(head)
     if status and not kind:
         containers.check_name(suffix_of(source), head)

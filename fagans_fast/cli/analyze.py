@@ -33,7 +33,7 @@ def mark(text: str) -> str | None:
     return text or None
 
 
-READING: dict[str, dict[str, Any]] = {
+TABLE_OPTIONS: dict[str, dict[str, Any]] = {
     "scale": {"type": scale, "metavar": "1-7", "help": "any other rating stands for no answer"},
     "sheet": {"help": "the sheet of a workbook"},
     "name_column": {"metavar": "COLUMN", "help": "the photos' names"},
@@ -46,7 +46,7 @@ PER_TABLE: dict[str, dict[str, Any]] = {
     "best": {"choices": ("high", "low"), "help": "the end that raters liked; the default is high"},
     "combine": {"choices": ("mean", "majority"), "help": "the default is mean"},
     "name": {"help": "what the report calls the data set"},
-    **READING,
+    **TABLE_OPTIONS,
 }
 
 

@@ -16,7 +16,7 @@ def digest(parts: Iterable[Part], algorithm: Callable[[], Any] = xxhash.xxh3_128
     return str(hash.hexdigest())
 
 
-def pieces(file: IO[bytes]) -> Iterator[bytes]:
+def read_blocks(file: IO[bytes]) -> Iterator[bytes]:
     """Reads a file from its start, in chunks."""
     file.seek(0)
     while chunk := file.read(2**22):

@@ -121,7 +121,7 @@ def _decoded_candidates(data: bytes) -> Iterator[bytes]:
             yield zlib.decompressobj(47).decompress(data[found.start() :], 8 * len(data))
 
 
-def holds_picture(part: Part, depth: int = 2) -> bool:
+def contains_image(part: Part, depth: int = 2) -> bool:
     """Whether the data contains an image file, in up to `depth` layers of base64, hex or zlib."""
     data = bytes(part)
     if len(data) < MIN_IMAGE_BYTES:
@@ -134,4 +134,6 @@ def holds_picture(part: Part, depth: int = 2) -> bool:
         return True
     if next(_jpeg_starts(data), None) is not None:
         return True
-    return depth > 0 and any(holds_picture(inner, depth - 1) for inner in _decoded_candidates(data))
+    return depth > 0 and any(
+        contains_image(inner, depth - 1) for inner in _decoded_candidates(data)
+    )

@@ -87,7 +87,7 @@ def tags_with_images(directory: Ifd) -> list[int]:
         tag
         for tag, entry in directory.entries.items()
         if tag == RAW_THUMBNAIL
-        or (tag not in NON_IMAGE_TAGS and embedded.holds_picture(entry.value))
+        or (tag not in NON_IMAGE_TAGS and embedded.contains_image(entry.value))
     ]
 
 
@@ -137,7 +137,7 @@ def without_previews(exif: bytes, dropped: Iterable[slice] = ()) -> bytes | None
     """
     first = read(exif)
     if not first.start:
-        return None if embedded.holds_picture(exif) else exif
+        return None if embedded.contains_image(exif) else exif
     reader = IfdReader(memoryview(exif))
     # Save the wanted tags, clear any image in the bytes between the tags, and write the tags back.
     rest = np.frombuffer(exif, np.uint8).copy()
@@ -157,7 +157,7 @@ def without_previews(exif: bytes, dropped: Iterable[slice] = ()) -> bytes | None
             rest[start : start + len(value)] = 0
             kept += [(start, value)] * (tag not in unwanted)
         kept.append((directory.start, _table_without(exif, reader, directory, unwanted)))
-    if embedded.holds_picture(rest.data):
+    if embedded.contains_image(rest.data):
         rest[:] = 0
     for start, value in kept:
         rest[start : start + len(value)] = np.frombuffer(value, np.uint8)

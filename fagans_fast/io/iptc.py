@@ -1,6 +1,6 @@
 """Removes previews from IPTC (IIM) metadata, which is a sequence of numbered datasets."""
 
-from fagans_fast.io.embedded import holds_picture
+from fagans_fast.io.embedded import contains_image
 
 TAG_MARKER = 0x1C
 # Record and dataset numbers of a preview's format, version and data.
@@ -17,7 +17,7 @@ def without_previews(iptc: bytes) -> bytes:
             value += size - EXTENDED_LENGTH
             size = int.from_bytes(iptc[start + 5 : value])
         end = value + size
-        if iptc[start + 1 : start + 3] not in PREVIEW and not holds_picture(iptc[value:end]):
+        if iptc[start + 1 : start + 3] not in PREVIEW and not contains_image(iptc[value:end]):
             kept.append(iptc[start:end])
         start = end
-    return b"".join(kept) + (b"" if holds_picture(iptc[start:]) else iptc[start:])
+    return b"".join(kept) + (b"" if contains_image(iptc[start:]) else iptc[start:])

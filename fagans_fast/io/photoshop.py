@@ -4,7 +4,7 @@ import struct
 from collections.abc import Callable, Iterator
 
 from fagans_fast.io import exif, iptc, xmp
-from fagans_fast.io.embedded import MIN_IMAGE_BYTES, holds_picture
+from fagans_fast.io.embedded import MIN_IMAGE_BYTES, contains_image
 
 SIGNATURE = b"8BIM"
 IPTC, PROFILE = 0x0404, 0x040F
@@ -45,13 +45,13 @@ def clean_resource(number: int, value: bytes) -> bytes | None:
     """A resource's value without embedded images, or None if it must be dropped."""
     if number in NESTED_METADATA and len(value) >= MIN_IMAGE_BYTES:
         return NESTED_METADATA[number](value)
-    return None if number in THUMBNAILS or (number != PROFILE and holds_picture(value)) else value
+    return None if number in THUMBNAILS or (number != PROFILE and contains_image(value)) else value
 
 
 def without_previews(data: bytes) -> bytes:
     """Removes embedded images. Data that is not resource blocks is kept or dropped whole."""
     if not data.startswith(SIGNATURE):
-        return b"" if holds_picture(data) else data
+        return b"" if contains_image(data) else data
     values = (
         (head, clean_resource(number, value)) for number, head, value in parse_resources(data)
     )

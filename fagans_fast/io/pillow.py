@@ -13,7 +13,7 @@ from fagans_fast.image.colour import colour_space
 from fagans_fast.image.photo import Photo
 from fagans_fast.image.validation import check_pixels, with_channels
 from fagans_fast.io import exif, format_detection, photoshop, profiles, raw_profiles
-from fagans_fast.io.embedded import holds_picture
+from fagans_fast.io.embedded import contains_image
 from fagans_fast.io.orientation import UPRIGHT, upright
 from fagans_fast.io.tags import Tags
 
@@ -43,8 +43,8 @@ def _holds_picture(value: object) -> bool:
     if isinstance(value, list | tuple):
         return any(map(_holds_picture, value))
     if isinstance(value, str):
-        return holds_picture(value.encode("latin-1", "replace"))
-    return holds_picture(value) if isinstance(value, bytes) else isinstance(value, Image.Image)
+        return contains_image(value.encode("latin-1", "replace"))
+    return contains_image(value) if isinstance(value, bytes) else isinstance(value, Image.Image)
 
 
 def _without_images(key: object, value: Any) -> Any:

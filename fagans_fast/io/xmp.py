@@ -3,7 +3,7 @@
 import hashlib
 from typing import NamedTuple
 
-from fagans_fast.io.embedded import MIN_IMAGE_BYTES, holds_picture
+from fagans_fast.io.embedded import MIN_IMAGE_BYTES, contains_image
 from fagans_fast.io.rdf import Node, Packet
 
 # Keyed by the conventional prefix, which also identifies a namespace that is not declared.
@@ -108,7 +108,7 @@ def _is_preview(node: Node) -> bool:
     if name.startswith(PREVIEWS):
         return True
     is_long = len(node.text) >= MIN_IMAGE_BYTES and node.namespace != "xmlns"
-    return is_long and not name.startswith(MAPS_AND_SOUND) and holds_picture(node.text.encode())
+    return is_long and not name.startswith(MAPS_AND_SOUND) and contains_image(node.text.encode())
 
 
 def without_previews(xmp: bytes) -> bytes:

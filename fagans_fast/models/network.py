@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fagans_fast.base.array_specs import Shape, fits, in_words
+from fagans_fast.base.array_specs import Shape, format_shape, shape_matches
 from fagans_fast.base.arrays import Floats
 from fagans_fast.errors import ModelError
 from fagans_fast.models.bundle import Bundle
@@ -112,13 +112,13 @@ class Network:
         arrays, sizes = [*map(inputs.__getitem__, self._expected[0]), *outputs], dict[str, int]()
         shapes = [item for ports in self._expected for item in ports.items()]
         for array, (name, shape) in zip(arrays, shapes, strict=True):
-            if not fits(array.shape, shape, sizes):
+            if not shape_matches(array.shape, shape, sizes):
                 raise self._misshapen(name, array.shape, shape, sizes)
         if not _are_finite(outputs) and _are_finite(inputs.values()):
             raise self._error("gives values that are not finite: its weights are damaged")
 
     def _misshapen(self, name: str, has: Any, shape: Shape, sizes: dict[str, int]) -> ModelError:
-        wanted = in_words(shape, sizes)
+        wanted = format_shape(shape, sizes)
         return self._error(f"must have {name} of the shape {wanted}, not {tuple(has)}")
 
     def __call__(self, **inputs: Floats) -> list[Floats]:

@@ -58,7 +58,7 @@ class Motion:
             measured,
             head_jitter=HEAD_JITTER * side,
             point_jitter=POINT_JITTER * side,
-            least=smoothing_weight(seconds, SLOWEST_TIME_CONSTANT),
+            min_fraction=smoothing_weight(seconds, SLOWEST_TIME_CONSTANT),
         )
         self.roi = roi_around(self.points)
         if seconds > 0:

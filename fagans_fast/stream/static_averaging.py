@@ -15,7 +15,7 @@ FLOAT_STEP = 2.0**-20
 
 class StaticAverager:
     def __init__(self) -> None:
-        self._planes: dict[object, _core.StillEdit] = defaultdict(_core.StillEdit)
+        self._planes: dict[object, _core.StaticAverager] = defaultdict(_core.StaticAverager)
 
     @contextmanager
     def averaging(self, frame: Frame, layers: Sequence[Layer]) -> Iterator[None]:
@@ -39,4 +39,4 @@ class StaticAverager:
                 step, largest = FLOAT_STEP, 1
             else:
                 step, largest = 1, np.iinfo(plane.dtype).max
-            history.average(plane, step=step, largest=largest, threads=frame.threads)
+            history.average(plane, step=step, max_value=largest, threads=frame.threads)

@@ -84,7 +84,7 @@ class TemporalFilter:
         self._flow = _core.MeshFlow(keyframe.face.points[:, :2], face.points[:, :2])
         if keyframe.offsets:
             keyframe.maps["offsets"], keyframe.offsets = keyframe.offsets(), None
-        self._expected_thumbnail = self._flow.carry(keyframe.thumbnail)
+        self._expected_thumbnail = self._flow.warp(keyframe.thumbnail)
         limit = MAX_CHANGE_IF_COVERED if covered else MAX_CHANGE
         self._changed = thumbnails.changed_share(self._expected_thumbnail, thumbnail) > limit
         if self._changed or self.is_stale(time - MAX_KEYFRAME_AGE * ran_detector):
@@ -108,7 +108,7 @@ class TemporalFilter:
         # Until the new warp is computed, the last one remains the target.
         last = self._keyframe
         maps["offsets"] = (
-            self._flow.carry(last.maps["offsets"], warp_maps.MARGIN)
+            self._flow.warp(last.maps["offsets"], warp_maps.MARGIN)
             if last
             else self._smoothed["offsets"]
         )
@@ -146,13 +146,13 @@ class TemporalFilter:
     def _blend(self, target: Maps, seconds: float) -> None:
         for name, smoothed in self._smoothed.items():
             share = smoothing_weight(seconds, TIME_CONSTANTS[name])
-            self._smoothed[name] = _core.ease_maps(
+            self._smoothed[name] = _core.blend_maps(
                 smoothed, target[name], share, warp_maps.NEGLIGIBLE
             )
 
     def _warped_maps(self) -> Maps:
         return {
-            name: self._flow.carry(part, warp_maps.MARGIN * (name == "offsets"))
+            name: self._flow.warp(part, warp_maps.MARGIN * (name == "offsets"))
             if part.ndim == 3
             else part
             for name, part in self._smoothed.items()

@@ -14,12 +14,12 @@ from fagans_fast.errors import ImageError
 from fagans_fast.image.colour import colour_space
 from fagans_fast.image.photo import Photo
 from fagans_fast.io import exif, xmp
-from fagans_fast.io.embedded import holds_picture
+from fagans_fast.io.embedded import contains_image
 from fagans_fast.io.format_detection import check_size
 from fagans_fast.io.tags import Tags
 from fagans_fast.stream.frames import Frame
 from fagans_fast.video import gif, webp
-from fagans_fast.video.containers import GIF, WEBP, Kind, VideoError
+from fagans_fast.video.containers import GIF, WEBP, ContainerFormat, VideoError
 from fagans_fast.video.job import VideoJob
 
 # Browsers show a frame that claims 10 milliseconds or less for 100.
@@ -36,12 +36,12 @@ def _converting_errors() -> Iterator[None]:
         raise VideoError(f"the animation is too large: {error}") from error
 
 
-def _read_xmp(data: bytes, kind: Kind) -> bytes | None:
+def _read_xmp(data: bytes, kind: ContainerFormat) -> bytes | None:
     return gif.read_xmp(data) if kind is GIF else webp.read_xmp(data)
 
 
 class _Animation:
-    def __init__(self, file: IO[bytes], kind: Kind, max_megapixels: float) -> None:
+    def __init__(self, file: IO[bytes], kind: ContainerFormat, max_megapixels: float) -> None:
         file.seek(0)
         data = file.read()
         self._max_megapixels = max_megapixels
@@ -88,14 +88,14 @@ def _make_writer(
         job.note("the output lacks the colour profile and the tags, which a GIF cannot hold")
     info = {} if source.plays == 1 else {"loop": max(source.plays - 1, 0)}
     if "comment" in source.info and not job.strip_metadata:
-        if holds_picture(source.info["comment"]):
+        if contains_image(source.info["comment"]):
             job.note("the output lacks the comment, an unretouched picture")
         else:
             info["comment"] = source.info["comment"]
     return gif.GifWriter(file, info, transparent=transparent)
 
 
-def has_mark(file: IO[bytes], kind: Kind) -> bool:
+def has_mark(file: IO[bytes], kind: ContainerFormat) -> bool:
     """Whether the file has our mark. False if it cannot be read."""
     file.seek(0)
     try:
@@ -105,7 +105,7 @@ def has_mark(file: IO[bytes], kind: Kind) -> bool:
         return False
 
 
-def retouch(file: IO[bytes], kind: Kind, job: VideoJob) -> None:
+def retouch(file: IO[bytes], kind: ContainerFormat, job: VideoJob) -> None:
     source = _Animation(file, kind, job.max_megapixels)
     transparent, length, seconds = False, 0.0, 0.0
     for rgba, milliseconds in source.frames():
@@ -131,12 +131,14 @@ def retouch(file: IO[bytes], kind: Kind, job: VideoJob) -> None:
         comparison.finish()
 
 
-def first_picture(file: IO[bytes], kind: Kind, max_megapixels: float) -> Photo:
+def first_frame(file: IO[bytes], kind: ContainerFormat, max_megapixels: float) -> Photo:
     source = _Animation(file, kind, max_megapixels)
     return Photo(next(source.frames())[0], space=source.space)
 
 
-def sample_frames(file: IO[bytes], kind: Kind, max_megapixels: float, count: int) -> list[Photo]:
+def sample_frames(
+    file: IO[bytes], kind: ContainerFormat, max_megapixels: float, count: int
+) -> list[Photo]:
     """The frames at the midpoints of `count` equal parts of the duration."""
     source = _Animation(file, kind, max_megapixels)
     ends = np.cumsum([_display_seconds(milliseconds) for _, milliseconds in source.frames()])

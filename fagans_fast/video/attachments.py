@@ -2,7 +2,7 @@
 
 import re
 
-from fagans_fast.io.embedded import holds_picture
+from fagans_fast.io.embedded import contains_image
 
 FONT = re.compile(rb"\0\x01\0\0|OTTO|(true|typ1|ttcf)\0|wOF[F2]")
 COLOUR_PROFILE = re.compile(rb".{36}acsp", re.DOTALL)
@@ -15,11 +15,15 @@ def is_no_picture(content: bytes, media_type: str) -> bool:
     if media_type.lower().startswith(("image/", "video/")):
         return False
     if FONT.match(content) or COLOUR_PROFILE.match(content):
-        return not holds_picture(content, depth=0)
-    return not (BINARY.search(content) or PICTURE_AS_TEXT.search(content) or holds_picture(content))
+        return not contains_image(content, depth=0)
+    return not (
+        BINARY.search(content) or PICTURE_AS_TEXT.search(content) or contains_image(content)
+    )
 
 
 def tag_holds_picture(value: str) -> bool:
     """Unescapes the value first: FFmpeg writes the bytes of an ID3 tag as in \\xff."""
     data = value.encode(errors="surrogateescape")
-    return holds_picture(re.sub(rb"\\x([0-9a-f]{2})", lambda byte: bytes([int(byte[1], 16)]), data))
+    return contains_image(
+        re.sub(rb"\\x([0-9a-f]{2})", lambda byte: bytes([int(byte[1], 16)]), data)
+    )

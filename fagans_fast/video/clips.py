@@ -9,7 +9,7 @@ import numpy as np
 from fagans_fast.errors import ImageError
 from fagans_fast.image.photo import Photo
 from fagans_fast.video import mark, reading, sampling, writing
-from fagans_fast.video.containers import Kind
+from fagans_fast.video.containers import ContainerFormat
 from fagans_fast.video.job import VideoJob
 from fagans_fast.video.packets import track_index
 from fagans_fast.video.planes import FrameAdapter, convert_frame, display_rotation, plane_views
@@ -37,7 +37,7 @@ class _SideBySide:
             whole[np.s_[-len(part) :] if right != self._reversed else np.s_[: len(part)]] = part
 
 
-def has_mark(file: IO[bytes], kind: Kind) -> bool:
+def has_mark(file: IO[bytes], kind: ContainerFormat) -> bool:
     """Whether the file has our mark. False if it cannot be read."""
     try:
         return mark.is_present(*reading.read_tags_and_first_packet(file, kind))
@@ -45,14 +45,14 @@ def has_mark(file: IO[bytes], kind: Kind) -> bool:
         return False
 
 
-def retouch(file: IO[bytes], kind: Kind, job: VideoJob) -> None:
+def retouch(file: IO[bytes], kind: ContainerFormat, job: VideoJob) -> None:
     _write(file, kind, job)
     if not (job.changed or job.strip_metadata or has_mark(file, kind)):
         for output in filter(None, (job.output, job.comparison)):
             mark.remove(output, job.kind)
 
 
-def _write(file: IO[bytes], kind: Kind, job: VideoJob) -> None:
+def _write(file: IO[bytes], kind: ContainerFormat, job: VideoJob) -> None:
     with ExitStack() as stack:
         source = stack.enter_context(
             reading.open_video(file, kind, job.max_megapixels, job.codec_threads)
@@ -91,12 +91,14 @@ def _as_photo(source: reading.Source, frame: av.VideoFrame) -> Photo:
     return adapter.wrap(convert_frame(frame, adapter.format, first.width, first.height))[0].photo
 
 
-def first_picture(file: IO[bytes], kind: Kind, max_megapixels: float) -> Photo:
+def first_frame(file: IO[bytes], kind: ContainerFormat, max_megapixels: float) -> Photo:
     with reading.open_video(file, kind, max_megapixels, 1) as source:
         return _as_photo(source, source.first)
 
 
-def sample_frames(file: IO[bytes], kind: Kind, max_megapixels: float, count: int) -> list[Photo]:
+def sample_frames(
+    file: IO[bytes], kind: ContainerFormat, max_megapixels: float, count: int
+) -> list[Photo]:
     """The frames at the midpoints of `count` equal parts of the duration."""
     with reading.open_video(file, kind, max_megapixels, 1) as source:
         points = sampling.sample_points(source, count)

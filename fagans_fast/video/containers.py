@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fagans_fast.errors import ImageError
 from fagans_fast.io import format_detection as stills
 
-HEAD = 512
+HEADER_SIZE = 512
 """The bytes that `identify` needs."""
 
 
@@ -16,7 +16,7 @@ class VideoError(ImageError):
 
 
 @dataclass(frozen=True)
-class Kind:
+class ContainerFormat:
     """A container format."""
 
     signature: bytes
@@ -31,28 +31,30 @@ class Kind:
         return self.suffixes.split()[0]
 
 
-GIF = Kind(rb"GIF8[79]a", None, None, ".gif")
+GIF = ContainerFormat(rb"GIF8[79]a", None, None, ".gif")
 _ANIMATED = re.escape(bytes(flags for flags in range(64) if flags & 2))
-WEBP = Kind(rb"RIFF....WEBPVP8X....[%b]" % _ANIMATED, None, None, ".webp")
-MOV = Kind(rb"....(ftypqt  |moov)|\0...(mdat|wide|free)", "mov", "mov", ".mov")
-MP4 = Kind(rb"....ftyp(?!M4[ABP] )", "mov", "mp4", ".mp4 .m4v")
-WEBM = Kind(rb"\x1a\x45\xdf\xa3.{0,40}webm", "matroska", "webm", ".webm")
-MKV = Kind(rb"\x1a\x45\xdf\xa3", "matroska", "matroska", ".mkv")
+WEBP = ContainerFormat(rb"RIFF....WEBPVP8X....[%b]" % _ANIMATED, None, None, ".webp")
+MOV = ContainerFormat(rb"....(ftypqt  |moov)|\0...(mdat|wide|free)", "mov", "mov", ".mov")
+MP4 = ContainerFormat(rb"....ftyp(?!M4[ABP] )", "mov", "mp4", ".mp4 .m4v")
+WEBM = ContainerFormat(rb"\x1a\x45\xdf\xa3.{0,40}webm", "matroska", "webm", ".webm")
+MKV = ContainerFormat(rb"\x1a\x45\xdf\xa3", "matroska", "matroska", ".mkv")
 # These are written only from an input of the same format, since their muxers accept tracks that no
 # player would find.
 LEGACY = (
-    Kind(rb"RIFF....AVI ", "avi", "avi", ".avi"),
-    Kind(rb"\0\0\x01\xba[\x20-\x2f]", "mpeg", "mpeg", ".mpg .mpeg"),
-    Kind(rb"\0\0\x01\xba", "mpeg", "vob", ".mpg .mpeg .vob"),
-    Kind(rb"G[\x00-\x5f][\x00-\x1f].{185}G.{187}G", "mpegts", "mpegts", ".ts"),
-    Kind(rb"....G[\x00-\x5f][\x00-\x1f].{189}G.{191}G", "mpegts", "mpegts", ".mts .m2ts"),
+    ContainerFormat(rb"RIFF....AVI ", "avi", "avi", ".avi"),
+    ContainerFormat(rb"\0\0\x01\xba[\x20-\x2f]", "mpeg", "mpeg", ".mpg .mpeg"),
+    ContainerFormat(rb"\0\0\x01\xba", "mpeg", "vob", ".mpg .mpeg .vob"),
+    ContainerFormat(rb"G[\x00-\x5f][\x00-\x1f].{185}G.{187}G", "mpegts", "mpegts", ".ts"),
+    ContainerFormat(
+        rb"....G[\x00-\x5f][\x00-\x1f].{189}G.{191}G", "mpegts", "mpegts", ".mts .m2ts"
+    ),
 )
 ANIMATIONS, VIDEOS = (GIF, WEBP), (MOV, MP4, WEBM, MKV)
 TYPESCRIPT = (".ts", ".mts")
 SUFFIXES = {end for kind in (*ANIMATIONS, *VIDEOS, *LEGACY) for end in kind.suffixes.split()}
 
 
-def identify(head: bytes) -> Kind | None:
+def identify(head: bytes) -> ContainerFormat | None:
     """None for a still image, and for anything else."""
     still_signatures = (stills.RAW, stills.SIGNATURES["heic"], stills.SIGNATURES["avif"])
     if any(re.match(signature, head, re.DOTALL) for signature in still_signatures):
@@ -81,7 +83,7 @@ def check_name(suffix: str, head: bytes) -> None:
         raise VideoError(f"this is no {suffix} {what}: {cause}")
 
 
-def named_by(suffix: str, source: Kind) -> Kind:
+def output_format(suffix: str, source: ContainerFormat) -> ContainerFormat:
     """The output format that `suffix` selects for an input of the format `source`."""
     choices = (source, *(ANIMATIONS if source in ANIMATIONS else VIDEOS))
     for kind in choices:

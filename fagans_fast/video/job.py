@@ -7,13 +7,13 @@ from typing import IO
 from fagans_fast.retouch.edit import Face
 from fagans_fast.stream.frames import Frame
 from fagans_fast.stream.retoucher import FrameRetoucher
-from fagans_fast.video.containers import Kind
+from fagans_fast.video.containers import ContainerFormat
 
 
 @dataclass
 class VideoJob:
     retoucher: FrameRetoucher
-    kind: Kind
+    kind: ContainerFormat
     """The output's format."""
     output: IO[bytes]
     comparison: IO[bytes] | None

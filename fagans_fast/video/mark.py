@@ -11,7 +11,7 @@ from typing import IO
 
 import av
 
-from fagans_fast.video.containers import MKV, Kind
+from fagans_fast.video.containers import MKV, ContainerFormat
 from fagans_fast.video.packets import Packet
 from fagans_fast.video.truncation import read_element
 
@@ -57,7 +57,7 @@ def add_to_frame(packet: Packet, codec: str) -> Packet:
     return marked
 
 
-def remove(file: IO[bytes], kind: Kind) -> None:
+def remove(file: IO[bytes], kind: ContainerFormat) -> None:
     """Replaces the mark with `CONVERTED` in a finished output."""
     for start in range(0, file.seek(0, 2), CHUNK_SIZE):
         file.seek(start)

@@ -13,7 +13,7 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from fagans_fast.io.format_detection import NotAnImageError, check_size
-from fagans_fast.video.containers import Kind, VideoError
+from fagans_fast.video.containers import ContainerFormat, VideoError
 from fagans_fast.video.packets import Packet, track_index
 from fagans_fast.video.timeline import Timeline
 from fagans_fast.video.truncation import check_not_truncated
@@ -56,7 +56,7 @@ def _pixel_count(video: VideoStream) -> int:
 
 @contextmanager
 def _open_container(
-    file: IO[bytes], kind: Kind, threads: int, options: dict[str, str] | None = None
+    file: IO[bytes], kind: ContainerFormat, threads: int, options: dict[str, str] | None = None
 ) -> Iterator[tuple[InputContainer, VideoStream]]:
     file.seek(0)
     # A fixed demuxer keeps a file from being read as a playlist, which would open other files.
@@ -97,7 +97,9 @@ def _decodable_packets(container: InputContainer, video: VideoStream) -> Iterato
         yield packet
 
 
-def read_tags_and_first_packet(file: IO[bytes], kind: Kind) -> tuple[dict[str, str], Packet]:
+def read_tags_and_first_packet(
+    file: IO[bytes], kind: ContainerFormat
+) -> tuple[dict[str, str], Packet]:
     """The video track's tags and its first packet, with nothing decoded or checked."""
     with (
         _open_container(file, kind, 1) as (container, video),
@@ -183,7 +185,7 @@ class Source:
 
 @contextmanager
 def open_video(
-    file: IO[bytes], kind: Kind, max_megapixels: float, threads: int
+    file: IO[bytes], kind: ContainerFormat, max_megapixels: float, threads: int
 ) -> Iterator[Source]:
     check_not_truncated(file, kind)
     with _open_container(file, kind, 1) as (container, video):

@@ -10,7 +10,7 @@ import av
 from av.container import OutputContainer
 from av.stream import AttachmentStream, Discard, Disposition, Stream
 
-from fagans_fast.io.embedded import holds_picture
+from fagans_fast.io.embedded import contains_image
 from fagans_fast.video.attachments import is_no_picture
 from fagans_fast.video.containers import VideoError
 from fagans_fast.video.job import VideoJob
@@ -46,7 +46,7 @@ class _DataCopier(TrackCopier):
         )
 
     def convert(self, packet: "Packet | None") -> Iterator[Packet]:
-        self._ended = self._ended or (packet is not None and holds_picture(bytes(packet)))
+        self._ended = self._ended or (packet is not None and contains_image(bytes(packet)))
         if self._ended:
             self._order.note(self._note)
         else:

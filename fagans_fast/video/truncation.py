@@ -4,7 +4,7 @@ import io
 import struct
 from typing import IO
 
-from fagans_fast.video.containers import Kind, VideoError
+from fagans_fast.video.containers import ContainerFormat, VideoError
 
 CUT_SHORT = "the video is cut short: it was not copied or recorded to its end"
 DAMAGED = "the video is damaged at byte {:,}"
@@ -16,7 +16,7 @@ SEGMENT, CLUSTER = 0x18538067, 0x1F43B675
 IN_CLUSTER = {0xE7, 0xA7, 0xAB, 0xA3, 0xA0, 0xAF, 0x5854, 0xEC, 0xBF}
 
 
-def check_not_truncated(file: IO[bytes], kind: Kind) -> None:
+def check_not_truncated(file: IO[bytes], kind: ContainerFormat) -> None:
     checks = {"mov": _check_boxes, "matroska": _check_elements, "avi": _check_riff}
     end = file.seek(0, io.SEEK_END)
     if check := checks.get(kind.demuxer or ""):

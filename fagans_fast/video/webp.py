@@ -62,7 +62,7 @@ class WebpWriter:
             self._file.write(b"RIFF\0\0\0\0WEBP" + _chunk(b"VP8X", bytes(4) + size))
             self._write_tags(b"ICCP")
             self._file.write(_chunk(b"ANIM", struct.pack("<IH", 0, self._plays)))
-        coded = still.coded_chunks(rgba if self._see_through else rgba[..., :3], self._lossless)
+        coded = still.encode_chunks(rgba if self._see_through else rgba[..., :3], self._lossless)
         header = _uint24s(0, 0) + size + _uint24s(milliseconds) + bytes([NO_BLENDING])
         self._file.write(_chunk(b"ANMF", header + b"".join(_chunk(*c) for c in coded.items())))
 

@@ -8,6 +8,7 @@ import numpy as np
 from fagans_fast import _core
 from fagans_fast.base.arrays import Box, Pixels
 from fagans_fast.image.photo import Photo
+from fagans_fast.image.srgb import to_srgb8
 
 QUALITY = 95
 BACKGROUND = 0.5
@@ -28,14 +29,7 @@ def to_display_pixels(
     pixels = photo.whole() if box is None else photo.part(box)
     if size and size != pixels.shape[1::-1]:
         pixels = _downscale(pixels, size)
-    if photo.space is None and pixels.dtype == np.uint8 and pixels.shape[2] == 3:
-        return pixels.copy()
-    white = np.float32(np.iinfo(pixels.dtype).max)
-    colours = photo.space.to_srgb(pixels).clip(0, 1) if photo.space else pixels[..., :3] / white
-    if pixels.shape[2] in (2, 4) and not photo.is_cmyk:
-        colours = BACKGROUND + (colours - BACKGROUND) * (pixels[..., -1:] / white)
-    levels = np.rint(colours * 255).astype(np.uint8)
-    return np.broadcast_to(levels, (*levels.shape[:2], 3)).copy()
+    return to_srgb8(pixels, photo.space, BACKGROUND)
 
 
 def _downscale(pixels: Pixels, size: tuple[int, int]) -> Pixels:

@@ -3,8 +3,10 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ import numpy as np
 from tqdm import tqdm
 
 from fagans_fast import _core
+from fagans_fast.analysis.ratings import GENDERS
 from fagans_fast.base.arrays import Floats, Pixels
 from fagans_fast.base.parallel import usable_cores
 from fagans_fast.errors import ImageError
@@ -144,10 +147,25 @@ def _digest(entries: Sequence[Entry]) -> str:
     return hashlib.sha256(ascii(stamps).encode()).hexdigest()
 
 
+def _digests_by_spelling(entries: Sequence[Entry]) -> Iterator[str]:
+    """Older runs hashed the table's own words for the genders, such as `f` and `m`."""
+    spellings = [
+        [gender, *(word for word in GENDERS if GENDERS[word] == gender)]
+        for gender in ("female", "male")
+    ]
+    for female, male in product(*spellings):
+        words = {("own", "female"): female, ("own", "male"): male}
+        yield _digest(
+            [replace(e, gender=words.get((e.source, e.gender), e.gender)) for e in entries]
+        )
+
+
 def reset_if_stale(folder: Path, entries: Sequence[Entry]) -> str:
     """Empties a folder that was prepared from other photos. Returns the digest of these."""
     stamp, digest = folder / "inputs.sha256", _digest(entries)
-    if stamp.exists() and stamp.read_text() != digest:
+    if stamp.exists() and (stored := stamp.read_text()) != digest:
+        if stored in _digests_by_spelling(entries):
+            return stored
         shutil.rmtree(folder)
     elif not stamp.exists() and folder.exists() and any(folder.iterdir()):
         raise TrainingError(f"{folder} holds other files: choose another folder for the run")

@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 
 from fagans_fast.analysis.data_set import DataSet, RatingsError, UnrelatedTableError
-from fagans_fast.analysis.matching import Photos
+from fagans_fast.analysis.matching import PhotoIndex
 from fagans_fast.analysis.ratings import NOT_GIVEN, read_groups, read_ratings
-from fagans_fast.analysis.scores import combined
+from fagans_fast.analysis.scores import combine_ratings
 from fagans_fast.errors import one_line
 from python_training.data.sources import SPLITS, Entry, stable_hash
 from python_training.errors import TrainingError
@@ -25,7 +25,7 @@ def groups_in(folder: Path, table: Path) -> dict[str, list[str]]:
     """Gender and ethnicity, by the path of each photo in `folder` that the table has an id for."""
     data_set = DataSet(folder, table, name_column="id")
     try:
-        groups = read_groups(data_set, Photos.within(folder), ["ethnicity"])
+        groups = read_groups(data_set, PhotoIndex.within(folder), ["ethnicity"])
     except UnrelatedTableError:
         return {}
     except RatingsError as error:
@@ -42,11 +42,11 @@ def rated_folder(
 ) -> list[Entry]:
     """`log` gets a note on how the table was read. `options` are those of `DataSet`."""
     try:
-        photos = Photos.within(folder)
+        photos = PhotoIndex.within(folder)
         ratings = read_ratings(DataSet(folder, table, **options), photos, ["ethnicity", "split"])
     except RatingsError as error:
         raise TrainingError(f"{table}: {error}") from None
-    scores, entries = combined(ratings.rows, "mean").to_dict(), []
+    scores, entries = combine_ratings(ratings.rows, "mean").to_dict(), []
     if len(set(scores.values())) < 2:
         raise TrainingError(f"{table} must list photos with different scores")
     labels = _labels(ratings.groups, "gender", "ethnicity", "split")

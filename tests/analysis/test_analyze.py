@@ -22,7 +22,7 @@ from fagans_fast.attributes import NAMES, AttributeReader
 from fagans_fast.cli import main
 from tests.analysis.planted import PlantedReader, plant
 from tests.support.photos import portrait
-from tests.support.samples import tree
+from tests.support.samples import read_files
 
 GOLDEN = Path(__file__).parents[1] / "golden/attributes_1.sqlite"
 
@@ -277,10 +277,10 @@ def test_a_report_that_the_user_has_added_to_is_kept_whole(few, fagans, capsys):
     assert fagans("photos --ratings ratings.csv -o out") == 0
     with Path("out/faces.csv").open("a") as file:
         file.write("my notes\n")
-    before = tree("out")
+    before = read_files("out")
     assert fagans("photos --ratings ratings.csv -o out --best low") == 1
     assert "faces.csv is not from an earlier analysis, or was changed" in capsys.readouterr().err
-    assert tree("out") == before
+    assert read_files("out") == before
 
 
 def test_a_report_without_its_record_is_still_replaced(few, fagans):
@@ -301,11 +301,11 @@ def test_a_write_that_fails_leaves_the_last_report_whole(few, result, monkeypatc
         raise OSError("the disk is full")
 
     analysed(few).write("out")
-    before = tree("out")
+    before = read_files("out")
     monkeypatch.setattr("fagans_fast.analysis.output.write_atomically", full)
     with pytest.raises(FagansError, match="disk is full"):
         result.write("out")
-    assert tree("out") == before
+    assert read_files("out") == before
 
 
 def test_the_options_that_an_error_suggests_resolve_it(few, fagans, capsys):

@@ -9,14 +9,14 @@ import pandas as pd
 import pytest
 
 from fagans_fast.analysis import DataSet, RatingsError
-from fagans_fast.analysis.matching import Photos
+from fagans_fast.analysis.matching import PhotoIndex
 from fagans_fast.analysis.ratings import read_ratings
 from tests.analysis import generated
 from tests.analysis.test_tables import BY_NUMBER, LETTERS, NUMBERS, SAME, means, read, workbook
 
 FACES = 30
 FILES = pd.Index([f"f{number}.jpg" for number in range(100)], name="file")
-PHOTOS = Photos(Path("faces"), FILES)
+PHOTOS = PhotoIndex(Path("faces"), FILES)
 
 
 def scores(table, **options):
@@ -183,7 +183,7 @@ def test_a_rater_whose_gaps_are_in_another_language_is_not_dropped():
 def test_headings_with_the_x_prefix_of_r_may_be_photos_or_raters():
     survey = "rater_sex,rater_age,X001,X002,X003\nf,20,3,2,4\nf,31,4,2,4.5"
     assert means(survey, NUMBERS) == [3.5, 2, 4.25]
-    numbered = Photos(Path("faces"), ["1.jpg", "2.jpg", "3.jpg"])
+    numbered = PhotoIndex(Path("faces"), ["1.jpg", "2.jpg", "3.jpg"])
     assert means("photo,X1,X2\n1,3,4\n2,2,2\n3,4,4.5", numbered) == [3.5, 2, 4.25]
 
 

@@ -10,7 +10,7 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from fagans_fast.analysis.effects import effects, holm
-from fagans_fast.analysis.scores import agreement, combined
+from fagans_fast.analysis.scores import agreement, combine_ratings
 
 # Shrout and Fleiss (1979), Table 2: six targets and four judges.
 PUBLISHED_RATINGS = [
@@ -130,5 +130,5 @@ def test_agreement_needs_several_ratings_and_can_be_perfect():
 
 def test_votes_and_ties():
     ratings = long([[1, 1, 3, 2], [3, 3, 1, 1], [2, None, None, None]])
-    assert list(combined(ratings, "majority")) == [1, 2, 2]
-    assert list(combined(ratings, "mean")) == [1.75, 2, 2]
+    assert list(combine_ratings(ratings, "majority")) == [1, 2, 2]
+    assert list(combine_ratings(ratings, "mean")) == [1.75, 2, 2]

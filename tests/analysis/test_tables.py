@@ -10,11 +10,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from fagans_fast.analysis import DataSet, RatingsError
-from fagans_fast.analysis.matching import Photos, photos_in
+from fagans_fast.analysis.matching import PhotoIndex, photos_in
 from fagans_fast.analysis.ratings import read_ratings
 
-LETTERS = Photos(Path("faces"), ["a.jpg", "b.jpg", "sub/\u00e9 c.jpg"])
-NUMBERS = Photos(Path("faces"), ["001.jpg", "002.jpg", "003.jpg"])
+LETTERS = PhotoIndex(Path("faces"), ["a.jpg", "b.jpg", "sub/\u00e9 c.jpg"])
+NUMBERS = PhotoIndex(Path("faces"), ["001.jpg", "002.jpg", "003.jpg"])
 MEANS = [3.5, 2, 4.25]
 
 
@@ -218,7 +218,7 @@ def test_any_table_is_read_or_refused(rows, numbered):
 
 
 def test_all_that_is_not_used_is_listed():
-    photos = Photos(Path("faces"), ["a.jpg", "b.jpg", "c.jpg", "x/d.jpg", "y/d.jpg"])
+    photos = PhotoIndex(Path("faces"), ["a.jpg", "b.jpg", "c.jpg", "x/d.jpg", "y/d.jpg"])
     ratings = read("file,score\nz.jpg,1\na.jpg,2\nb.jpg,\nd.jpg,3\ny/d.jpg,4\n,5", photos)
     assert ratings.left_out == {
         "z.jpg": "no such photo",
@@ -236,9 +236,11 @@ def test_the_notes_say_how_the_columns_were_taken():
 
 def test_a_rating_never_goes_to_a_namesake_in_another_folder():
     names = ["men/1.jpg", "women/1.jpg"]
-    assert Photos(Path("all"), ["women/1.jpg"]).match(names)[0] == {"women/1.jpg": "women/1.jpg"}
-    assert Photos(Path("all/women"), ["1.jpg"]).match(names)[0] == {"women/1.jpg": "1.jpg"}
-    assert Photos(Path("mixed"), ["1.jpg"]).match(names)[0] == {}
+    assert PhotoIndex(Path("all"), ["women/1.jpg"]).match(names)[0] == {
+        "women/1.jpg": "women/1.jpg"
+    }
+    assert PhotoIndex(Path("all/women"), ["1.jpg"]).match(names)[0] == {"women/1.jpg": "1.jpg"}
+    assert PhotoIndex(Path("mixed"), ["1.jpg"]).match(names)[0] == {}
 
 
 def test_listing_skips_hidden_files_and_link_cycles():

@@ -15,7 +15,7 @@ from fagans_fast.attributes import NAMES, AttributeReader, Scorer, read_folder
 from fagans_fast.cli import main
 from fagans_fast.models.bundle import BUILT_IN, SHIPPED, Bundle
 from tests.support.photos import DATA, london, needs_shared, portrait, resized
-from tests.support.samples import encoded, shoot, tags
+from tests.support.samples import encoded, tags, write_files
 
 MALE, SMILING = NAMES.index("Male"), NAMES.index("Smiling")
 KINDS = ("attributes", "scorer", "translator")
@@ -35,7 +35,7 @@ def scorer():
 def photos(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     jpeg = encoded(portrait(), "JPEG")
-    shoot(
+    write_files(
         {
             "=cmd/照片 é.jpg": jpeg,
             "=cmd/blank.png": encoded(np.zeros((64, 64, 3), np.uint8), "PNG"),
@@ -147,7 +147,7 @@ def test_the_table_and_the_json_hold_every_photo(reader, photos, capsys):
 
 
 def test_score_lists_the_best_shot_first(photos, capsys):
-    shoot({f"{photos}/a dark one.jpg": encoded(portrait() // 4, "JPEG")})
+    write_files({f"{photos}/a dark one.jpg": encoded(portrait() // 4, "JPEG")})
     main(["score", photos, "--csv"])
     rows = list(csv.DictReader(io.StringIO(capsys.readouterr().out)))
     by_photo = {}

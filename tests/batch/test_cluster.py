@@ -16,7 +16,7 @@ from moto.server import ThreadedMotoServer
 from fagans_fast import enhance
 from fagans_fast.batch.object_store import ObjectPath
 from tests.support.photos import portrait
-from tests.support.samples import FAGANS, encoded, shoot, tree
+from tests.support.samples import FAGANS, encoded, read_files, write_files
 
 FACE = encoded(portrait(), "JPEG", quality=90)
 LOCAL_ONLY = {
@@ -144,7 +144,7 @@ def test_only_one_of_several_writers_to_a_store_creates_the_file(store):
 
 def test_every_file_is_reported_once_when_a_worker_and_then_its_node_are_killed(cluster):
     names = [f"{n % 3}/{n}.jpg" for n in range(400)]
-    shoot({f"shoot/{name}": FACE for name in names})
+    write_files({f"shoot/{name}": FACE for name in names})
     (node,) = cluster.worker_nodes
     process = start("shoot", "-o", "out", "--ray", cluster.address)
 
@@ -168,11 +168,11 @@ def test_every_file_is_reported_once_when_a_worker_and_then_its_node_are_killed(
         str(Path.cwd() / "shoot" / n) for n in names
     )
     assert {line["status"] for line in lines} == {"retouched"}
-    assert tree("out") == dict.fromkeys(names, enhance(FACE))
+    assert read_files("out") == dict.fromkeys(names, enhance(FACE))
 
 
 def test_without_the_extra_it_says_what_to_install():
-    shoot({"a.jpg": FACE})
+    write_files({"a.jpg": FACE})
     script = "import sys; sys.modules['ray'] = None; from fagans_fast.cli import main; main()"
     command = [sys.executable, "-c", script, "enhance", "a.jpg", "-o", "b.jpg", "--ray", "auto"]
     assert (

@@ -27,7 +27,15 @@ from fagans_fast.models.bundle import model_folder
 from tests.support.footage import swaying, write_video
 from tests.support.measures import difference
 from tests.support.photos import portrait, resized
-from tests.support.samples import FAGANS, encoded, fagans, measured, opened, shoot, tree
+from tests.support.samples import (
+    FAGANS,
+    encoded,
+    fagans,
+    opened,
+    read_files,
+    run_with_peak_memory,
+    write_files,
+)
 
 FACE = encoded(portrait(), "JPEG", quality=90)
 OTHER = encoded(portrait()[:, ::-1], "JPEG", quality=90)
@@ -37,7 +45,7 @@ FLAT = encoded(Image.new("RGB", (64, 64), "grey"), "PNG")
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    shoot({"shoot/a.jpg": FACE, "shoot/b.png": FLAT, "shoot/照片 é/лицо.JPG": OTHER})
+    write_files({"shoot/a.jpg": FACE, "shoot/b.png": FLAT, "shoot/照片 é/лицо.JPG": OTHER})
 
 
 @pytest.fixture
@@ -50,9 +58,9 @@ def statuses(lines):
 
 
 def test_the_tree_is_mirrored(run, face):
-    shoot({"more.jpg": OTHER, "shoot/png.jpg": FLAT, "shoot/no ending": FACE})
+    write_files({"more.jpg": OTHER, "shoot/png.jpg": FLAT, "shoot/no ending": FACE})
     lines = run("shoot more.jpg -o out")
-    assert tree("out") == {
+    assert read_files("out") == {
         "a.jpg": enhance(FACE),
         "b.png": FLAT,
         "more.jpg": enhance(OTHER),
@@ -83,7 +91,7 @@ def test_a_bad_file_is_reported_and_the_run_continues(capsys):
         "raw.cr3": b"\0\0\0\x18ftypcrx ",
         "two\nlines.jpg": b"?",
     }
-    shoot(
+    write_files(
         {
             f"shoot/{name}": data
             for name, data in (bad | {"a.xmp": b"<x/>", "._a.jpg": b"?"}).items()
@@ -106,7 +114,7 @@ def test_a_bad_file_is_reported_and_the_run_continues(capsys):
     for cause, line in zip(causes, printed.err.splitlines(), strict=True):
         assert cause in line
     assert printed.out == "2 retouched, 1 untouched, 1 not an image, 6 failed\n"
-    assert len(tree("out")) == 3
+    assert len(read_files("out")) == 3
 
 
 def test_a_folder_that_cannot_be_listed_is_a_failure(run, monkeypatch):
@@ -160,7 +168,7 @@ def test_a_second_run_opens_no_finished_file(run, monkeypatch, line):
 def test_a_second_run_skips_finished_files_with_misleading_suffixes(run, line):
     write_video("clip.mp4", swaying(2))
     clip = Path("clip.mp4").read_bytes()
-    shoot({"shoot/clip.jpg": clip, "shoot/clip.mkv": clip, "shoot/photo.mp4": FACE})
+    write_files({"shoot/clip.jpg": clip, "shoot/clip.mkv": clip, "shoot/photo.mp4": FACE})
     run(line)
     assert statuses(run(line)) == ["already finished"] * 6
 
@@ -191,15 +199,15 @@ def test_a_model_is_identified_by_its_content(run):
 
 
 def test_a_changed_input_or_a_missing_output_is_redone(run):
-    shoot({"shoot/a.jpg": FACE.ljust(99999, b"\0")})
+    write_files({"shoot/a.jpg": FACE.ljust(99999, b"\0")})
     run()
     before = Path("shoot/a.jpg").stat()
     time.sleep(0.02)  # File times tick coarsely.
-    shoot({"shoot/a.jpg": OTHER.ljust(99999, b"\0")})
+    write_files({"shoot/a.jpg": OTHER.ljust(99999, b"\0")})
     os.utime("shoot/a.jpg", ns=(before.st_atime_ns, before.st_mtime_ns))
     Path("out/b.png").unlink()
     assert statuses(run()) == ["retouched", "untouched", "already finished"]
-    assert tree("out")["a.jpg"] == enhance(OTHER)
+    assert read_files("out")["a.jpg"] == enhance(OTHER)
 
 
 def test_files_with_damaged_records_are_redone(run):
@@ -230,14 +238,14 @@ def test_a_format_2_record_still_opens():
 
 def test_files_that_are_not_ours_are_replaced_only_when_asked(run):
     run()
-    originals = tree("shoot")
-    shoot({"second/a.jpg": OTHER, "out/b.png": b"edited by hand"})
-    outputs = tree("out")
+    originals = read_files("shoot")
+    write_files({"second/a.jpg": OTHER, "out/b.png": b"edited by hand"})
+    outputs = read_files("out")
     for line in ("second -o out", "shoot -o out", "out -o shoot --again", "shoot -o shoot"):
         assert any("--overwrite" in (one["error"] or "") for one in run(line, exit=1).values())
-    assert (tree("shoot"), tree("out")) == (originals, outputs)
+    assert (read_files("shoot"), read_files("out")) == (originals, outputs)
     run("second -o out --overwrite")
-    assert tree("out")["a.jpg"] == enhance(OTHER)
+    assert read_files("out")["a.jpg"] == enhance(OTHER)
 
 
 def test_in_place_nothing_is_retouched_twice(run):
@@ -246,7 +254,7 @@ def test_in_place_nothing_is_retouched_twice(run):
     assert statuses(lines) == ["already finished"] * 3
     again = run("shoot -o shoot --overwrite --strength 0.5", exit=1)
     assert "retouched already" in again["shoot/a.jpg"]["error"]
-    assert tree("shoot")["a.jpg"] == enhance(FACE)
+    assert read_files("shoot")["a.jpg"] == enhance(FACE)
 
 
 def test_an_output_inside_the_input_is_not_read_back(run):
@@ -258,19 +266,19 @@ def test_an_output_inside_the_input_is_not_read_back(run):
 def test_a_linked_folder_is_mirrored_beside_the_real_one(run):
     Path("shoot/best").symlink_to("照片 é")
     run()
-    assert {"best/лицо.JPG", "照片 é/лицо.JPG"} < set(tree("out"))
+    assert {"best/лицо.JPG", "照片 é/лицо.JPG"} < set(read_files("out"))
 
 
 def test_two_inputs_never_share_an_output(run):
-    shoot({"x/a.jpg": OTHER, "y/A.JPG": FLAT, "shoot/a-2.jpg": FLAT})
+    write_files({"x/a.jpg": OTHER, "y/A.JPG": FLAT, "shoot/a-2.jpg": FLAT})
     lines = run("shoot x/a.jpg y/A.JPG shoot/a.jpg -o out")
     names = [
         lines[name]["output"] for name in ("shoot/a.jpg", "shoot/a-2.jpg", "x/a.jpg", "y/A.JPG")
     ]
     assert names == ["out/a.jpg", "out/a-2.jpg", "out/a-3.jpg", "out/A-4.JPG"]
-    assert len(lines) == len(tree("out")) == 6
+    assert len(lines) == len(read_files("out")) == 6
     run("x y -o both")
-    assert set(tree("both")) == {"x/a.jpg", "y/A.JPG"}
+    assert set(read_files("both")) == {"x/a.jpg", "y/A.JPG"}
 
 
 @given(
@@ -287,25 +295,25 @@ def test_names_are_always_distinct(files):
 
 
 def test_an_output_never_replaces_another_input(run):
-    shoot({"shoot/shoot/a.jpg": OTHER})
+    write_files({"shoot/shoot/a.jpg": OTHER})
     assert "another input" in run("shoot -o . --overwrite", exit=1)["shoot/shoot/a.jpg"]["error"]
-    assert tree("shoot")["a.jpg"] == FACE
+    assert read_files("shoot")["a.jpg"] == FACE
 
 
 def test_after_kill_9_no_file_is_partial_and_a_second_run_finishes(run):
-    shoot({f"many/{n}.jpg": FACE for n in range(60)})
+    write_files({f"many/{n}.jpg": FACE for n in range(60)})
     process = subprocess.Popen(
         [FAGANS, "enhance", "many", "-o", "out", "--json"], stdout=subprocess.PIPE
     )
     process.stdout.readline()
     process.kill()
     assert process.wait() == -signal.SIGKILL
-    assert 0 < len(tree("out")) < 60
-    assert set(tree("out").values()) == {enhance(FACE)}
-    shoot({"out/.fagans-0123.partial": FACE[:99]})
+    assert 0 < len(read_files("out")) < 60
+    assert set(read_files("out").values()) == {enhance(FACE)}
+    write_files({"out/.fagans-0123.partial": FACE[:99]})
     os.utime("out/.fagans-0123.partial", (0, 0))
     assert {"already finished", "retouched"} == set(statuses(run("many -o out")))
-    assert len(tree("out")) == 60
+    assert len(read_files("out")) == 60
     assert not list(Path("out").rglob("*.partial"))
 
 
@@ -327,24 +335,24 @@ def test_memory_levels_off():
     sizes = [encoded(resized(portrait(), 0.3 + n / 50), "JPEG") for n in range(25)]
 
     def peak(count):
-        shoot({f"{count}/{n}.jpg": sizes[n % 25] for n in range(count)})
-        return measured(count, "-o", f"out{count}", "--report")[0]
+        write_files({f"{count}/{n}.jpg": sizes[n % 25] for n in range(count)})
+        return run_with_peak_memory(count, "-o", f"out{count}", "--report")[0]
 
     assert peak(500) < 1.15 * peak(100)
-    assert len(tree("out500")) == 501
+    assert len(read_files("out500")) == 501
 
 
 def test_compare_shows_each_face_before_and_after(run):
-    shoot({"shoot/pair.png": encoded(np.hstack([portrait()] * 2), "PNG")})
+    write_files({"shoot/pair.png": encoded(np.hstack([portrait()] * 2), "PNG")})
     run("shoot -o out --compare")
-    assert "b.png.compare.jpg" not in tree("out")
+    assert "b.png.compare.jpg" not in read_files("out")
     before, after = np.hsplit(np.array(Image.open("out/pair.png.compare.jpg")), 2)
     assert len(before) == 2 * before.shape[1]
     assert 0.3 < difference(before, after).mean() < 5
 
 
 def test_the_report_is_one_page_that_shows_finished_files_too(run):
-    shoot({"shoot/<script>&.jpg": b"words"})
+    write_files({"shoot/<script>&.jpg": b"words"})
     Path("shoot/a.jpg").chmod(0o600)
     for _ in range(2):
         run("shoot -o out --report", exit=1)
@@ -367,7 +375,7 @@ def test_the_command_line_overrides_a_preset(encoding, newline):
     Path("presets/soft.toml").write_text(text, encoding, newline=newline)
     assert fagans("shoot/a.jpg -o out/ --preset presets/soft.toml --strength 0.7 --no-compare") == 0
     expected = enhance(FACE, 0.7, lips=0, model="classic", strip_metadata=True, min_face=40)
-    assert tree("out") == {"a.jpg": expected}
+    assert read_files("out") == {"a.jpg": expected}
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from PIL import Image
 
 from fagans_fast.batch.jobs import find_jobs
 from fagans_fast.batch.storage import LocalPath
-from tests.support.samples import encoded, shoot, tree
+from tests.support.samples import encoded, read_files, write_files
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
@@ -20,7 +20,7 @@ FLAT = encoded(Image.new("RGB", (64, 64), "grey"), "PNG")
 
 
 def make_albums(root, count, links):
-    shoot({root / f"{n}/{n}.png": FLAT for n in range(count)})
+    write_files({root / f"{n}/{n}.png": FLAT for n in range(count)})
     for parent, target in links:
         (root / f"{parent}/to {target}").symlink_to(f"../{target}")
 
@@ -29,11 +29,11 @@ def make_albums(root, count, links):
 def test_albums_that_link_to_each_other_give_each_photo_once(enhance_json, inputs):
     make_albums(Path("all"), 5, permutations(range(5), 2))
     enhance_json(f"{inputs} -o out")
-    assert sorted(Path(name).name for name in tree("out")) == [f"{n}.png" for n in range(5)]
+    assert sorted(Path(name).name for name in read_files("out")) == [f"{n}.png" for n in range(5)]
 
 
 def test_a_link_loop_does_not_stop_the_other_files(enhance_json):
-    shoot({"shoot/a.png": FLAT, "shoot/z.png": FLAT, "beside/b.png": FLAT})
+    write_files({"shoot/a.png": FLAT, "shoot/z.png": FLAT, "beside/b.png": FLAT})
     for link, target in {"self": "self", "ping": "pong", "pong": "ping", "up": ".."}.items():
         Path("shoot", link).symlink_to(target)
     assert list(enhance_json("shoot -o out")) == ["shoot/a.png", "shoot/z.png"]

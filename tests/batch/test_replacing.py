@@ -22,7 +22,7 @@ from fagans_fast.image.photo import Photo
 from fagans_fast.io.atomic import write_atomically
 from tests.support.footage import swaying, write_video
 from tests.support.photos import london, london_people, needs_shared, portrait, resized
-from tests.support.samples import FAGANS, encoded, fagans, shoot, tree
+from tests.support.samples import FAGANS, encoded, fagans, read_files, write_files
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
@@ -85,13 +85,13 @@ def error_of(lines):
 def test_another_photo_at_the_same_path_does_not_replace_the_output(
     enhance_json, line, first, second
 ):
-    shoot({"dcim/a.jpg": first})
+    write_files({"dcim/a.jpg": first})
     enhance_json(line)
-    shoot({"dcim/a.jpg": second})
+    write_files({"dcim/a.jpg": second})
     assert "made from another photo" in error_of(enhance_json(line, exit=1))
-    assert tree("out") == {"a.jpg": enhance(first)}
+    assert read_files("out") == {"a.jpg": enhance(first)}
     enhance_json(f"{line} --overwrite")
-    assert tree("out") == {"a.jpg": enhance(second)}
+    assert read_files("out") == {"a.jpg": enhance(second)}
 
 
 @needs_shared
@@ -99,22 +99,22 @@ def test_people_in_one_studio_are_told_apart(enhance_json):
     people = london_people()[:9]
     photos = [jpeg(resized(london(person), 0.4)) for person in people]
     photos += [jpeg(resized(london(p, "neutral_left_profile"), 0.3)) for p in ("001", "005")]
-    shoot({f"dcim/{n}.jpg": photo for n, photo in enumerate(photos[1:])})
+    write_files({f"dcim/{n}.jpg": photo for n, photo in enumerate(photos[1:])})
     enhance_json("dcim -o out")
-    outputs = tree("out")
-    shoot({f"dcim/{n}.jpg": photo for n, photo in enumerate(photos[:-1])})
+    outputs = read_files("out")
+    write_files({f"dcim/{n}.jpg": photo for n, photo in enumerate(photos[:-1])})
     assert {line["status"] for line in enhance_json("dcim -o out", exit=1).values()} == {"failed"}
-    assert tree("out") == outputs
+    assert read_files("out") == outputs
 
 
 @pytest.mark.parametrize("export", EXPORTS)
 @pytest.mark.parametrize("pixels", [portrait(), COFFEE], ids=["portrait", "scene"])
 def test_a_new_export_of_the_picture_replaces_the_old_result(enhance_json, pixels, export):
-    shoot({"export/a.jpg": jpeg(pixels)})
+    write_files({"export/a.jpg": jpeg(pixels)})
     enhance_json("export -o out --layers")
-    shoot({"export/a.jpg": (new := jpeg(EXPORTS[export](pixels)))})
+    write_files({"export/a.jpg": (new := jpeg(EXPORTS[export](pixels)))})
     enhance_json("export -o out --layers")
-    assert tree("out")["a.jpg"] == enhance(new)
+    assert read_files("out")["a.jpg"] == enhance(new)
 
 
 @pytest.mark.parametrize(
@@ -167,28 +167,28 @@ def test_a_video_is_replaced_by_its_new_export_and_not_by_another_clip(enhance_j
     frames = list(swaying(5))
     write_video("dcim/a.mp4", frames)
     enhance_json("dcim -o out")
-    first = tree("out")
+    first = read_files("out")
     write_video("dcim/a.mp4", [colour_grade(frame, 0.8) for frame in frames])
     enhance_json("dcim -o out")
-    assert (second := tree("out")) != first
+    assert (second := read_files("out")) != first
     write_video(
         "dcim/a.mp4", frames[:2] + [COFFEE[: len(frames[0]), : frames[0].shape[1]].copy()] * 3
     )
     assert "made from another photo" in error_of(enhance_json("dcim -o out", exit=1))
-    assert tree("out") == second
+    assert read_files("out") == second
 
 
 @pytest.mark.parametrize("line", ["-o shoot/a.jpg shoot/b.jpg", "dcim/a.jpg -o shoot/"])
 def test_one_input_replaces_no_other_file(enhance_json, line):
-    shoot({"shoot/a.jpg": FACE, "shoot/b.jpg": ANOTHER, "dcim/a.jpg": ANOTHER})
+    write_files({"shoot/a.jpg": FACE, "shoot/b.jpg": ANOTHER, "dcim/a.jpg": ANOTHER})
     assert "--overwrite" in error_of(enhance_json(line, exit=1))
-    assert tree("shoot") == {"a.jpg": FACE, "b.jpg": ANOTHER}
+    assert read_files("shoot") == {"a.jpg": FACE, "b.jpg": ANOTHER}
 
 
 @pytest.mark.parametrize("name", ["out.jpg", "out.png"])
 @pytest.mark.parametrize("options", ["", "--strip-metadata", "--compare --layers --save-edits"])
 def test_one_photo_can_be_tried_at_several_strengths(enhance_json, name, options):
-    shoot({"a.jpg": FACE})
+    write_files({"a.jpg": FACE})
     results = set()
     for strength in (1, 0, 0.5):
         enhance_json(f"a.jpg -o {name} --strength {strength} {options}")
@@ -202,14 +202,14 @@ def test_one_photo_can_be_tried_at_several_strengths(enhance_json, name, options
 
 @pytest.mark.parametrize("output", ["out/day/", "out/day/a.jpg"])
 def test_one_photo_can_be_redone_between_runs_over_its_folder(enhance_json, output):
-    shoot({"shoot/day/a.jpg": FACE})
+    write_files({"shoot/day/a.jpg": FACE})
     for line, strength in (("shoot -o out", 1), (f"shoot/day/a.jpg -o {output}", 0.5)) * 2:
         enhance_json(f"{line} --strength {strength}")
-        assert tree("out") == {"day/a.jpg": enhance(FACE, strength)}
+        assert read_files("out") == {"day/a.jpg": enhance(FACE, strength)}
 
 
 def test_without_a_usable_cache_a_photo_is_still_retouched(enhance_json, monkeypatch):
-    shoot({"a.jpg": FACE})
+    write_files({"a.jpg": FACE})
     monkeypatch.setenv("FAGANS_CACHE", "a.jpg/cache")
     for _ in range(2):
         enhance_json("a.jpg -o out.jpg")
@@ -219,16 +219,16 @@ def test_without_a_usable_cache_a_photo_is_still_retouched(enhance_json, monkeyp
 def test_a_user_without_a_home_can_retouch_into_a_reserved_temporary_file(
     enhance_json, monkeypatch
 ):
-    shoot({"a.jpg": FACE, "out.jpg": b""})
+    write_files({"a.jpg": FACE, "out.jpg": b""})
     monkeypatch.delenv("XDG_CACHE_HOME")
     monkeypatch.delenv("HOME", raising=False)
     monkeypatch.setattr(os, "getuid", lambda: 54321)
     enhance_json("a.jpg -o out.jpg")
-    assert tree(".") == {"a.jpg": FACE, "out.jpg": enhance(FACE)}
+    assert read_files(".") == {"a.jpg": FACE, "out.jpg": enhance(FACE)}
 
 
 def test_the_cache_keeps_only_the_newest_records(enhance_json, monkeypatch):
-    shoot({"a.jpg": jpeg(COFFEE[:64, :64])})
+    write_files({"a.jpg": jpeg(COFFEE[:64, :64])})
     monkeypatch.setenv("FAGANS_CACHE", "cache")
     monkeypatch.setattr(record_index, "MAX_IN_CACHE", 2)
     monkeypatch.setattr(record_index, "TRIM_EVERY", 1)
@@ -241,29 +241,29 @@ def test_the_cache_keeps_only_the_newest_records(enhance_json, monkeypatch):
 
 @pytest.mark.parametrize("suffix", [".gain.tif", ".displacement.tif", ".compare.jpg", ".edits.npz"])
 def test_a_sidecar_that_the_user_has_changed_is_kept(enhance_json, suffix):
-    shoot({"shoot/a.jpg": FACE})
+    write_files({"shoot/a.jpg": FACE})
     line = "shoot -o out --layers --compare --save-edits"
     enhance_json(line)
     enhance_json("shoot -o out --strength 0.8")
     enhance_json(f"{line} --strength 0.6")
-    shoot({f"out/a.jpg{suffix}": b"painted on"})
-    before = tree("out")
+    write_files({f"out/a.jpg{suffix}": b"painted on"})
+    before = read_files("out")
     assert f"{suffix} has been changed" in error_of(enhance_json(line, exit=1))
-    assert tree("out") == before
+    assert read_files("out") == before
     enhance_json(f"{line} --overwrite")
-    assert tree("out")[f"a.jpg{suffix}"] != b"painted on"
+    assert read_files("out")[f"a.jpg{suffix}"] != b"painted on"
 
 
 def test_another_photos_layers_stay_when_its_output_is_gone(enhance_json):
-    shoot({"dcim/a.jpg": FACE})
+    write_files({"dcim/a.jpg": FACE})
     enhance_json("dcim -o out --layers")
     Path("out/a.jpg").unlink()
-    layers = tree("out")
-    shoot({"dcim/a.jpg": ANOTHER})
+    layers = read_files("out")
+    write_files({"dcim/a.jpg": ANOTHER})
     enhance_json("dcim -o out --layers", exit=1)
     enhance_json("dcim -o out")
     enhance_json("dcim -o out --layers", exit=1)
-    assert tree("out") == layers | {"a.jpg": enhance(ANOTHER)}
+    assert read_files("out") == layers | {"a.jpg": enhance(ANOTHER)}
 
 
 def test_format_1_records_still_decide_skipping_and_replacing(enhance_json):
@@ -277,20 +277,20 @@ def test_format_1_records_still_decide_skipping_and_replacing(enhance_json):
             os.utime(layer, ns=(0, Path("out/a.jpg").stat().st_mtime_ns - 1))
 
     golden = Path(__file__).parents[1] / "golden/record_1.json"
-    shoot({"shoot/a.jpg": FACE})
+    write_files({"shoot/a.jpg": FACE})
     enhance_json("shoot -o out --layers")
     downgrade_to_format_1()
     assert enhance_json("shoot -o out --layers")["shoot/a.jpg"]["status"] == "already finished"
-    shoot({"shoot/a.jpg": jpeg(resized(portrait(), 0.8))})
+    write_files({"shoot/a.jpg": jpeg(resized(portrait(), 0.8))})
     enhance_json("shoot -o out --layers")
     downgrade_to_format_1()
     time.sleep(0.02)
-    shoot({"out/a.jpg.gain.tif": b"painted on"})
+    write_files({"out/a.jpg.gain.tif": b"painted on"})
     assert "has been changed" in error_of(enhance_json("shoot -o out --layers --lips 0", exit=1))
 
 
 def test_only_an_unchanged_report_is_replaced(capsys):
-    shoot({"shoot/a.jpg": FACE})
+    write_files({"shoot/a.jpg": FACE})
     assert fagans("shoot -o out --report") == fagans("shoot -o out --report") == 0
     report = Path("out/fagans-report.html")
     for text in (report.read_text().replace("a.jpg", "the bride"), "my own page"):
@@ -303,7 +303,7 @@ def test_only_an_unchanged_report_is_replaced(capsys):
 def test_two_runs_into_one_folder_never_both_write_a_file():
     colours = {"red": (200, 0, 0), "blue": (0, 0, 200)}
     photos = {run: encoded(Image.new("RGB", (9, 9), rgb), "PNG") for run, rgb in colours.items()}
-    shoot({f"{run}/{n}.png": photo for run, photo in photos.items() for n in range(150)})
+    write_files({f"{run}/{n}.png": photo for run, photo in photos.items() for n in range(150)})
     commands = ([FAGANS, "enhance", run, "-o", "out", "--json", "--save-edits"] for run in photos)
     processes = [
         subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
@@ -315,7 +315,7 @@ def test_two_runs_into_one_folder_never_both_write_a_file():
     assert all(
         Path(one["output"]).read_bytes() == Path(one["input"]).read_bytes() for one in written
     )
-    assert len(tree("out")) == 300
+    assert len(read_files("out")) == 300
 
 
 @pytest.mark.parametrize("hard_links", [True, False])
@@ -326,7 +326,7 @@ def test_a_name_that_is_taken_at_the_last_moment_is_left_alone(
         raise PermissionError(errno.EPERM, "Operation not permitted")
 
     def sync_while_another_writes(_):
-        shoot({"out/a.jpg": b"theirs"})
+        write_files({"out/a.jpg": b"theirs"})
 
     if not hard_links:
         monkeypatch.setattr(os, "link", refuse)
@@ -337,7 +337,7 @@ def test_a_name_that_is_taken_at_the_last_moment_is_left_alone(
 
 
 def test_overwrite_does_not_follow_links_out_of_the_output_folder(enhance_json):
-    shoot({"archive/a.jpg": FACE, "archive/old/b.jpg": FACE, "picks/c.jpg": FACE})
+    write_files({"archive/a.jpg": FACE, "archive/old/b.jpg": FACE, "picks/c.jpg": FACE})
     Path("picks/a.jpg").symlink_to("../archive/a.jpg")
     Path("picks/old").symlink_to("../archive/old")
     Path("picks/best.jpg").symlink_to("c.jpg")
@@ -346,13 +346,13 @@ def test_overwrite_does_not_follow_links_out_of_the_output_folder(enhance_json):
     assert "a link leads to it" in lines["picks/a.jpg"]["error"]
     shutil.copytree("archive", "copy")
     assert all(line["error"] for line in enhance_json("copy -o picks --overwrite", exit=1).values())
-    assert tree("archive") == {"a.jpg": FACE, "old/b.jpg": FACE}
+    assert read_files("archive") == {"a.jpg": FACE, "old/b.jpg": FACE}
     assert Path("picks/c.jpg").read_bytes() == enhance(FACE)
     assert Path("picks/best.jpg").is_symlink()
 
 
 def test_names_that_differ_only_in_case_stay_in_place(enhance_json):
-    shoot({"shoot/A.jpg": FACE, "shoot/a.jpg": ANOTHER})
+    write_files({"shoot/A.jpg": FACE, "shoot/a.jpg": ANOTHER})
     for _ in range(2):
         enhance_json("shoot -o shoot --overwrite")
-        assert tree("shoot") == {"A.jpg": enhance(FACE), "a.jpg": enhance(ANOTHER)}
+        assert read_files("shoot") == {"A.jpg": enhance(FACE), "a.jpg": enhance(ANOTHER)}

@@ -25,9 +25,9 @@ from tests.support.samples import (
     RETOUCHED,
     WALL,
     encoded,
-    measured,
     on_wall,
     opened,
+    run_with_peak_memory,
     shown,
     tagged,
     tags,
@@ -277,7 +277,7 @@ def test_the_limit_on_size_can_be_set(format):
 
 def test_a_huge_file_is_refused_from_its_header(tmp_path):
     tifffile.imwrite(tmp_path / "huge.tif", shape=(20000, 20000, 3), dtype=np.uint8)  # Sparse.
-    megabytes, errors = measured(tmp_path / "huge.tif", "-o", tmp_path / "out.tif")
+    megabytes, errors = run_with_peak_memory(tmp_path / "huge.tif", "-o", tmp_path / "out.tif")
     assert "20000 x 20000 is more than 250 megapixels" in errors
     assert megabytes < 300
 

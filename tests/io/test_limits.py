@@ -11,7 +11,7 @@ from fagans_fast import ImageError
 from fagans_fast.io.formats.isobmff import HeifFile, Item, Property
 from fagans_fast.io.image_file import ImageFile
 from tests.support.photos import DATA, needs_shared
-from tests.support.samples import encoded, measured, png_chunk, small_portrait
+from tests.support.samples import encoded, png_chunk, run_with_peak_memory, small_portrait
 
 
 def tiff_with(tag, value, **options):
@@ -90,6 +90,8 @@ def test_a_bomb_is_refused_on_reading(make, cause):
 
 @needs_shared
 def test_a_huge_tile_takes_no_memory(tmp_path):
-    megabytes, errors = measured(DATA / "cases/huge_tile.tif", "-o", tmp_path / "out.tif")
+    megabytes, errors = run_with_peak_memory(
+        DATA / "cases/huge_tile.tif", "-o", tmp_path / "out.tif"
+    )
     assert "its tiles are far larger than its picture" in errors
     assert megabytes < 300

@@ -13,7 +13,7 @@ import tifffile
 from PIL import ExifTags, Image, PngImagePlugin
 
 from fagans_fast import enhance
-from fagans_fast.io.embedded import holds_picture
+from fagans_fast.io.embedded import contains_image
 from fagans_fast.io.formats.isobmff import HeifFile, Item, Property
 from tests.support.photos import portrait, resized
 from tests.support.samples import (
@@ -241,14 +241,14 @@ def test_images_are_detected_in_every_format_and_encoding(preview_format):
         zlib.compress,
     ):
         for before in (b"", b"a", b"ab", b"abc", b"Preview: "):
-            assert holds_picture(before + encode(preview_image(preview_format)))
+            assert contains_image(before + encode(preview_image(preview_format)))
 
 
 def test_noise_tables_and_text_are_not_detected_as_images():
     random = np.random.default_rng(0)
     noise, table = random.bytes(2**20), random.integers(-50, 20, 2**19).astype(">i2").tobytes()
     for data in (noise, base64.b64encode(noise), table, b"Crew of 93 " * 999, in_exif(b"")):
-        assert not holds_picture(data)
+        assert not contains_image(data)
 
 
 def test_an_image_split_over_segments_of_several_markers_is_dropped():

@@ -21,7 +21,7 @@ from fagans_fast.retouch.edit import NO_NEIGHBOURS
 from tests.support.measures import difference
 from tests.support.mutations import mutated
 from tests.support.photos import london, london_people, needs_shared, portrait, resized
-from tests.support.samples import WALL, encoded, fagans, on_wall, shoot, tree
+from tests.support.samples import WALL, encoded, fagans, on_wall, read_files, write_files
 
 
 @pytest.fixture(autouse=True)
@@ -111,7 +111,7 @@ def test_damaged_or_newer_edits_are_refused(face, monkeypatch):
     ids=["mirrored", "moved", "another"],
 )
 def test_another_photos_edits_are_refused(enhancer, face, other, capsys):
-    shoot({"a.png": encoded(portrait(), "PNG"), "b.png": encoded(other.copy(), "PNG")})
+    write_files({"a.png": encoded(portrait(), "PNG"), "b.png": encoded(other.copy(), "PNG")})
     assert fagans("a.png -o out.png --save-edits") == 0
     assert fagans("b.png -o wrong.png --edits out.png.edits.npz --layers") == 1
     assert "out.png.edits.npz holds the edits of another photo" in capsys.readouterr().err
@@ -137,7 +137,7 @@ def test_edits_are_refused_for_another_person_in_the_same_studio(enhancer):
 def test_the_edits_of_a_photo_without_faces_fit_only_that_photo():
     scene = skimage.data.coffee()
     photos = {"a": scene, "large": resized(scene, 2), "b": portrait()}
-    shoot({f"{name}.jpg": encoded(pixels, "JPEG") for name, pixels in photos.items()})
+    write_files({f"{name}.jpg": encoded(pixels, "JPEG") for name, pixels in photos.items()})
     assert fagans("a.jpg -o out/ --save-edits") == 0
     assert fagans("large.jpg -o out/ --edits out/a.jpg.edits.npz") == 0
     assert fagans("b.jpg -o out/ --edits out/a.jpg.edits.npz") == 1
@@ -202,7 +202,7 @@ def test_edits_that_unpack_to_far_more_than_their_size_are_refused(face):
 
 def test_the_command_saves_edits_and_renders_them_later(enhancer, face):
     large = encoded(resized(portrait(), 2), "PNG")
-    shoot(
+    write_files(
         {
             "proofs/day/a.png": encoded(portrait(), "PNG"),
             "large/day/a.png": large,
@@ -212,14 +212,14 @@ def test_the_command_saves_edits_and_renders_them_later(enhancer, face):
     assert fagans("proofs -o first --save-edits") == 0
     assert fagans("large -o second --edits first --strength 0.5 --model classic") == 0
     expected = enhancer.render(large, resize_edits([face], (960, 1024)), 0.5)
-    assert tree("second") == {"day/a.png": expected}
+    assert read_files("second") == {"day/a.png": expected}
     assert (
         fagans("large/day/a.png -o one.png --edits first/day/a.png.edits.npz --strength 0.5") == 0
     )
     assert Path("one.png").read_bytes() == expected
     save_edits([], "first/day/a.png.edits.npz")
     assert fagans("large -o second --edits first --strength 0.5 --model classic") == 0
-    assert tree("second") == {"day/a.png": large}
+    assert read_files("second") == {"day/a.png": large}
 
 
 def test_the_layers_rebuild_the_result_in_an_editor():

@@ -13,7 +13,7 @@ import pytest
 from onnx import helper, numpy_helper
 
 from fagans_fast import Enhancer, ModelError
-from fagans_fast.attributes.readers import AttributeReader, Scorer
+from fagans_fast.attributes.predictors import AttributeReader, Scorer
 from fagans_fast.models.bundle import SHIPPED
 from fagans_fast.translation.translator import Translator
 from tests.support.footage import small

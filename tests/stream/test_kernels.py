@@ -91,15 +91,13 @@ def test_maps_follow_the_landmarks(instruction_set, aligned, size, margin):
     after = before + np.where(before[:, 1:] > before[13, 1], (0, 8), (0, 0))  # The jaw drops.
     centres = (np.arange(size) + 0.5) * (224 + 2 * margin) / size - 0.5 - margin
     positions = np.stack(np.meshgrid(centres, centres))
-    warped = _core.MeshFlow(before, after).carry(positions, margin)
+    warped = _core.MeshFlow(before, after).warp(positions, margin)
     for point, drop in ((10, 0), (1, 0), (175, 8), (152, 8)):
         column, row = (abs(centres - at).argmin() for at in after[point])
         assert positions[:, row, column] - warped[:, row, column] == pytest.approx(
             (0, drop), abs=0.3
         )
-    assert np.allclose(
-        _core.MeshFlow(before, before).carry(positions, margin), positions, atol=1e-4
-    )
+    assert np.allclose(_core.MeshFlow(before, before).warp(positions, margin), positions, atol=1e-4)
 
 
 @given(st.floats(-300, 300), st.floats(-0.5, 0.5), st.floats(0, 30))
@@ -107,12 +105,12 @@ def test_the_filter_never_lags_by_more_than_half_its_jitters(aligned, shift, tur
     before = aligned.points
     moved = (before[:, 0] + 1j * before[:, 1]) * np.exp(1j * turn) + shift
     measured = np.c_[moved.real, moved.imag + jaw * (before[:, 1] > before[13, 1]), before[:, 2]]
-    after = _core.follow_landmarks(before, measured, head_jitter=1, point_jitter=2, least=0)
+    after = _core.follow_landmarks(before, measured, head_jitter=1, point_jitter=2, min_fraction=0)
     assert np.sqrt(np.square(after - measured).sum(1).mean()) <= (1 + 2) / 2
 
 
 def test_static_averaging_skips_where_the_picture_moves(instruction_set):
-    rng, averager = np.random.default_rng(0), _core.StillEdit()
+    rng, averager = np.random.default_rng(0), _core.StaticAverager()
     for number in range(30):
         frame = rng.normal(100, 3, (61, 150, 3)).round().astype(np.uint8)
         frame[:8, :16] += 50 * (number % 2)
@@ -120,7 +118,7 @@ def test_static_averaging_skips_where_the_picture_moves(instruction_set):
         out = frame.copy()
         averager.record(out, [(0, 0, 150, 40)], threads=2)
         out += own
-        averager.average(out, step=1, largest=255, threads=2)
+        averager.average(out, step=1, max_value=255, threads=2)
     change = out - frame
     assert change[8:40].mean() == pytest.approx(10, abs=0.2)
     assert change[8:40].std() < own.std() / 3

@@ -18,7 +18,7 @@ from fagans_fast.study import report
 from fagans_fast.study.statistics import analyze
 from fagans_fast.study.store import Answer
 from tests.support.raters import WORTH, Crowd, design, new_study, true_preference
-from tests.support.samples import opened, tree
+from tests.support.samples import opened, read_files
 
 
 @pytest.fixture(scope="module")
@@ -107,7 +107,7 @@ def test_a_file_of_the_users_is_not_replaced(name, tmp_path, capsys):
     line = ["study", "analyze", str(study.folder), "-o", str(out)]
     assert main(line) == 1
     assert "--overwrite" in capsys.readouterr().err
-    assert list(tree(out).values()) == [b"Mine, made with Matplotlib"]
+    assert list(read_files(out).values()) == [b"Mine, made with Matplotlib"]
     assert main([*line, "--overwrite"]) == 0
     shutil.rmtree(out / ".fagans")  # Earlier releases did not write this folder.
     assert main(line) == 0

@@ -20,7 +20,7 @@ from fagans_fast.study.pair_assignment import HOLD_SECONDS, PairAssigner
 from fagans_fast.study.store import Answer, Study, picture_path
 from tests.support.photos import portrait, resized
 from tests.support.raters import design, new_study
-from tests.support.samples import encoded, opened, shoot, shown, tagged, tags, tree
+from tests.support.samples import encoded, opened, read_files, shown, tagged, tags, write_files
 from tests.support.serving import OPEN, client_of, command, serving
 
 GOLDEN = Path(__file__).parents[1] / "golden/study_1.sqlite"
@@ -47,7 +47,7 @@ def distance(one, other):
 
 def test_only_the_pixels_tell_the_versions_apart():
     sideways = encoded(np.rot90(DARK), "PNG", exif=tags(Orientation=6, Software="Retoucher"))
-    shoot({"in/Zoé.JPG": tagged(portrait(), "JPEG"), "dark/zoe\u0301.png": sideways})
+    write_files({"in/Zoé.JPG": tagged(portrait(), "JPEG"), "dark/zoe\u0301.png": sideways})
     assert create("in -o s --folder dark") == 0
     study = Study(Path("s"))
     assert study.pairs == [("Zoé.JPG", 1, 0)]
@@ -55,13 +55,13 @@ def test_only_the_pixels_tell_the_versions_apart():
     (dark, original), swapped = halves(study, 0), halves(study, 0, False)
     assert distance(dark, DARK) < 2 > distance(original, SMALL)
     assert np.array_equal([original, dark], swapped)
-    ab, ba = tree("s/pairs").values()
+    ab, ba = read_files("s/pairs").values()
     assert ab.partition(b"\xff\xda")[0] == ba.partition(b"\xff\xda")[0]
     assert [marker for marker, _ in opened(ab).applist] == ["APP0"]
 
 
 def test_methods_close_ups_and_head_to_head(enhancer, face):
-    shoot(
+    write_files(
         {"in/a.png": encoded(portrait(), "PNG"), "in/dark/a.png": encoded(portrait() // 2, "PNG")}
     )
     options = "--folder in/dark --method fa-gans --method plain=two-step:classic"
@@ -82,7 +82,7 @@ def test_methods_close_ups_and_head_to_head(enhancer, face):
 
 def test_a_close_up_is_centred_between_the_versions_faces(enhancer):
     for folder, margins in {"in": (100, 140), "moved": (140, 100)}.items():
-        shoot({f"{folder}/a.png": encoded(np.pad(SMALL, ((0, 0), margins, (0, 0))), "PNG")})
+        write_files({f"{folder}/a.png": encoded(np.pad(SMALL, ((0, 0), margins, (0, 0))), "PNG")})
     assert create("in -o s --folder moved --close-up") == 0
     pictures = [*map(np.ascontiguousarray, halves(Study(Path("s")), 0))]
     moved, original = (np.mean(enhancer.plan(each)[0].box[::2]) for each in pictures)
@@ -93,10 +93,12 @@ def test_a_close_up_is_centred_between_the_versions_faces(enhancer):
 def test_what_cannot_be_paired_is_listed_with_its_cause(capsys):
     photo, dark = encoded(SMALL, "JPEG"), encoded(DARK, "JPEG")
     originals = ["good", "missing", "same", "cropped", "broken", "twice"]
-    shoot({f"in/{name}.jpg": photo for name in originals} | {"in/old.bmp": b"", "in/no.jpg": b"?"})
+    write_files(
+        {f"in/{name}.jpg": photo for name in originals} | {"in/old.bmp": b"", "in/no.jpg": b"?"}
+    )
     edits = {"good.jpg": dark, "same.jpg": photo, "broken.jpg": dark[:900], "stray.jpg": dark}
     edits |= {"cropped.jpg": encoded(DARK[:200], "JPEG"), "twice.png": dark, "twice.tif": dark}
-    shoot({f"edit/{name}": data for name, data in edits.items()})
+    write_files({f"edit/{name}": data for name, data in edits.items()})
     assert create("in -o s --folder edit") == 0
     assert Study(Path("s")).pairs == [("good.jpg", 1, 0)]
     lines = capsys.readouterr().err.splitlines()
@@ -123,7 +125,7 @@ def test_what_cannot_be_paired_is_listed_with_its_cause(capsys):
     ],
 )
 def test_a_study_that_cannot_be_made_leaves_nothing(line, cause, capsys):
-    shoot({"in/a.jpg": encoded(SMALL, "JPEG"), "dark/a.jpg": encoded(DARK, "JPEG")})
+    write_files({"in/a.jpg": encoded(SMALL, "JPEG"), "dark/a.jpg": encoded(DARK, "JPEG")})
     before = set(Path().rglob("*"))
     assert create(line) == 1
     assert cause in capsys.readouterr().err
@@ -245,7 +247,7 @@ def test_other_files_are_refused_by_name():
     for name, change in {"newer": "PRAGMA user_version = 2", "other": "CREATE TABLE a (b)"}.items():
         with closing(sqlite3.connect(name)) as db:
             db.execute(change)
-    shoot({"cut": GOLDEN.read_bytes()[:9000], "text": b"rater,choice\n" * 50})
+    write_files({"cut": GOLDEN.read_bytes()[:9000], "text": b"rater,choice\n" * 50})
     causes = {"newer": "upgrade", "other": "not a study", "none": "no study"}
     for name, cause in (causes | {"cut": "malformed", "text": "not a database"}).items():
         with pytest.raises(FagansError, match=cause):

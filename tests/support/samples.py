@@ -167,20 +167,20 @@ def fagans(line):
     return main(["enhance", *line.split()])
 
 
-def shoot(files):
+def write_files(files):
     """Writes files, given as {path: bytes}, and creates their folders."""
     for name, data in files.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_bytes(data)
 
 
-def tree(folder):
+def read_files(folder):
     """The content of each file under a folder, by relative path. Hidden files are left out."""
     paths = (path.relative_to(folder) for path in Path(folder).rglob("*") if path.is_file())
     return {str(path): (folder / path).read_bytes() for path in paths if "/." not in f"/{path}"}
 
 
-def measured(*arguments):
+def run_with_peak_memory(*arguments):
     """Runs `fagans enhance` in a subprocess. Returns its peak memory in MB, and its stderr."""
     script = (
         "import sys; from fagans_fast.cli import main; main(['enhance', *sys.argv[1:]]);"

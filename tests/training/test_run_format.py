@@ -1,6 +1,6 @@
 """A run folder of format 1 must go on loading and resuming, whatever is renamed in the code.
 
-`run_format_1.json` holds what the functions below gave in an earlier release of that format.
+`training_run_1.json` holds what the functions below gave in an earlier release of that format.
 """
 
 import hashlib
@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from python_training.data.prepare import reset_if_stale
 from python_training.data.sources import Entry
 from python_training.presets import PRESETS
 from tests.training.extras import HAS_TRAIN, needs_train
@@ -23,7 +24,7 @@ if HAS_TRAIN:
     from python_training.stages.appearance import new_generator
     from python_training.stages.scorer import ScoreNetwork
 
-GOLDEN = json.loads(Path(__file__).with_name("run_format_1.json").read_bytes())
+GOLDEN = json.loads((Path(__file__).parents[1] / "golden/training_run_1.json").read_bytes())
 
 
 def stub_run(preset):
@@ -77,3 +78,17 @@ def test_networks_keep_their_checkpoint_keys():
 
 def test_an_entry_keeps_the_text_that_the_data_digest_is_made_from():
     assert ascii(Entry("a.jpg", "own", "train")) == GOLDEN["entry"]
+
+
+@pytest.mark.parametrize("words", [("f", "m"), ("woman", "man"), ("female", "m")])
+def test_a_run_that_hashed_the_tables_own_words_for_gender_is_kept(tmp_path, words):
+    def entries(*genders):
+        return [Entry(tmp_path / f"{i}.jpg", "own", "train", 1, g) for i, g in enumerate(genders)]
+
+    folder = tmp_path / "data"
+    digest = reset_if_stale(folder, entries(*words))
+    (shard := folder / "rated-00000.npz").touch()
+    assert reset_if_stale(folder, entries("female", "male")) == digest
+    assert shard.exists()
+    assert reset_if_stale(folder, entries("male", "female")) != digest
+    assert not shard.exists()

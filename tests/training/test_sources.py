@@ -11,7 +11,7 @@ from python_training.data.table import groups_in, rated_folder
 from python_training.errors import TrainingError
 from tests.support.measures import difference
 from tests.support.photos import portrait
-from tests.support.samples import PROFILE, converted, encoded, rgb_profile, shoot, tags
+from tests.support.samples import PROFILE, converted, encoded, rgb_profile, tags, write_files
 
 CLEAN = "file,score,gender\na.jpg,3.5,female\nsub/é b.jpg,-2,male\n"
 
@@ -136,13 +136,13 @@ def test_photos_are_read_as_the_product_shows_them(tmp_path):
         "phone.HEIC": encoded(portrait(), "HEIF", quality=95),
         "sideways.png": encoded(np.rot90(portrait()), "PNG", exif=tags(Orientation=6)),
     }
-    shoot({tmp_path / name: data for name, data in files.items()})
+    write_files({tmp_path / name: data for name, data in files.items()})
     photos = sources.photos_in(tmp_path)
     assert len(photos) == len(files)
     for path in photos:
         assert difference(read_photo(path), portrait()).mean() < 1
     grey = portrait()[..., 1]
-    shoot({tmp_path / "deep.png": encoded(grey * np.uint16(257), "PNG")})
+    write_files({tmp_path / "deep.png": encoded(grey * np.uint16(257), "PNG")})
     assert np.array_equal(read_photo(tmp_path / "deep.png"), np.dstack([grey] * 3))
-    shoot({tmp_path / "alpha.png": encoded(np.dstack([portrait(), grey]), "PNG")})
+    write_files({tmp_path / "alpha.png": encoded(np.dstack([portrait(), grey]), "PNG")})
     assert np.array_equal(read_photo(tmp_path / "alpha.png"), portrait())

@@ -26,7 +26,7 @@ from tests.support.measures import (
     skin_mask,
 )
 from tests.support.photos import london, needs_shared, portrait, resized, with_grain
-from tests.support.samples import encoded, opened, shoot, shown, tagged, tree
+from tests.support.samples import encoded, opened, read_files, shown, tagged, write_files
 
 translator = cache(Translator)
 every_edit = pytest.mark.parametrize("to", TARGETS)
@@ -148,7 +148,7 @@ def test_it_has_the_methods_of_an_enhancer_except_stream():
 def test_the_command_writes_beside_the_photo_and_replaces_nothing(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     original = tagged(portrait(), "PNG")
-    shoot({"é.png": original})
+    write_files({"é.png": original})
     assert main(["translate", "é.png", "--to", "lipstick"]) == 0
     written = Path("é-lipstick.png").read_bytes()
     assert difference(shown(written), translator("lipstick")(portrait())).max() <= 1
@@ -156,14 +156,14 @@ def test_the_command_writes_beside_the_photo_and_replaces_nothing(tmp_path, monk
     assert main(["translate", "é.png", "--to", "lipstick", "--strength", "0.5"]) == 1
     assert main(["translate", "é.png", "--to", "older", "-o", "é.png"]) == 1
     assert main(["translate", ".", "--to", "older"]) == 1
-    assert tree(tmp_path) == {"é.png": original, "é-lipstick.png": written}
+    assert read_files(tmp_path) == {"é.png": original, "é-lipstick.png": written}
     errors = capsys.readouterr().err
     assert all(part in errors for part in ("exists", "is the photo itself", "output folder"))
 
 
 def test_a_folder_is_processed_again_for_another_edit(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    shoot({"in/a.png": encoded(portrait(), "PNG")})
+    write_files({"in/a.png": encoded(portrait(), "PNG")})
     for to in ("older", "big-nose"):
         assert main(["translate", "in", "--to", to, "-o", "out", "--overwrite"]) == 0
         assert np.array_equal(shown(Path("out/a.png").read_bytes()), translator(to)(portrait()))

@@ -40,7 +40,7 @@ def write(name, frames, **options):
 
 def call_reader(function, name, *arguments):
     with Path(name).open("rb") as file:
-        kind = containers.identify(file.read(containers.HEAD))
+        kind = containers.identify(file.read(containers.HEADER_SIZE))
         return getattr(clips if kind.demuxer else animations, function)(file, kind, *arguments)
 
 

@@ -45,7 +45,7 @@ def sample(suffix, folder):
 
 def outcome(data, enhancer):
     """Passes the data to every function that reads such a file."""
-    file, head = io.BytesIO(data), data[: containers.HEAD]
+    file, head = io.BytesIO(data), data[: containers.HEADER_SIZE]
     try:
         if not (kind := containers.identify(head)):
             return containers.check_name(".ts", head) or "no video"
@@ -77,7 +77,7 @@ def test_a_mutated_file_is_written_or_refused(suffix, tmp_path, classic):
 @pytest.mark.parametrize("suffix", ["mp4", "mkv", "avi"])
 def test_the_truncation_check_accepts_or_refuses_any_mutation(suffix, tmp_path):
     data, refused = sample(suffix, tmp_path), 0
-    kind = containers.identify(data[: containers.HEAD])
+    kind = containers.identify(data[: containers.HEADER_SIZE])
     for seed in range(1000):
         try:
             truncation.check_not_truncated(io.BytesIO(mutated(data, random.Random(seed))), kind)

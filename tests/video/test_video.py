@@ -24,7 +24,7 @@ from fagans_fast.batch.worker import retouch_file
 from fagans_fast.cli import main
 from tests.support.footage import decode_frames, packets, read_rgb, small, swaying, write_video
 from tests.support.photos import DATA, needs_shared, with_grain
-from tests.support.samples import FAGANS, encoded, fagans, tree
+from tests.support.samples import FAGANS, encoded, fagans, read_files
 
 FACE, BELOW = np.s_[70:170, 85:155], np.s_[232:]
 
@@ -366,9 +366,9 @@ def test_an_odd_size_is_kept_by_h264(run):
 )
 def test_a_wrong_request_is_refused_with_the_cause(run, options, cause):
     write_video("a.mp4", swaying(2))
-    before = tree(".")
+    before = read_files(".")
     assert cause in run(f"a.mp4 {options}", 1)["error"]
-    assert tree(".") == before
+    assert read_files(".") == before
 
 
 @pytest.mark.parametrize(("transfer", "name"), [(16, "PQ"), (18, "HLG")])
@@ -403,7 +403,7 @@ def test_a_video_without_a_face_is_copied_as_it_is(run):
     write_video("a.mp4", [small()[200:]] * 4, sounds=["aac"])
     outcome = run("a.mp4 -o b.mp4 --compare")
     assert (outcome["status"], outcome["faces"]) == ("untouched", [])
-    assert tree(".") == dict.fromkeys(["a.mp4", "b.mp4"], Path("a.mp4").read_bytes())
+    assert read_files(".") == dict.fromkeys(["a.mp4", "b.mp4"], Path("a.mp4").read_bytes())
 
 
 def test_a_mask_keeps_its_part_of_a_rotated_video(run):

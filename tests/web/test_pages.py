@@ -21,7 +21,7 @@ from fagans_fast.web.access import Access
 from fagans_fast.web.limits import Limits
 from fagans_fast.web.photo_cache import CachedPhoto
 from tests.support.photos import london, needs_shared, portrait, resized
-from tests.support.samples import encoded, opened, shoot, shown, tagged
+from tests.support.samples import encoded, opened, shown, tagged, write_files
 from tests.support.serving import (
     OPEN,
     add_photos,
@@ -101,7 +101,9 @@ def test_settings_reach_the_preview_the_download_and_the_preset(page, enhancer, 
 
     assert click_download(page, "#download") == ("two-retouched.jpg", enhancer(COUPLE, **sliders))
     page.get_by_role("switch", name="Keep metadata").uncheck()
-    shoot({tmp_path / "p.toml": click_download(page, "#preset")[1], tmp_path / "a.jpg": COUPLE})
+    write_files(
+        {tmp_path / "p.toml": click_download(page, "#preset")[1], tmp_path / "a.jpg": COUPLE}
+    )
     assert (
         main(f"enhance {tmp_path}/a.jpg -o {tmp_path}/b.jpg --preset {tmp_path}/p.toml".split())
         == 0
@@ -291,7 +293,7 @@ def study(tmp_path, monkeypatch):
     """Pairs each photo with a darker copy."""
     monkeypatch.chdir(tmp_path)
     for folder, pixels in {"secret-in": portrait(), "secret-edit": portrait() // 2}.items():
-        shoot({f"{folder}/secret{n}.jpg": encoded(pixels, "JPEG") for n in range(4)})
+        write_files({f"{folder}/secret{n}.jpg": encoded(pixels, "JPEG") for n in range(4)})
     line = "study create secret-in -o s --folder secret-edit --raters-per-pair 1 --question"
     assert main([*line.split(), "Which is <b>darker</b>?"]) == 0
     return Study(Path("s"))

@@ -90,7 +90,7 @@ def drop_previews(file: HeifFile) -> None:
     """Removes embedded images from EXIF and XMP items, and from unknown items and properties."""
     unwanted = []
     harmless = {
-        prop: prop.type == b"colr" or not embedded.holds_picture(prop.value)
+        prop: prop.type == b"colr" or not embedded.contains_image(prop.value)
         for prop in {prop for item in file.items.values() for prop in item.properties}
     }
     for item_id, item in file.items.items():
@@ -101,6 +101,6 @@ def drop_previews(file: HeifFile) -> None:
             )
         elif is_xmp(item):
             item.data = xmp.without_previews(bytes(item.data))
-        elif not _is_image(item) and embedded.holds_picture(item.data):
+        elif not _is_image(item) and embedded.contains_image(item.data):
             unwanted.append(item_id)
     file.remove(*unwanted)

@@ -111,7 +111,7 @@ def _without_images(segments: list[Segment]) -> list[Segment]:
     open_ended = set()  # Segment types that hold a non-JPEG image, whose end is unknown.
     for number, (segment_type, _) in enumerate(segments):
         if number not in with_image and (
-            segment_type in open_ended or embedded.holds_picture(values[number])
+            segment_type in open_ended or embedded.contains_image(values[number])
         ):
             with_image.add(number)
             open_ended |= {segment_type} if len(values[number]) > MIN_CONTINUED_SIZE else set()

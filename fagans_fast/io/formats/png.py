@@ -19,7 +19,7 @@ from fagans_fast.io.buffers import (
     slice_exact,
     total_size,
 )
-from fagans_fast.io.embedded import holds_picture
+from fagans_fast.io.embedded import contains_image
 from fagans_fast.io.formats.container import ANIMATED, CREDENTIALS, Container, as_codec_array
 from fagans_fast.io.tags import Tags
 
@@ -159,7 +159,7 @@ class Png(Container):
         others = [
             chunk
             for chunk, content in self._others
-            if chunk[0] in COLOUR or not (strip or holds_picture(content))
+            if chunk[0] in COLOUR or not (strip or contains_image(content))
         ]
         if self._resources and not strip:
             others.append(_iptc_chunk(photoshop.without_previews(self._resources)))

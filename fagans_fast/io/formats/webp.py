@@ -34,7 +34,7 @@ def read_chunks(data: bytes) -> Iterator[tuple[bytes, Part]]:
         position += 8 + size + size % 2
 
 
-def coded_chunks(stored: Pixels, lossless: bool) -> Chunks:
+def encode_chunks(stored: Pixels, lossless: bool) -> Chunks:
     if lossless:
         # Only Pillow keeps the colour of transparent pixels. Here, the quality is the effort.
         mode = "RGBA" if stored.shape[2] == 4 else "RGB"
@@ -100,7 +100,7 @@ class Webp(Container):
 
     def rewrite(self, tags: Tags, *, changed: bool, strip: bool) -> Parts:
         self.note_dropped(*self.extras)
-        pixel_chunks = coded_chunks(self.stored, self.lossless) if changed else self._pixel_chunks
+        pixel_chunks = encode_chunks(self.stored, self.lossless) if changed else self._pixel_chunks
         # Photoshop keeps its resources in a chunk of its own.
         others = (
             (fourcc, photoshop.without_previews(bytes(value))) for fourcc, value in self._others
@@ -109,4 +109,4 @@ class Webp(Container):
 
     @classmethod
     def create(cls, stored: Pixels, tags: Tags, *, cmyk: bool, lossless: bool) -> Parts:
-        return _assemble(stored, coded_chunks(stored, lossless), tags, [])
+        return _assemble(stored, encode_chunks(stored, lossless), tags, [])

@@ -13,7 +13,7 @@
 namespace fagans {
 
 // For one plane of a stream, of one size and format.
-class StillEdit {
+class StaticAverager {
  public:
   static constexpr int kWidth = 64, kHeight = 8, kBlocks = kWidth / kMaxLanes;
 
@@ -24,8 +24,8 @@ class StillEdit {
     float difference[kBlocks], variance[kBlocks];
   };
 
-  StillEdit() = default;
-  StillEdit(const StillEdit&) = delete;
+  StaticAverager() = default;
+  StaticAverager(const StaticAverager&) = delete;
 
   // Call before rendering. The history of tiles outside `boxes` is dropped.
   void Record(const Image& image, const std::vector<Box>& boxes, int threads);

@@ -1,9 +1,9 @@
-#include "video/still_edit.h"
+#include "video/static_averager.h"
 
 #include "base/thread_pool.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "video/still_edit.cc"
+#define HWY_TARGET_INCLUDE "video/static_averager.cc"
 #include <hwy/foreach_target.h>
 
 #include "simd/lanes-inl.h"
@@ -15,7 +15,7 @@ namespace {
 #include "image/rows.inc"
 #include "simd/interpolate.inc"
 
-constexpr int kWidth = StillEdit::kWidth, kHeight = StillEdit::kHeight;
+constexpr int kWidth = StaticAverager::kWidth, kHeight = StaticAverager::kHeight;
 // The least weight of a new frame: a static block averages about eight frames.
 constexpr float kMinWeight = 0.125f;
 // A block's difference, in multiples of the median block's, at which it starts to count as motion,
@@ -27,7 +27,7 @@ constexpr float kMaxCorrection = 4;
 
 }  // namespace
 
-void RecordTile(const Image& image, int top, int left, StillEdit::Tile& tile) {
+void RecordTile(const Image& image, int top, int left, StaticAverager::Tile& tile) {
   DispatchFormat(image, [&](auto sample, auto channels) {
     for (int y = 0; y < kHeight; ++y) {
       ReadRow<decltype(sample), decltype(channels)::value>(image, top + y, left, kWidth,
@@ -38,7 +38,7 @@ void RecordTile(const Image& image, int top, int left, StillEdit::Tile& tile) {
     std::copy_n(tile.input.row(0, 0), tile.input.size(), tile.mean_input.row(0, 0));
     std::fill_n(tile.mean_change.row(0, 0), tile.mean_change.size(), 0.f);
   }
-  for (int block = 0; block < StillEdit::kBlocks; ++block) {
+  for (int block = 0; block < StaticAverager::kBlocks; ++block) {
     Real sum = 0.f;
     for (int row = block * kMaxLanes; row < tile.input.size(); row += kWidth) {
       for (int i = row; i < row + kMaxLanes; i += kLanes) {
@@ -52,9 +52,9 @@ void RecordTile(const Image& image, int top, int left, StillEdit::Tile& tile) {
 }
 
 void AverageTile(const Image& image, int top, int left, float noise, float step, float max_value,
-                 StillEdit::Tile& tile) {
-  float weights[StillEdit::kBlocks];
-  for (int block = 0; block < StillEdit::kBlocks; ++block) {
+                 StaticAverager::Tile& tile) {
+  float weights[StaticAverager::kBlocks];
+  for (int block = 0; block < StaticAverager::kBlocks; ++block) {
     float& variance = tile.variance[block];
     const float motion =
         (tile.difference[block] / noise - kMotionStart) / (kMotionFull - kMotionStart);
@@ -114,7 +114,7 @@ void ForEachTile(Tiles& tiles, int threads, Visit visit) {
 HWY_EXPORT(RecordTile);
 HWY_EXPORT(AverageTile);
 
-void StillEdit::Record(const Image& image, const std::vector<Box>& boxes, int threads) {
+void StaticAverager::Record(const Image& image, const std::vector<Box>& boxes, int threads) {
   auto earlier = std::exchange(tiles_, {});
   if (std::exchange(channels_, image.channels) != image.channels) earlier.clear();
   const auto planes = [&] { return Planes(channels_, kHeight, kWidth); };
@@ -133,7 +133,7 @@ void StillEdit::Record(const Image& image, const std::vector<Box>& boxes, int th
   });
 }
 
-void StillEdit::Average(const Image& image, float step, float max_value, int threads) {
+void StaticAverager::Average(const Image& image, float step, float max_value, int threads) {
   if (tiles_.empty()) return;
   if (image.channels != channels_) throw std::invalid_argument("this image was not recorded");
   std::vector<float> differences;
