@@ -38,6 +38,7 @@ if(SKBUILD)
 endif()
 
 add_library(fagans_core STATIC
+  csrc/render/render_cpu.cc  # The slowest to compile, so it starts first.
   csrc/appearance/gain.cc
   csrc/base/thread_pool.cc
   csrc/colour/table.cc
@@ -62,12 +63,14 @@ add_library(fagans_core STATIC
   csrc/jpeg/huffman.cc
   csrc/jpeg/jpeg.cc
   csrc/render/layer.cc
-  csrc/render/render_cpu.cc
   csrc/simd/targets.cc
   csrc/video/landmark_filter.cc
   csrc/video/mesh_flow.cc
   csrc/video/static_averager.cc
   csrc/video/yuv.cc)
+set(standard_headers algorithm array cmath functional map memory optional stdexcept string vector)
+list(TRANSFORM standard_headers REPLACE ".+" [[$<$<COMPILE_LANGUAGE:CXX>:<\0$<ANGLE-R>>]])
+target_precompile_headers(fagans_core PRIVATE ${standard_headers})
 target_include_directories(fagans_core PUBLIC csrc)
 target_link_libraries(fagans_core PUBLIC hwy::hwy fagans_jpeg PRIVATE Ceres::ceres Threads::Threads)
 set(arithmetic -fno-math-errno -ffp-contract=fast)

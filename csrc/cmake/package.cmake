@@ -16,6 +16,8 @@ pybind11_add_module(_core NO_EXTRAS
   csrc/bindings/video.cc)
 # As one file they instantiate pybind11 once. So their private names must not clash.
 set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+# They only convert arguments, so -O3 would add a quarter to their compilation for nothing.
+target_compile_options(_core PRIVATE $<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-O2>)
 target_link_libraries(_core PRIVATE fagans_core)
 target_compile_definitions(_core PRIVATE FAGANS_VERSION="${SKBUILD_PROJECT_VERSION_FULL}")
 install(TARGETS _core DESTINATION fagans_fast)
