@@ -433,7 +433,7 @@ def test_a_video_in_an_object_store_comes_out_the_same(run, enhancer):
     write_video("a.mp4", swaying(3))
     Path(".fagans/claims").mkdir(parents=True)  # A real store has no folders to make.
     store = ObjectPath("s3", str(Path.cwd()), fs.LocalFileSystem())
-    recipe = Recipe(store, enhancer, enhancer=enhancer, crf=0, alone=True)
+    recipe = Recipe(store, enhancer, enhancer=enhancer, crf=0, single_file=True)
     assert retouch_file(Job(store / "a.mp4", "b.mp4"), recipe).status == "retouched"
     run("a.mp4 -o c.mp4 --crf 0")
     assert abs(read_rgb("b.mp4") - read_rgb("c.mp4")).mean() < 0.01
