@@ -43,6 +43,7 @@ assert main(["doctor"]) == 0
 """
 
 
+@pytest.mark.lower_bounds
 def test_everything_works_without_opencv(tmp_path):
     (tmp_path / "a.png").write_bytes(encoded(portrait(), "PNG"))
     subprocess.run([sys.executable, "-c", WITHOUT_OPENCV], cwd=tmp_path, check=True)

@@ -114,6 +114,7 @@ def test_a_photo_in_two_data_sets_counts_once(study, result):
     np.testing.assert_allclose(analysed(*twice).overall.p, result.overall.p)
 
 
+@pytest.mark.lower_bounds
 def test_photos_without_one_clear_face_are_listed(few):
     yes, no = np.ones(40, bool), np.zeros(40, bool)
     plant(Path("photos/f000.png"))

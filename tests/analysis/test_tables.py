@@ -83,6 +83,7 @@ def test_photos_with_numbers_for_names(kind):
     assert means(BY_NUMBER[kind], NUMBERS) == MEANS
 
 
+@pytest.mark.lower_bounds
 def test_a_workbook_and_a_data_frame():
     rows = [
         ["Wave 2"],

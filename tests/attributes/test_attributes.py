@@ -53,6 +53,7 @@ def people():
         return list(csv.DictReader(table))
 
 
+@pytest.mark.lower_bounds
 def test_the_attributes_of_a_known_portrait(reader):
     (face,) = reader(portrait())
     assert (face.probabilities.shape, face.probabilities.dtype) == ((40,), np.float32)

@@ -18,6 +18,8 @@ from tests.support.measures import cheek, difference
 from tests.support.photos import portrait, resized
 from tests.support.samples import CAPTION, WALL, encoded, on_wall, opened, shown, tags, thumbnail
 
+pytestmark = pytest.mark.lower_bounds
+
 
 def image_16_bit(channels=3):
     image = np.dstack([on_wall(), np.full(on_wall().shape[:2], 250)]).astype(np.uint16) * 257

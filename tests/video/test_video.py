@@ -162,6 +162,7 @@ def test_the_decoders_own_frames_are_not_drawn_on(run):
     assert change[-1] < 1.2 * change[0]
 
 
+@pytest.mark.lower_bounds
 def test_depth_colour_tags_chapters_and_metadata_are_kept(run):
     tags = {"color_primaries": 9, "color_trc": 14, "colorspace": 9, "color_range": 2}
     metadata = {"title": "Noces é", "com.apple.quicktime.make": "Maker"}
@@ -197,6 +198,7 @@ def test_depth_colour_tags_chapters_and_metadata_are_kept(run):
     assert decode_frames("bare.mov")[0].color_primaries == 9
 
 
+@pytest.mark.lower_bounds
 def test_a_tag_that_is_not_utf_8_keeps_its_bytes(run):
     write_video("a.avi", swaying(2), prepare=lambda c: c.metadata.update(title="Noces ?"))
     Path("a.avi").write_bytes(Path("a.avi").read_bytes().replace(b"Noces ?", b"Noces \xe9"))
@@ -406,6 +408,7 @@ def test_a_video_without_a_face_is_copied_as_it_is(run):
     assert read_files(".") == dict.fromkeys(["a.mp4", "b.mp4"], Path("a.mp4").read_bytes())
 
 
+@pytest.mark.lower_bounds
 def test_a_mask_keeps_its_part_of_a_rotated_video(run):
     stored = [np.rot90(frame) for frame in swaying(3)]
     write_video("a.mp4", stored, prepare=lambda c: video_of(c).set_display_rotation(-90))

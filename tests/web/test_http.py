@@ -46,6 +46,7 @@ def test_options_match_the_python_api(client, enhancer, options):
     assert response.content == enhancer(PHOTO, **options) != enhancer(PHOTO)
 
 
+@pytest.mark.lower_bounds
 def test_faces_are_chosen_and_formats_converted(client, enhancer):
     response = client.post("/api/enhance?faces=1", content=COUPLE)
     assert response.content == enhancer(COUPLE, faces=[1])
