@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from fagans_fast import _core
@@ -70,11 +70,15 @@ def uniform_edit(shift=(0, 0), **parts):
     return transform, mesh, transform, gain, FULL
 
 
+def few_are_excluded(on_step):
+    return on_step.sum() <= 0.05 * on_step.size + 3
+
+
 def assert_matches_oracle(image, edits, keep=None, **options):
     expected, on_step = oracle.render(image, edits, keep)
     white = WHITE[image.dtype.type]
     error = abs(compiled(image, edits, keep=keep, **options) / white - expected)[~on_step]
-    assert on_step.sum() <= 0.05 * on_step.size + 3
+    assert few_are_excluded(on_step)
     # Half a level for rounding, and single precision's error in a position times the noise's slope.
     assert error.max(initial=0) <= (0.5 / white if white > 1 else 0) + 6e-4
 
@@ -116,7 +120,9 @@ def test_a_real_edit_matches_the_oracle(face, backend):
 def test_any_size_matches_the_oracle(height, width, channels, seed):
     rng = np.random.default_rng(seed)
     image = random_image(rng, (height, width, channels), np.uint16)
-    assert_matches_oracle(image, [random_edit(rng, height, width)])
+    edits = [random_edit(rng, height, width)]
+    assume(few_are_excluded(oracle.render(image, edits, None)[1]))  # Chance can fail a tiny image.
+    assert_matches_oracle(image, edits)
 
 
 @given(
