@@ -58,11 +58,15 @@ def milliseconds(work: Callable[[], object]) -> str:
     return f"{1e3 * median(times):.0f}"
 
 
+def run_command(source: Path, target: Path) -> None:
+    subprocess.check_output([sys.executable, "-m", "fagans_fast", "enhance", source, "-o", target])
+    target.unlink()
+
+
 def print_matrix() -> None:
     enhancer, rows = Enhancer(), []
     with tempfile.TemporaryDirectory() as folder, command("serve", FAGANS_TOKEN="") as (_, link):
         source, target = Path(folder, "in.jpg"), Path(folder, "out.jpg")
-        run = [sys.executable, "-m", "fagans_fast", "enhance", source, "-o", target]
         for name, size in SIZES.items():
             for faces in FACES:
                 if (image := picture(*size, faces)) is None:
@@ -72,7 +76,7 @@ def print_matrix() -> None:
                 row += [milliseconds(partial(enhancer, given)) for given in (image, file)]
                 with over_http(link) as served:
                     row.append(milliseconds(partial(served, file)))
-                rows.append([*row, milliseconds(partial(subprocess.check_output, run))])
+                rows.append([*row, milliseconds(partial(run_command, source, target))])
     header = ["Photo", "Faces", "Found", "Array, ms", "JPEG, ms", "HTTP, ms", "Command, ms"]
     print_table(header, rows)
 

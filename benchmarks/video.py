@@ -160,7 +160,7 @@ def memory(scratch: Path) -> list[Row]:
     source, frames, peaks = scratch / "a.mp4", talking(1.25), []
     for length in (300, 3000):
         write_video(source, islice(ping_pong(frames), length), sounds=["aac"])
-        peak, errors = run_with_peak_memory(source, "-o", scratch / "b.mp4")
+        peak, errors = run_with_peak_memory(source, "-o", scratch / f"{length}.mp4")
         assert not errors
         peaks.append(peak)
     short, long = peaks
