@@ -142,29 +142,29 @@ class FaceCropper:
         return problems
 
 
-def _digest(entries: Sequence[Entry]) -> str:
-    stamps = [(e, e.path.stat().st_mtime_ns if e.path.exists() else None) for e in entries]
-    return hashlib.sha256(ascii(stamps).encode()).hexdigest()
+def _digests(entries: Sequence[Entry]) -> Iterator[str]:
+    """The entries' digest, and then each that an older run may have stored for the same photos.
 
-
-def _digests_by_spelling(entries: Sequence[Entry]) -> Iterator[str]:
-    """Older runs hashed the table's own words for the genders, such as `f` and `m`."""
-    spellings = [
-        [gender, *(word for word in GENDERS if GENDERS[word] == gender)]
-        for gender in ("female", "male")
-    ]
-    for female, male in product(*spellings):
-        words = {("own", "female"): female, ("own", "male"): male}
-        yield _digest(
-            [replace(e, gender=words.get((e.source, e.gender), e.gender)) for e in entries]
-        )
+    Older runs hashed the table's own words for the genders, such as `f` and `m`.
+    """
+    times = [e.path.stat().st_mtime_ns if e.path.exists() else None for e in entries]
+    used = {e.gender for e in entries if e.source == "own"} & set(GENDERS.values())
+    spellings = [[gender, *(w for w in GENDERS if GENDERS[w] == gender)] for gender in used]
+    for chosen in product(*spellings):
+        words = {("own", gender): word for gender, word in zip(used, chosen, strict=True)}
+        spelt = [
+            replace(e, gender=word) if (word := words.get((e.source, e.gender))) else e
+            for e in entries
+        ]
+        yield hashlib.sha256(ascii([*zip(spelt, times, strict=True)]).encode()).hexdigest()
 
 
 def reset_if_stale(folder: Path, entries: Sequence[Entry]) -> str:
     """Empties a folder that was prepared from other photos. Returns the digest of these."""
-    stamp, digest = folder / "inputs.sha256", _digest(entries)
+    stamp, digests = folder / "inputs.sha256", _digests(entries)
+    digest = next(digests)
     if stamp.exists() and (stored := stamp.read_text()) != digest:
-        if stored in _digests_by_spelling(entries):
+        if stored in digests:
             return stored
         shutil.rmtree(folder)
     elif not stamp.exists() and folder.exists() and any(folder.iterdir()):
