@@ -1,19 +1,19 @@
-"""Content digests, by which batch records and reports recognise unchanged files."""
+"""Content digests, by which batch records and caches recognise unchanged files."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import IO, Any
+from collections.abc import Iterable, Iterator
+from typing import IO
 
 import xxhash
 
 from fagans_fast.io.buffers import Part
 
 
-def digest(parts: Iterable[Part], algorithm: Callable[[], Any] = xxhash.xxh3_128) -> str:
-    """In hexadecimal. XXH3 is the default, since SHA-256 would add a thirtieth to a JPEG's time."""
-    hash = algorithm()
+def digest(parts: Iterable[Part]) -> str:
+    """In hexadecimal. XXH3, since SHA-256 would add a thirtieth to a JPEG's time."""
+    hash = xxhash.xxh3_128()
     for part in parts:
         hash.update(part)
-    return str(hash.hexdigest())
+    return hash.hexdigest()
 
 
 def read_blocks(file: IO[bytes]) -> Iterator[bytes]:

@@ -13,12 +13,11 @@ from filelock import FileLock
 
 from fagans_fast.errors import FagansError, saying
 from fagans_fast.io.atomic import real_path, would_replace, write_atomically
-from fagans_fast.io.digests import digest, read_blocks
 
 
 def _file_digest(path: Path) -> str:
     with path.open("rb") as file:
-        return digest(read_blocks(file), hashlib.sha256)  # Existing reports store SHA-256.
+        return hashlib.file_digest(file, "sha256").hexdigest()  # As existing reports store it.
 
 
 @dataclass(frozen=True)
