@@ -53,8 +53,7 @@ def _make_task(job: Job, recipe: Recipe, progress: Progress) -> Task:
 
 def _kinds_for_suffix(suffix: str) -> list[containers.ContainerFormat | None]:
     """The formats that a file with this suffix usually has. None stands for a photo."""
-    kinds = (*containers.ANIMATIONS, *containers.VIDEOS, *containers.LEGACY)
-    videos = [kind for kind in kinds if suffix in kind.suffixes.split()]
+    videos = [kind for kind in containers.FORMATS if suffix in kind.suffixes.split()]
     return [None, *videos] if suffix in format_detection.SUFFIXES or not videos else [*videos]
 
 

@@ -50,8 +50,9 @@ LEGACY = (
     ),
 )
 ANIMATIONS, VIDEOS = (GIF, WEBP), (MOV, MP4, WEBM, MKV)
+FORMATS = (*ANIMATIONS, *VIDEOS, *LEGACY)
 TYPESCRIPT = (".ts", ".mts")
-SUFFIXES = {end for kind in (*ANIMATIONS, *VIDEOS, *LEGACY) for end in kind.suffixes.split()}
+SUFFIXES = {end for kind in FORMATS for end in kind.suffixes.split()}
 
 
 def identify(head: bytes) -> ContainerFormat | None:
@@ -59,8 +60,7 @@ def identify(head: bytes) -> ContainerFormat | None:
     still_signatures = (stills.RAW, stills.SIGNATURES["heic"], stills.SIGNATURES["avif"])
     if any(re.match(signature, head, re.DOTALL) for signature in still_signatures):
         return None
-    kinds = (*ANIMATIONS, *VIDEOS, *LEGACY)
-    return next((kind for kind in kinds if re.match(kind.signature, head, re.DOTALL)), None)
+    return next((kind for kind in FORMATS if re.match(kind.signature, head, re.DOTALL)), None)
 
 
 def _is_text(head: bytes) -> bool:
